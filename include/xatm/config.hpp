@@ -2,18 +2,37 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace xatm {
 
-/// One database, or the broker. Give the password in at most one way.
+/// The zone of a resource's sessions, and so of a Timestamp in a column that has no zone.
+enum class TimeZone : std::uint8_t {
+  unstated,  ///< UTC. New work is refused if the server's own zone is another.
+  server,    ///< The server's own, as for its other clients.
+  utc,
+};
+
+/// One database, or the broker, which takes only the first three fields. Give the password in at
+/// most one way.
 struct ResourceConfig {
   std::string url{};           ///< mysql://, mariadb://, or anything that libpq accepts.
   std::string password_env{};  ///< The name of an environment variable that holds the password.
   std::filesystem::path password_file{};  ///< A file whose first line is the password.
+
+  TimeZone time_zone = TimeZone::unstated;
+  /// Statements that make the session state that every transaction starts from.
+  std::vector<std::string> session_sql{};
+  /// Tables that may be written although a rollback or a crash does not treat them as it does the
+  /// rest, such as MyISAM or unlogged ones: "table", or "schema.table".
+  std::vector<std::string> unprotected_tables{};
+  /// Declares that no failover of this resource loses an acknowledged commit.
+  bool lossless_failover = false;
 };
 
 /// A job's settings. Each field is the key of the same name in xatm.toml; see

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <vector>
 #include <xatm/config.hpp>
 #include <xatm/error.hpp>
@@ -52,6 +53,33 @@ class Section {
     }
   }
 
+  void read(std::string_view key, bool& truth) {
+    if (const toml::node* node = find(key)) {
+      require(node->is_boolean(), *node, key, "true or false, without quotes");
+      truth = node->as_boolean()->get();
+    }
+  }
+
+  void read(std::string_view key, TimeZone& zone) {
+    if (const toml::node* node = find(key)) {
+      const auto text = node->value_or(std::string_view{});
+      const bool utc = boost::iequals(text, "UTC");
+      require(utc || boost::iequals(text, "server"), *node, key, R"("server" or "UTC")");
+      zone = utc ? TimeZone::utc : TimeZone::server;
+    }
+  }
+
+  void read(std::string_view key, std::vector<std::string>& texts) {
+    if (const toml::node* node = find(key)) {
+      constexpr std::string_view shape = R"(a list of strings, such as ["first", "second"])";
+      require(node->is_array(), *node, key, shape);
+      for (const toml::node& item : *node->as_array()) {
+        require(item.is_string(), item, key, shape);
+        texts.push_back(item.as_string()->get());
+      }
+    }
+  }
+
   void read(std::string_view key, decltype(Config::resources)& resources) {
     const toml::node* node = find(key);
     if (node == nullptr) {
@@ -61,14 +89,20 @@ class Section {
     require(node->is_table(), *node, key, shape);
     for (const auto& [name, entry] : *node->as_table()) {
       require(entry.is_table(), entry, key, shape);
-      read_server(*entry.as_table(), resources[std::string{name.str()}]);
+      ResourceConfig& resource = resources[std::string{name.str()}];
+      Section section = read_server(*entry.as_table(), resource);
+      section.read("time_zone", resource.time_zone);
+      section.read("session_sql", resource.session_sql);
+      section.read("unprotected_tables", resource.unprotected_tables);
+      section.read("lossless_failover", resource.lossless_failover);
+      section.refuse_other_keys();
     }
   }
 
   void read(std::string_view key, ResourceConfig& server) {
     if (const toml::node* node = find(key)) {
       require(node->is_table(), *node, key, fmt::format("a [{}] table with a url", key));
-      read_server(*node->as_table(), server);
+      read_server(*node->as_table(), server).refuse_other_keys();
     }
   }
 
@@ -83,12 +117,12 @@ class Section {
   }
 
  private:
-  void read_server(const toml::table& table, ResourceConfig& server) const {
+  [[nodiscard]] Section read_server(const toml::table& table, ResourceConfig& server) const {
     Section section{table, file_};
     section.read("url", server.url);
     section.read("password_env", server.password_env);
     section.read("password_file", server.password_file);
-    section.refuse_other_keys();
+    return section;
   }
 
   const toml::node* find(std::string_view key) {

@@ -3,7 +3,13 @@
 namespace xatm::detail {
 
 Site::Site(const std::string& name, const Config& config, Alarms& alarms)
-    : settings_{name, config.connect_timeout, config.lock_timeout, config.reply_timeout, alarms},
+    : settings_{name,
+                config.connect_timeout,
+                config.lock_timeout,
+                config.reply_timeout,
+                alarms,
+                config.resources.at(name),
+                [this](const std::string& sql) { return control()->ask(sql); }},
       driver_{make_driver(config.resources.at(name), settings_)} {}
 
 std::optional<DatabaseId> Site::database() const {

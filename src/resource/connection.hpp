@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include <xatm/config.hpp>
 #include <xatm/error.hpp>
 #include <xatm/result.hpp>
 #include <xatm/transaction.hpp>
@@ -27,6 +28,9 @@ struct ConnectionSettings {
   Millis lock_timeout;
   Millis reply_timeout;
   Alarms& alarms;
+  ResourceConfig config{};
+  /// Connection::ask() on a session of xatm's own, for what a branch needs to know of its server.
+  std::function<Result(const std::string& sql)> ask_aside{};
 };
 
 struct BranchMode {

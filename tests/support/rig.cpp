@@ -157,6 +157,19 @@ std::string Rig::config_text() const {
     if (!resource.password_file.empty()) {
       text += fmt::format("password_file = '{}'\n", resource.password_file.string());
     }
+    if (resource.time_zone != TimeZone::unstated) {
+      text +=
+          fmt::format("time_zone = '{}'\n", resource.time_zone == TimeZone::utc ? "UTC" : "server");
+    }
+    for (const auto& [key, list] : {std::pair{"session_sql", resource.session_sql},
+                                    {"unprotected_tables", resource.unprotected_tables}}) {
+      if (!list.empty()) {
+        text += fmt::format("{} = [\"{}\"]\n", key, fmt::join(list, "\", \""));
+      }
+    }
+    if (resource.lossless_failover) {
+      text += "lossless_failover = true\n";
+    }
   }
   return text;
 }

@@ -1,23 +1,15 @@
 #pragma once
 
-#include <libpq-fe.h>
-
 #include <memory>
 #include <string>
 
 #include "resource/connection.hpp"
+#include "resource/postgres/client.hpp"
 #include "resource/postgres/guards.hpp"
 #include "resource/postgres/statement_cache.hpp"
 #include "resource/postgres/values.hpp"
 
 namespace xatm::detail::postgres {
-
-struct Close {
-  void operator()(PGconn* handle) const noexcept { PQfinish(handle); }
-  void operator()(PGresult* result) const noexcept { PQclear(result); }
-};
-template <class Object>
-using Owned = std::unique_ptr<Object, Close>;
 
 /// A field of an error or a notice, or nothing.
 [[nodiscard]] std::string field(const PGresult* result, int code);

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <new>
 
 #include "base/text.hpp"
 #include "resource/postgres/connection.hpp"
@@ -12,46 +10,6 @@
 
 namespace xatm::detail::postgres {
 namespace {
-
-enum class Hosts : bool { one, several };
-
-/// libpq's own complaints quote the URL, and it takes the tail of an unencoded password for a host
-/// or a database, which a failed connection would then print.
-Hosts read_url(const std::string& url, std::string_view resource) {
-  Hosts hosts = Hosts::one;
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
-      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree};
-  bool sound = options != nullptr;
-  for (const auto* option = options.get(); sound && option->keyword != nullptr; ++option) {
-    const std::string_view key = option->keyword;
-    const std::string_view value = option->val != nullptr ? option->val : "";
-    if (key.starts_with("host") && value.find(',') != std::string_view::npos) {
-      hosts = Hosts::several;
-    }
-    if (key == "port") {
-      sound = value.find_first_not_of("0123456789,") == std::string_view::npos;
-    } else if (key == "host" || (key == "dbname" && url.find("%40") == std::string::npos)) {
-      sound = value.find('@', 1) == std::string_view::npos;
-    }
-  }
-  if (!sound) {
-    throw bad_url(resource, "is malformed, or has a parameter that libpq does not know",
-                  "write postgresql://user@host:port/database, and percent-encode any of "
-                  "@ : / ? # % in a password");
-  }
-  return hosts;
-}
-
-/// Why a connection was refused. libpq keeps the SQLSTATE only in verbose messages.
-std::string refusal_state(PGconn* handle) {
-  const std::string_view message = PQerrorMessage(handle);
-  for (const std::string_view state : {"28P01", "28000", "3D000", "42501"}) {
-    if (message.find(fmt::format(" {}: ", state)) != std::string_view::npos) {
-      return std::string{state};
-    }
-  }
-  return PQconnectionNeedsPassword(handle) != 0 ? "28P01" : "";
-}
 
 /// A literal that survives being printed: the \xNN of printable() is also SQL's own escape.
 std::string literal_of(std::string_view gid) {
@@ -67,15 +25,12 @@ class PostgresDriver final : public Driver {
  public:
   PostgresDriver(std::string url, std::optional<std::string> password,
                  const ConnectionSettings& settings)
-      : url_{std::move(url)},
-        hosts_{read_url(url_, settings.resource)},
-        password_{std::move(password)},
-        settings_{settings} {}
+      : client_{std::move(url), std::move(password), settings}, settings_{settings} {}
 
   [[nodiscard]] Dialect dialect() const override { return Dialect::postgres; }
 
   [[nodiscard]] std::unique_ptr<Connection> connect() const override {
-    auto connection = std::make_unique<PostgresConnection>(open_handle(), settings_);
+    auto connection = std::make_unique<PostgresConnection>(client_.open_handle(), settings_);
     const Result settings = connection->ask(fmt::format(
         "SET lock_timeout = {}; SET DateStyle = ISO; SET extra_float_digits = 3; "
         "SET xatm.branch = ''; SET xatm.lent = ''; "
@@ -213,46 +168,7 @@ class PostgresDriver final : public Driver {
   }
 
  private:
-  [[nodiscard]] Owned<PGconn> open_handle() const {
-    const auto seconds = std::chrono::ceil<std::chrono::seconds>(settings_.connect_timeout);
-    const std::string timeout = std::to_string(seconds.count());
-    // The URL overrides what comes before it. Keep-alives bound a wait on a vanished machine.
-    const std::array<const char*, 10> keys{"connect_timeout",      "keepalives_idle",
-                                           "keepalives_interval",  "keepalives_count",
-                                           "target_session_attrs", "dbname",
-                                           "client_encoding",      "password",
-                                           "application_name",     nullptr};
-    const std::array<const char*, 10> values{timeout.c_str(),
-                                             "30",
-                                             "10",
-                                             "3",
-                                             hosts_ == Hosts::several ? "read-write" : "",
-                                             url_.c_str(),
-                                             "UTF8",
-                                             password_ ? password_->c_str() : "",
-                                             "xatm",
-                                             nullptr};
-    const Deadline patience = Clock::now() + seconds;
-    Owned<PGconn> handle{PQconnectdbParams(keys.data(), values.data(), 1)};
-    if (!handle) {
-      throw std::bad_alloc{};
-    }
-    if (PQstatus(handle.get()) == CONNECTION_OK) {
-      return handle;
-    }
-    const std::string message = PQerrorMessage(handle.get());
-    if (Clock::now() < patience) {
-      PQsetErrorVerbosity(handle.get(), PQERRORS_VERBOSE);
-      PQreset(handle.get());  // once more, only to learn the SQLSTATE
-    }
-    std::string state = refusal_state(handle.get());
-    const Errc code = state.empty() ? Errc::unreachable : Errc::access_denied;
-    throw connect_error(code, settings_.resource, message, std::move(state));
-  }
-
-  std::string url_;
-  Hosts hosts_;
-  std::optional<std::string> password_;
+  Client client_;
   const ConnectionSettings& settings_;
 };
 
