@@ -41,12 +41,30 @@ ExitStatus exec(const Context& context, const ExecArguments& arguments) {
         }
       }};
   std::vector<std::uint64_t> rows;
-  const Receipt receipt = manager.run(arguments.options, [&](Transaction& transaction) {
+  std::optional<Error> in_file;
+  const auto work = [&](Transaction& transaction) {
     rows.clear();
+    in_file.reset();
     for (const auto& [resource, sql] : steps) {
-      rows.push_back(transaction.on(resource).script(sql));
+      const Branch& branch = transaction.on(resource);
+      try {
+        rows.push_back(branch.script(sql));
+      } catch (const Error& error) {
+        if (const std::string& argument = arguments.steps[rows.size()].second;
+            argument.starts_with('@')) {
+          in_file = Error{error.code(), fmt::format("{}: {}", argument.substr(1), error.cause()),
+                          error.remedy(), error.server_code()};
+        }
+        throw;
+      }
     }
-  });
+  };
+  Receipt receipt;
+  try {
+    receipt = manager.run(arguments.options, work);
+  } catch (const RolledBack& error) {
+    throw in_file ? RolledBack{*in_file, error.id()} : error;
+  }
 
   say((receipt.already_done ? "already done, by " : "committed ") + receipt.id);
   for (std::size_t index = 0; index < rows.size() && !receipt.already_done; ++index) {

@@ -56,6 +56,15 @@ void require_utf8(std::string_view text, const std::filesystem::path& file) {
 
 }  // namespace
 
+bool is_utf8(std::string_view text) {
+  for (const auto* at = text.begin(); at != text.end();) {
+    if (is_malformed(utf::utf_traits<char>::decode(at, text.end()))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 std::string to_hex(std::string_view bytes) {
   std::string hex;
   boost::algorithm::hex_lower(bytes.begin(), bytes.end(), std::back_inserter(hex));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <filesystem>
@@ -12,6 +13,19 @@
 namespace xatm::detail {
 
 [[nodiscard]] constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+[[nodiscard]] constexpr char ascii_upper(char letter) {
+  return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+}
+
+/// In ASCII, whatever the locale.
+[[nodiscard]] inline bool equal_but_for_case(std::string_view one, std::string_view other) {
+  return one.size() == other.size() &&
+         std::equal(one.begin(), one.end(), other.begin(),
+                    [](char left, char right) { return ascii_upper(left) == ascii_upper(right); });
+}
+
+[[nodiscard]] bool is_utf8(std::string_view text);
 
 /// The whole of `text` as a number, or nothing.
 template <class Number, class... Base>

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "manager/deciding.hpp"
+#include "manager/lost_commit.hpp"
 #include "manager/once.hpp"
 
 namespace xatm::detail {
@@ -96,6 +97,7 @@ class Conclusion {
       const BranchState& branch = tx_.branches[order.branch];
       if (order.verb == Verb::prepare) {
         phase = &Metrics::prepare_time;
+        tx_.lifeline.note_prepared(*branch.connection);
       } else if (order.verb == Verb::commit_prepared ||
                  (order.verb == Verb::commit_one_phase && branch.role() == Role::writer)) {
         // No deadline may cut a commit short. If one has just struck, send() refuses to send.
@@ -109,7 +111,7 @@ class Conclusion {
     std::vector<Reply> replies;
     for (const Order& order : orders) {
       BranchState& branch = tx_.branches[order.branch];
-      const Answer answer = branch.connection->receive();
+      const Answer answer = receive(branch, order.verb);
       if (answer.error) {
         note(*answer.error);
       }
@@ -123,6 +125,15 @@ class Conclusion {
       coordinator_.meter().time(phase, start);
     }
     return replies;
+  }
+
+  Answer receive(BranchState& branch, Verb verb) {
+    // A deferred constraint can make a vote wait for a lock, as a statement does.
+    const Lifeline::Statement waiting{tx_.lifeline, branch.xid.database};
+    const Answer answer = branch.connection->receive();
+    return verb == Verb::commit_one_phase && answer.reply == Reply::unknown
+               ? inquire_after_commit(coordinator_, branch, answer)
+               : answer;
   }
 
   Reply enter() {

@@ -111,6 +111,7 @@ Decided commit_decider(Coordinator& coordinator, HostedLog& log, const Finishing
 
 std::optional<Error> enter_decision(Coordinator& coordinator, const Finishing& tx) {
   try {
+    const Lifeline::Statement waiting{tx.lifeline, decider_of(tx).xid.database};
     coordinator.log().hosted()->enter(*decider_of(tx).connection, tx.id, decision_of(tx),
                                       tx.terms.claim);
     return std::nullopt;

@@ -15,6 +15,13 @@ void Lifeline::detach(const Connection& connection) {
   std::erase_if(lines_, [&](const Line& line) { return line.connection == &connection; });
 }
 
+void Lifeline::note_prepared(const Connection& connection) {
+  const std::lock_guard lock{mutex_};
+  for (Line& line : lines_) {
+    line.prepared |= line.connection == &connection;
+  }
+}
+
 bool Lifeline::cut(const Error& reason) {
   const std::lock_guard lock{mutex_};
   return cut_locked(reason);
@@ -68,6 +75,9 @@ std::optional<Waiter> Lifeline::waiter(Deadline cutoff) const {
   Waiter waiter{id_, began_, statement_, *waits_on_, {}};
   for (const Line& line : lines_) {
     waiter.sessions.push_back({line.database, line.connection->session()});
+    if (line.prepared && line.database != *waits_on_) {
+      waiter.sessions.push_back({line.database, SessionId{}});
+    }
   }
   return waiter;
 }

@@ -23,6 +23,9 @@ class Lifeline {
   void attach(Site& site, Connection& connection);
   void detach(const Connection& connection);
 
+  /// A server may show a prepared branch's locks as those of no session.
+  void note_prepared(const Connection& connection);
+
   /// Does no I/O that can block. Returns whether it took effect.
   bool cut(const Error& reason);
   /// The same, but only while it is still inside the statement that `seen` describes.
@@ -53,6 +56,7 @@ class Lifeline {
     Site* site;
     Connection* connection;
     DatabaseId database;
+    bool prepared = false;
   };
 
   bool cut_locked(const Error& reason);

@@ -82,9 +82,15 @@ void Local::run(const std::function<void(Branch&)>& work, const Options& options
   detail::run(*coordinator_, options, terms, [&](Transaction& tx) { work(tx.on(name())); });
 }
 
+std::unique_ptr<Connection> Local::connect() const {
+  auto connection = coordinator_->connect(*site_);
+  connection->allow_definitions();
+  return connection;
+}
+
 void Local::define(std::span<const std::string> statements) const {
   const Driver& driver = site_->driver();
-  const auto connection = coordinator_->connect(*site_);
+  const auto connection = connect();
   for (const std::string& statement : statements) {
     run_unless_there(driver, *connection, statement);
   }

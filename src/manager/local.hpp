@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 
 namespace xatm::detail {
 
+class Connection;
 class Site;
 
 [[nodiscard]] Dialect dialect_of(const Branch& branch);
@@ -49,6 +51,9 @@ class Local {
   /// As Manager::run(), with one flushed commit. A commit that goes unanswered throws InDoubt but
   /// is not recorded for a person, so the work must be safe to repeat, as a barrier makes it.
   void run(const std::function<void(Branch&)>& work, const Options& options = {}) const;
+
+  /// A connection of its own, for what no transaction can hold.
+  [[nodiscard]] std::unique_ptr<Connection> connect() const;
 
   /// Runs statements that no transaction can hold, each flushed, on a connection of their own. One
   /// that fails because what it makes is already there counts as done.

@@ -12,7 +12,7 @@ void release(Coordinator& coordinator, Remains remains) {
     if (branch.state == State::unfinished) {
       unfinished.push_back(branch.xid);
     }
-    if (branch.state == State::ended && !branch.connection->broken()) {
+    if (branch.state == State::ended && branch.connection->restore()) {
       branch.site->put_idle(std::move(branch.connection));
     } else {
       branch.site->discard(std::move(branch.connection));

@@ -26,6 +26,7 @@ std::string_view remedy_for(Errc code) {
     case Errc::lock_timeout:
       return "run the work again; if the lock stays, `xatm status` shows any unfinished holder";
     case Errc::parameters: return "pass exactly one value for each placeholder";
+    case Errc::limit: return "raise max_allowed_packet on the server, or split the value";
     case Errc::access_denied: return "have an administrator grant that to this account";
     default: return "correct the statement or the data";
   }
@@ -33,7 +34,7 @@ std::string_view remedy_for(Errc code) {
 
 }  // namespace
 
-void Connection::attach(int socket, SessionId session) {
+void Connection::attach(int socket) {
   ::fcntl(socket, F_SETFD, FD_CLOEXEC);
   socket_ = UniqueFd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)};
   if (!socket_) {
@@ -42,7 +43,6 @@ void Connection::attach(int socket, SessionId session) {
                 fmt::format("cannot connect to resource '{}': {}", resource(), errno_text(number)),
                 "raise the limit on open files, or lower pool_size"};
   }
-  session_ = session;
   // Keep-alives do not run while sent data waits to be acknowledged, and the kernel would go on
   // sending it to a machine that has vanished for a quarter of an hour.
   unsigned unacknowledged_ms = 0;
@@ -74,33 +74,113 @@ Alarm Connection::reply_alarm() {
           }};
 }
 
+std::string Connection::session_sql() const {
+  std::string all;
+  for (std::string_view sql : settings_.config.session_sql) {
+    const std::size_t count = for_each_statement(sql, lexis(), [&](const Statement& statement) {
+      const bool lapses = statement[0].is({"SET"}) &&
+                          (statement[1].is({"TRANSACTION"}) ||
+                           (statement[1].is({"LOCAL"}) && lexis().dialect == Dialect::postgres));
+      if (lapses || !statement[0].is({"SET", "RESET", "USE", "SELECT", "DO", "CALL"})) {
+        // The statement is not shown, since it may hold a secret.
+        throw Error{Errc::config,
+                    fmt::format("the session_sql of resource '{}' has a statement that does not "
+                                "set the session up",
+                                resource()),
+                    "use SET, USE, SELECT, DO or CALL there, but not SET LOCAL or SET TRANSACTION"};
+      }
+    });
+    if (count > 0) {
+      all += fmt::format("{}\n;", sql.substr(0, sql.find_last_not_of("; \t\r\n") + 1));
+    }
+  }
+  return all;
+}
+
+Result Connection::set_up(const std::string& sql) {
+  if (objection_) {
+    throw Error{*objection_};
+  }
+  try {
+    return ask(sql);
+  } catch (const Error& error) {
+    if (broken() || error.transient() || settings_.config.session_sql.empty()) {
+      throw;
+    }
+    throw Error{Errc::config, "session_sql failed on " + error.cause(),
+                "correct it in the configuration", error.server_code()};
+  }
+}
+
+bool Connection::restore() noexcept {
+  try {
+    return !broken() && do_restore();
+  } catch (const std::exception&) {
+    return false;  // a new connection takes its place, and reports what is wrong
+  }
+}
+
+std::optional<std::string> Connection::with_own_schema(std::string_view sql) const {
+  if (own_schema_.empty() || sql.find("xatm_") == std::string_view::npos) {
+    return std::nullopt;
+  }
+  return qualify_own_tables(sql, lexis(), own_schema_);
+}
+
+void Connection::read_statements(std::string_view sql,
+                                 const std::function<void(const Statement&)>& take) {
+  if (for_each_statement(sql, lexis(), take) == 0) {
+    throw Error{Errc::usage,
+                fmt::format("the SQL for resource '{}' is empty, or only comments", resource()),
+                "give it a statement"};
+  }
+}
+
 Result Connection::ask(const std::string& sql) {
-  settle_begin();
+  settle_owed();
+  const auto qualified = with_own_schema(sql);
   const Alarm bound = reply_alarm();
-  return do_ask(sql);
+  return do_ask(qualified ? *qualified : sql);
 }
 
 void Connection::order(std::string_view sql, std::span<const Value> values) {
+  close_work();
   const Alarm bound = reply_alarm();
   execute(sql, values, {});
+}
+
+std::uint64_t Connection::execute(std::string_view sql, std::span<const Value> values,
+                                  const RowSink& sink) {
+  const auto qualified = with_own_schema(sql);
+  return do_execute(qualified ? *qualified : sql, values, sink);
+}
+
+std::uint64_t Connection::execute_many(std::string_view sql, std::span<const Values> rows) {
+  const auto qualified = with_own_schema(sql);
+  return do_execute_many(qualified ? *qualified : sql, rows);
+}
+
+std::uint64_t Connection::script(std::string_view sql) {
+  const auto qualified = with_own_schema(sql);
+  return do_script(qualified ? *qualified : sql);
 }
 
 void Connection::begin(const Xid& xid, BranchMode mode) {
   escape_.reset();
   ended_by_user_ = false;
-  owed_begin_ = do_begin(xid, mode);
+  owed_ = do_begin(xid, mode);
   if (Clock::now() >= trusted_until_) {
-    settle_begin();
+    settle_owed();
   }
 }
 
-void Connection::settle_begin() {
-  if (!owes_begin()) {
+void Connection::settle_owed() {
+  if (owed_.empty()) {
     return;
   }
   try {
     const Alarm bound = reply_alarm();
-    do_ask(fmt::format("{}", fmt::join(take_begin(), "; ")));
+    do_ask(fmt::format("{}", fmt::join(take_owed(), "; ")));
   } catch (...) {
     sever();
     throw;
@@ -115,7 +195,10 @@ void Connection::send(Verb verb, const Xid& xid) {
     return;
   }
   try {
-    settle_begin();
+    settle_owed();
+    if (verb == Verb::prepare || verb == Verb::commit_one_phase) {
+      close_work();
+    }
   } catch (const Error& error) {
     early_answer_ = Answer{Reply::refused, error};
     return;
@@ -202,6 +285,32 @@ bool is_bad_sql(const Error& error) {
 Error at_row(const Error& error, std::size_t index) {
   return {error.code(), fmt::format("{} (at row {} of the values)", error.cause(), index + 1),
           error.remedy(), error.server_code()};
+}
+
+Error at_statement(const Error& error, std::size_t index, std::size_t line) {
+  return {error.code(),
+          fmt::format("{} (in statement {}, on line {})", error.cause(), index + 1, line),
+          error.remedy(), error.server_code()};
+}
+
+Error unprotected_table(std::string_view resource, std::string_view table, std::string_view fault,
+                        std::string_view conversion) {
+  return {Errc::unsuitable_table,
+          fmt::format("the table '{}' on resource '{}' cannot be written all-or-nothing: {}",
+                      printable(table), resource, fault),
+          fmt::format("{}; or, to write it with no such promise, add unprotected_tables = [\"{}\"] "
+                      "under [resources.{}]",
+                      conversion, printable(table), resource)};
+}
+
+Error unstated_zone(std::string_view resource, std::string_view zone) {
+  return {Errc::unsuitable_server,
+          fmt::format("resource '{}' is in the time zone {}, so a time in a column without a zone "
+                      "may be local or UTC",
+                      resource, printable(zone)),
+          fmt::format("add time_zone = \"server\" under [resources.{}] to agree with its other "
+                      "clients, or time_zone = \"UTC\"",
+                      resource)};
 }
 
 void require_storable(Timestamp time) {

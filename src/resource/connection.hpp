@@ -18,6 +18,7 @@
 #include "base/unique_fd.hpp"
 #include "protocol/commit.hpp"
 #include "protocol/records.hpp"
+#include "resource/sql_text.hpp"
 
 namespace xatm::detail {
 
@@ -44,6 +45,12 @@ struct Answer {
   ServerXid server_xid{};      ///< Comes with a vote, from servers that have one.
 };
 
+/// What lets a server be asked, on another connection, how a one-phase commit ended.
+struct CommitTrace {
+  ServerXid number{};
+  std::string server_run;  ///< A server that has crashed gives its last numbers out again.
+};
+
 using RowSink = std::function<void(Row)>;
 
 /// One session on a server, used by one thread at a time. It never reconnects: the statements
@@ -65,19 +72,27 @@ class Connection {
   /// Ends the connection from any thread, waking whoever waits on it.
   void sever() noexcept;
 
+  /// Why the server is unfit for new work, though not for recovery.
+  [[nodiscard]] const std::optional<Error>& objection() const { return objection_; }
+  void object(const Error& error) { objection_ = objection_.value_or(error); }
+  /// Lets a session that was opened for work make tables and triggers outside any branch.
+  virtual void allow_definitions() {}
+  /// After a branch has ended, returns whether the session is as it was when it was opened for
+  /// work. That takes round trips only if the job's SQL could have changed it.
+  [[nodiscard]] bool restore() noexcept;
+
   /// Runs xatm's own SQL within the reply timeout, and returns the last statement's rows as text.
   Result ask(const std::string& sql);
-  /// The same for one statement with values and no rows, which is prepared if it comes again.
+  /// The same for one statement with values and no rows, once the job's own work is over.
   void order(std::string_view sql, std::span<const Value> values);
 
   /// Starts a branch, which then takes statements until it is sent its first Verb. On a connection
   /// that was heard from a moment ago, this sends nothing and travels with whatever comes next.
   void begin(const Xid& xid, BranchMode mode);
   /// Runs one statement, and returns the rows that it matched. `sink` may be empty.
-  virtual std::uint64_t execute(std::string_view sql, std::span<const Value> values,
-                                const RowSink& sink) = 0;
-  virtual std::uint64_t execute_many(std::string_view sql, std::span<const Values> rows) = 0;
-  virtual std::uint64_t script(std::string_view sql) = 0;
+  std::uint64_t execute(std::string_view sql, std::span<const Value> values, const RowSink& sink);
+  std::uint64_t execute_many(std::string_view sql, std::span<const Values> rows);
+  std::uint64_t script(std::string_view sql);
 
   /// Runs the user's code while a connection is busy, and returns what it threw, if anything.
   [[nodiscard]] static std::exception_ptr run_borrower(const std::function<void()>& work);
@@ -90,6 +105,9 @@ class Connection {
   /// One that was begun as Role::decider always does.
   [[nodiscard]] virtual bool keeps_one_phase_commits() const { return true; }
 
+  /// Of the current branch, if its server keeps one.
+  [[nodiscard]] virtual std::optional<CommitTrace> commit_trace() const { return std::nullopt; }
+
   /// How the current branch's work has taken effect outside it, if it has.
   [[nodiscard]] const std::optional<std::string>& escape() const { return escape_; }
 
@@ -98,20 +116,40 @@ class Connection {
 
   /// The implementations throw Error, and call lost() when the connection is the cause.
   virtual Result do_ask(const std::string& sql) = 0;
+  virtual std::uint64_t do_execute(std::string_view sql, std::span<const Value> values,
+                                   const RowSink& sink) = 0;
+  virtual std::uint64_t do_execute_many(std::string_view sql, std::span<const Values> rows) = 0;
+  virtual std::uint64_t do_script(std::string_view sql) = 0;
   /// Sends nothing, and returns the statements that start the branch.
   virtual std::vector<std::string> do_begin(const Xid& xid, BranchMode mode) = 0;
+  /// The job's work is over, and what follows must not depend on what its SQL has set.
+  virtual void close_work() = 0;
   virtual void do_send(Verb verb, const Xid& xid) = 0;
   virtual Answer do_receive(Verb verb) = 0;
+  [[nodiscard]] virtual bool do_restore() = 0;
+  [[nodiscard]] virtual Lexis lexis() const = 0;
 
-  /// Sends the begin by itself, if it is still owed. All that speaks to the server calls this or
-  /// take_begin() first.
-  void settle_begin();
-  [[nodiscard]] bool owes_begin() const { return !owed_begin_.empty(); }
+  /// xatm's own statements, such as a branch's begin, that are to travel with the next message.
+  void owe(std::string sql) { owed_.push_back(std::move(sql)); }
+  /// Sends those by themselves. All that speaks to the server calls this or take_owed() first.
+  void settle_owed();
   /// The caller sends these so that their failure stops what follows, and then calls sever(): a
   /// statement with no branch around it would commit by itself.
-  [[nodiscard]] std::vector<std::string> take_begin() { return std::exchange(owed_begin_, {}); }
+  [[nodiscard]] std::vector<std::string> take_owed() { return std::exchange(owed_, {}); }
 
-  void attach(int socket, SessionId session);
+  /// The statements of `session_sql`, each ending in a semicolon.
+  /// @throws Error  Errc::config for one that does more than set the session up.
+  [[nodiscard]] std::string session_sql() const;
+  /// Runs what opens a session for work, and blames `session_sql` if the server refuses that.
+  Result set_up(const std::string& sql);
+  /// Where xatm's own tables are, while the session may be looking elsewhere; else empty.
+  void set_own_schema(std::string quoted) { own_schema_ = std::move(quoted); }
+  /// Reads the job's SQL, and refuses it if it holds no statement.
+  void read_statements(std::string_view sql, const std::function<void(const Statement&)>& take);
+
+  void attach(int socket);
+  void identify(SessionId session) { session_ = session; }
+  [[nodiscard]] Alarm reply_alarm();
   [[nodiscard]] const ConnectionSettings& settings() const { return settings_; }
   /// Marks the connection broken, and returns the error to throw.
   [[nodiscard]] Error lost(std::string_view detail, std::string server_code = {});
@@ -123,14 +161,17 @@ class Connection {
   [[noreturn]] void throw_ended_by_user();
 
  private:
-  [[nodiscard]] Alarm reply_alarm();
+  /// Nothing where `sql` will do as it is.
+  [[nodiscard]] std::optional<std::string> with_own_schema(std::string_view sql) const;
 
   const ConnectionSettings& settings_;
   UniqueFd socket_;  ///< Our own duplicate, so that sever() cannot hit a number the driver reused.
   SessionId session_{};
   std::atomic<bool> broken_ = false;
   std::atomic<bool> timed_out_ = false;
-  std::vector<std::string> owed_begin_;
+  std::vector<std::string> owed_;
+  std::optional<Error> objection_;
+  std::string own_schema_;
   Deadline trusted_until_{};
   Verb sent_ = Verb::prepare;
   std::optional<Answer> early_answer_;
@@ -145,6 +186,16 @@ class Connection {
 
 /// The same error, saying which of execute_many()'s rows it was for.
 [[nodiscard]] Error at_row(const Error& error, std::size_t index);
+
+/// The same error, saying on which line of a script it arose.
+[[nodiscard]] Error at_statement(const Error& error, std::size_t index, std::size_t line);
+
+/// For a write to a table that `unprotected_tables` does not list.
+[[nodiscard]] Error unprotected_table(std::string_view resource, std::string_view table,
+                                      std::string_view fault, std::string_view conversion);
+
+/// For a server whose zone is not UTC, while `time_zone` is not given.
+[[nodiscard]] Error unstated_zone(std::string_view resource, std::string_view zone);
 
 /// @throws Error  Errc::conversion outside the years that both servers hold.
 void require_storable(Timestamp time);

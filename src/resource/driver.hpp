@@ -64,7 +64,14 @@ class Driver {
       Connection& connection, const std::set<ServerXid>& finished) const = 0;
   [[nodiscard]] virtual std::string finish_sql(Decision decision, const Listed& branch) const = 0;
 
-  /// Marks a session as its owner's, so that the fence never has to trust a bare session id.
+  /// How a one-phase commit ended whose reply was lost: done, refused, or unknown for good.
+  /// Nothing while its session may yet commit it.
+  [[nodiscard]] virtual std::optional<Reply> outcome_of(Connection& connection,
+                                                        const CommitTrace& trace) const = 0;
+
+  /// Opens a session for the job's work: gives it the state that every transaction starts from, and
+  /// tags it as its owner's, so that the fence never has to trust a bare session id.
+  /// @throws Error  also the connection's objection.
   virtual void tag(Connection& connection, const Owner& owner, DatabaseId database) const = 0;
   /// The sessions of one owner, or with none given, of every owner that uses this database.
   [[nodiscard]] virtual std::set<SessionId> sessions(Connection& connection, DatabaseId database,

@@ -27,7 +27,7 @@ bug 'a log that is never flushed' 'crash SystemCalls.*' src/log/environment.cpp 
   'flags | MDB_NOTLS' 'flags | MDB_NOSYNC | MDB_NOTLS'
 bug 'a fence that ends no session' 'crash *FenceCrash*' src/manager/fence.cpp \
   'lingering.merge(driver.sessions(connection, database, owner));' 'static_cast<void>(owner);'
-bug 'an unproved vote' 'servers PreparedGuard.*' src/resource/postgres/guards.cpp \
-  '1 / ({})::int' '({})::int'
+bug 'an unproved vote' 'servers PreparedGuard.*' src/resource/postgres/guard.cpp \
+  '"1 / (current_setting(' '"(current_setting('
 bug 'one phase on MariaDB with a binary log' 'servers *WithBinaryLog*/Local' \
-  src/resource/mysql/driver.cpp 'connection->note_binary_log();' ''
+  src/resource/mysql/connection.hpp ' || !server_.has_binary_log' ' || true'

@@ -44,12 +44,12 @@ void UndoSite::transact(const std::function<void(Connection&)>& work) const {
 void UndoSite::enrol(const std::string& table) {
   prepare();
   barrier_.prepare();  // now, for an account that may make tables when the job's may not
-  enrolment_.enrol(*local_.coordinator().connect(local_.site()), table);
+  enrolment_.enrol(*local_.connect(), table);
 }
 
 void UndoSite::withdraw(const std::string& table) {
   prepare();
-  enrolment_.withdraw(*local_.coordinator().connect(local_.site()), table);
+  enrolment_.withdraw(*local_.connect(), table);
 }
 
 std::string UndoSite::release_sql(const std::string& owner) const {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -28,7 +29,6 @@ MYSQL_BIND make_bind(enum_field_types type, std::string_view text) {
 }
 
 MYSQL_TIME to_server(Timestamp instant) {
-  require_storable(instant);
   const auto day = chrono::floor<chrono::days>(instant);
   const chrono::year_month_day date{day};
   const chrono::hh_mm_ss clock{instant - day};
@@ -44,89 +44,92 @@ MYSQL_TIME to_server(Timestamp instant) {
   return time;
 }
 
-Value from_server(const MYSQL_TIME& time) {
-  std::string text = fmt::format("{:04}-{:02}-{:02} {:02}:{:02}:{:02}.{:06}", time.year, time.month,
-                                 time.day, time.hour, time.minute, time.second, time.second_part);
-  const auto instant = parse_timestamp(text);
-  return instant ? Value{*instant} : Value{std::move(text)};  // a zero date is no instant
+constexpr unsigned vector_type = 242;  // of MySQL 9, which older clients have no name for
+
+Value decode_bits(const MYSQL_FIELD& field, std::string_view bytes) {
+  // MariaDB sends the digits for MAX(), MIN() and a subquery, and says so with this flag.
+  if (const auto number = parse_number<std::uint64_t>(bytes);
+      number && (field.flags & BINARY_FLAG) != 0) {
+    return *number;
+  }
+  std::uint64_t bits = 0;
+  for (const char byte : bytes) {
+    bits = bits << 8U | static_cast<unsigned char>(byte);
+  }
+  return bits;
 }
 
-/// Where one column of the current row lands.
+Value decode(const MYSQL_FIELD& field, std::string_view text, const Zone& zone) {
+  const auto or_text = [&](const auto& parsed) { return parsed ? Value{*parsed} : Value{text}; };
+  switch (field.type) {
+    case MYSQL_TYPE_TINY:
+    case MYSQL_TYPE_SHORT:
+    case MYSQL_TYPE_INT24:
+    case MYSQL_TYPE_LONG:
+    case MYSQL_TYPE_LONGLONG:
+    case MYSQL_TYPE_YEAR:
+      return text.starts_with('-') ? or_text(parse_number<std::int64_t>(text))
+                                   : or_text(parse_number<std::uint64_t>(text));
+    case MYSQL_TYPE_FLOAT:
+    case MYSQL_TYPE_DOUBLE: return or_text(parse_number<double>(text));
+    case MYSQL_TYPE_DECIMAL:
+    case MYSQL_TYPE_NEWDECIMAL: return Decimal{text};
+    case MYSQL_TYPE_BIT: return decode_bits(field, text);
+    case MYSQL_TYPE_DATETIME: return zone.read(text);
+    case MYSQL_TYPE_TIMESTAMP:
+      if (const auto reading = parse_timestamp(text);
+          reading && zone.instants_at(*reading).size() > 1) {
+        throw Error{Errc::conversion,
+                    fmt::format("the TIMESTAMP {} is one of two instants in the session's zone, "
+                                "and MySQL does not say which",
+                                text),
+                    "select its UNIX_TIMESTAMP(), or set time_zone = \"UTC\""};
+      }
+      return zone.read(text);
+    case MYSQL_TYPE_DATE:
+    case MYSQL_TYPE_TIME:
+    case MYSQL_TYPE_JSON: return text;
+    default: return field.charsetnr == binary_charset ? Value{as_bytes(text)} : Value{text};
+  }
+}
+
+/// Where one column of the current row lands. The client writes all but floating point as text.
 struct Cell {
-  const MYSQL_FIELD* field = nullptr;
-  std::uint64_t integer = 0;
   double real = 0;
-  MYSQL_TIME time{};
   std::array<char, 256> text{};
   unsigned long length = 0;
   Flag null{};
 
-  MYSQL_BIND bind() {
-    MYSQL_BIND bind = make_bind(MYSQL_TYPE_STRING, text.data(), text.size());
-    switch (field->type) {
-      case MYSQL_TYPE_TINY:
-      case MYSQL_TYPE_SHORT:
-      case MYSQL_TYPE_INT24:
-      case MYSQL_TYPE_LONG:
-      case MYSQL_TYPE_LONGLONG:
-      case MYSQL_TYPE_YEAR:
-        bind = make_bind(MYSQL_TYPE_LONGLONG, &integer);
-        bind.is_unsigned = static_cast<Flag>((field->flags & UNSIGNED_FLAG) != 0);
-        break;
-      case MYSQL_TYPE_FLOAT:
-      case MYSQL_TYPE_DOUBLE: bind = make_bind(MYSQL_TYPE_DOUBLE, &real); break;
-      case MYSQL_TYPE_DATETIME:
-      case MYSQL_TYPE_TIMESTAMP: bind = make_bind(MYSQL_TYPE_DATETIME, &time); break;
-      default: break;
+  MYSQL_BIND bind(MYSQL_FIELD& field) {
+    if (static_cast<unsigned>(field.type) == vector_type) {
+      field.type = MYSQL_TYPE_BLOB;  // which is how it travels
     }
+    MYSQL_BIND bind = field.type == MYSQL_TYPE_FLOAT || field.type == MYSQL_TYPE_DOUBLE
+                          ? make_bind(MYSQL_TYPE_DOUBLE, &real)
+                          : make_bind(MYSQL_TYPE_STRING, text.data(), text.size());
     bind.length = &length;
     bind.is_null = &null;
     return bind;
   }
-
-  [[nodiscard]] Value from_text(std::string bytes) const {
-    switch (field->type) {
-      case MYSQL_TYPE_DECIMAL:
-      case MYSQL_TYPE_NEWDECIMAL: return Decimal{bytes};
-      case MYSQL_TYPE_BIT: {
-        std::uint64_t bits = 0;
-        for (const char byte : bytes) {
-          bits = bits << 8U | static_cast<unsigned char>(byte);
-        }
-        return bits;
-      }
-      case MYSQL_TYPE_DATE:
-      case MYSQL_TYPE_TIME:
-      case MYSQL_TYPE_JSON: return bytes;
-      default:
-        return field->charsetnr == binary_charset ? Value{as_bytes(bytes)}
-                                                  : Value{std::move(bytes)};
-    }
-  }
 };
 
-std::optional<Value> read_cell(MYSQL_STMT* statement, unsigned column, const Cell& cell,
-                               const MYSQL_BIND& bind) {
+bool read_cell(MYSQL_STMT* statement, unsigned column, const Cell& cell, const MYSQL_BIND& bind,
+               RowMaker& rows) {
   if (cell.null != Flag{}) {
-    return Value{};
+    rows.add({});
+  } else if (bind.buffer_type == MYSQL_TYPE_DOUBLE) {
+    rows.add(cell.real);
+  } else if (cell.length <= cell.text.size()) {
+    rows.add_text({cell.text.data(), cell.length});
+  } else {
+    std::string whole(cell.length, '\0');
+    MYSQL_BIND rest = make_bind(MYSQL_TYPE_STRING, whole);
+    if (mysql_stmt_fetch_column(statement, &rest, column, 0) != 0) {
+      return false;
+    }
+    rows.add_text(whole);
   }
-  switch (bind.buffer_type) {
-    case MYSQL_TYPE_LONGLONG:
-      return bind.is_unsigned != Flag{} ? Value{cell.integer}
-                                        : Value{static_cast<std::int64_t>(cell.integer)};
-    case MYSQL_TYPE_DOUBLE: return Value{cell.real};
-    case MYSQL_TYPE_DATETIME: return from_server(cell.time);
-    default: break;
-  }
-  if (cell.length <= cell.text.size()) {
-    return cell.from_text({cell.text.data(), cell.length});
-  }
-  std::string whole(cell.length, '\0');
-  MYSQL_BIND rest = make_bind(MYSQL_TYPE_STRING, whole);
-  if (mysql_stmt_fetch_column(statement, &rest, column, 0) != 0) {
-    return std::nullopt;
-  }
-  return cell.from_text(std::move(whole));
+  return true;
 }
 
 }  // namespace
@@ -137,15 +140,58 @@ void require_finite(double number) {
   }
 }
 
-ColumnNames column_names(MYSQL_RES* result) {
-  auto names = std::make_shared<std::vector<std::string>>();
-  for (const MYSQL_FIELD& field : std::span{mysql_fetch_fields(result), mysql_num_fields(result)}) {
-    names->emplace_back(field.name, field.name_length);
-  }
-  return names;
+bool fits_decimal(const Decimal& number) {
+  const std::string& text = number.text();
+  const std::size_t point = std::min(text.find('.'), text.size());
+  return std::count_if(text.begin(), text.end(), is_digit) <= 65 && text.size() - point <= 31;
 }
 
-Parameters::Parameters(std::span<const Value> values) {
+Timestamp local_time(Timestamp instant, const Zone& zone) {
+  require_storable(instant);
+  const auto offset = zone.offset_at(instant);
+  const Timestamp local = instant + offset.value_or(Zone::Offset{});
+  require_storable(local);
+  // Of two instants that show the same, the server takes the first.
+  if (const auto meant = zone.instants_at(local); !offset || meant.empty() || meant[0] != instant) {
+    throw Error{Errc::conversion,
+                fmt::format("MySQL cannot be given {} UTC in the session's zone: {}",
+                            format_timestamp(instant),
+                            offset ? "its clocks have shown that time once already"
+                                   : "it knows no offset for that year"),
+                "pass the local time as text, or set time_zone = \"UTC\""};
+  }
+  return local;
+}
+
+RowMaker::RowMaker(MYSQL_RES* result, const Zone* zone, const RowSink& sink)
+    : fields_{mysql_fetch_fields(result), mysql_num_fields(result)},
+      names_{std::make_shared<std::vector<std::string>>()},
+      zone_{zone},
+      sink_{sink} {
+  for (const MYSQL_FIELD& field : fields_) {
+    names_->emplace_back(field.name, field.name_length);
+  }
+}
+
+void RowMaker::add(Value value) {
+  values_.reserve(fields_.size());
+  values_.push_back(std::move(value));
+  if (values_.size() == fields_.size() && !error_) {
+    sink_(Row{names_, std::exchange(values_, {})});
+  }
+}
+
+void RowMaker::add_text(std::string_view text) {
+  Value value;
+  try {
+    value = zone_ != nullptr ? decode(fields_[values_.size()], text, *zone_) : Value{text};
+  } catch (const Error& error) {
+    error_ = error;
+  }
+  add(std::move(value));
+}
+
+Parameters::Parameters(std::span<const Value> values, const Zone& zone) {
   binds_.reserve(values.size());
   const Overloaded bind{
       [](std::monostate) { return make_bind(MYSQL_TYPE_NULL, ""); },
@@ -160,29 +206,29 @@ Parameters::Parameters(std::span<const Value> values) {
         require_finite(number);
         return make_bind(MYSQL_TYPE_DOUBLE, &number);
       },
-      [](const Decimal& number) { return make_bind(MYSQL_TYPE_NEWDECIMAL, number.text()); },
-      [](const std::string& text) { return make_bind(MYSQL_TYPE_STRING, text); },
+      [](const Decimal& number) {
+        return make_bind(fits_decimal(number) ? MYSQL_TYPE_NEWDECIMAL : MYSQL_TYPE_STRING,
+                         number.text());
+      },
+      [](const std::string& text) {
+        return make_bind(is_utf8(text) ? MYSQL_TYPE_STRING : MYSQL_TYPE_BLOB, text);
+      },
       [](const Bytes& bytes) { return make_bind(MYSQL_TYPE_BLOB, as_text(bytes)); },
       [&](Timestamp instant) {
         times_.reserve(values.size());  // so that earlier ones never move
-        return make_bind(MYSQL_TYPE_DATETIME, &times_.emplace_back(to_server(instant)));
+        return make_bind(MYSQL_TYPE_DATETIME,
+                         &times_.emplace_back(to_server(local_time(instant, zone))));
       }};
   for (const Value& value : values) {
     binds_.push_back(std::visit(bind, value.variant()));
   }
 }
 
-std::optional<std::uint64_t> fetch_rows(MYSQL_STMT* statement, const RowSink& sink) {
-  const Owned<MYSQL_RES> metadata{mysql_stmt_result_metadata(statement)};
-  if (!metadata) {
-    return std::nullopt;
-  }
-  const ColumnNames names = column_names(metadata.get());
-  std::vector<Cell> cells(names->size());
+std::optional<std::uint64_t> fetch_rows(MYSQL_STMT* statement, RowMaker& rows) {
+  std::vector<Cell> cells(rows.fields().size());
   std::vector<MYSQL_BIND> binds;
-  for (unsigned column = 0; column < cells.size(); ++column) {
-    cells[column].field = mysql_fetch_field_direct(metadata.get(), column);
-    binds.push_back(cells[column].bind());
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    binds.push_back(cells[column].bind(statement->fields[column]));
   }
   if (mysql_stmt_bind_result(statement, binds.data()) != Flag{}) {
     return std::nullopt;
@@ -192,19 +238,11 @@ std::optional<std::uint64_t> fetch_rows(MYSQL_STMT* statement, const RowSink& si
     if (fetched != 0 && fetched != MYSQL_DATA_TRUNCATED) {
       return fetched == MYSQL_NO_DATA ? std::optional{count} : std::nullopt;
     }
-    if (!sink) {
-      continue;
-    }
-    Values values;
-    values.reserve(cells.size());
-    for (unsigned column = 0; column < cells.size(); ++column) {
-      auto value = read_cell(statement, column, cells[column], binds[column]);
-      if (!value) {
+    for (unsigned column = 0; column < cells.size() && rows.wants_rows(); ++column) {
+      if (!read_cell(statement, column, cells[column], binds[column], rows)) {
         return std::nullopt;
       }
-      values.push_back(std::move(*value));
     }
-    sink(Row{names, std::move(values)});
   }
 }
 

@@ -2,20 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "base/text.hpp"
 #include "resource/mysql/binding.hpp"
 
 namespace xatm::detail::mysql {
 namespace {
 
-constexpr std::size_t cached_statements = 64;
-constexpr std::size_t bulk_packet = std::size_t{256} << 10U;
-constexpr std::string_view bulk_name = "xatm_bulk";
-/// Past this, hexadecimal costs more than the round trip that it saves.
-constexpr std::size_t longest_with_begin = 8192;
-
-constexpr unsigned cannot_be_prepared = 1295;
+constexpr unsigned packet_too_large = 1153;
 constexpr unsigned refused_by_option = 1290;
+constexpr unsigned decimals_not_fixed = 31;
+
+bool is_clients(unsigned code) { return code >= 2000 && code < 3000; }
 
 Errc classify(unsigned code) {
   switch (code) {
@@ -29,49 +29,65 @@ Errc classify(unsigned code) {
     case 1143:
     case 1227:
     case 1370: return Errc::access_denied;
+    case 1153:
+    case 2020: return Errc::limit;
     case 1053:  // shutting down
-    case 1153:  // packet too large, after which the server hangs up
+    case 1158:
+    case 1159:
+    case 1160:
+    case 1161:
     case 1927:  // killed
     case 3169:
     case 4031: return Errc::connection_lost;
-    default: return code >= 2000 && code < 3000 ? Errc::connection_lost : Errc::statement;
+    case 2014: return Errc::usage;       // a result was left unread
+    case 2036: return Errc::conversion;  // a type that the client does not know
+    default: return is_clients(code) ? Errc::connection_lost : Errc::statement;
   }
 }
 
-/// Returns how many rows there were.
-std::uint64_t read_text_rows(MYSQL_RES* result, const RowSink& sink) {
-  const ColumnNames names = column_names(result);
-  std::uint64_t count = 0;
-  for (MYSQL_ROW row = nullptr; (row = mysql_fetch_row(result)) != nullptr; ++count) {
-    if (!sink) {
-      continue;
-    }
-    const unsigned long* lengths = mysql_fetch_lengths(result);
-    Values values(names->size());
-    for (std::size_t column = 0; column < values.size(); ++column) {
-      if (row[column] != nullptr) {
-        values[column] = std::string{row[column], lengths[column]};
-      }
-    }
-    sink(Row{names, std::move(values)});
+bool is_rounded_in_text(const MYSQL_FIELD& field) {
+  return field.type == MYSQL_TYPE_FLOAT ||
+         (field.type == MYSQL_TYPE_DOUBLE && field.decimals < decimals_not_fixed);
+}
+
+/// What the last reply says has changed. MariaDB's client keeps that of an earlier reply.
+std::optional<std::string_view> tracked(MYSQL* handle, enum_session_state_type type) {
+  const char* data = nullptr;
+  std::size_t size = 0;
+  if ((handle->server_status & SERVER_SESSION_STATE_CHANGED) == 0 ||
+      mysql_session_track_get_first(handle, type, &data, &size) != 0) {
+    return std::nullopt;
   }
-  return count;
+  return std::string_view{data, size};
 }
 
 }  // namespace
 
-MysqlConnection::MysqlConnection(const Address& address, const ConnectionSettings& settings)
+MysqlConnection::MysqlConnection(const Address& address, const ConnectionSettings& settings,
+                                 Catalogue& catalogue, Zones& zones)
     : Connection{settings},
       handle_{open_handle(address, settings)},
-      is_mariadb_{std::string_view{mysql_get_server_info(handle_.get())}.find("MariaDB") !=
-                  std::string_view::npos} {
-  attach(socket_of(handle_.get()), SessionId{mysql_thread_id(handle_.get())});
+      flavour_{std::strstr(mysql_get_server_info(handle_.get()), "MariaDB") != nullptr
+                   ? Flavour::mariadb
+                   : Flavour::oracle},
+      catalogue_{catalogue},
+      zones_{zones},
+      home_{address.database} {
+  attach(socket_of(handle_.get()));
+  server_ = vet_server(*this, settings, flavour_);
+  identify(server_.session);
+}
+
+Lexis MysqlConnection::lexis() const {
+  return {Dialect::mysql, (handle_->server_status & SERVER_STATUS_NO_BACKSLASH_ESCAPES) == 0};
 }
 
 Error MysqlConnection::failure(unsigned code, const char* message) {
   const Errc kind = classify(code);
-  if (code == refused_by_option) {
-    sever();  // usually read_only, and a new connection may find the primary
+  // After the first a new connection may find the primary, since the option is usually read_only.
+  // After the others this one is out of step with its server.
+  if (code == refused_by_option || code == packet_too_large || is_clients(code)) {
+    sever();
   }
   return kind == Errc::connection_lost ? lost(message, std::to_string(code))
                                        : refusal(kind, message, std::to_string(code));
@@ -92,224 +108,125 @@ void MysqlConnection::send_text(std::string_view sql) {
   }
 }
 
-MysqlConnection::Replies MysqlConnection::read_replies(Author author, const RowSink& sink,
-                                                       std::size_t preamble) {
+void MysqlConnection::read_rows(Part part, const RowSink& sink, Replies& replies) {
+  const Owned<MYSQL_RES> result{mysql_use_result(handle_.get())};
+  if (!result) {
+    return;
+  }
+  RowMaker rows{result.get(), part == Part::own ? nullptr : zone_, sink};
+  replies.rounded = part != Part::own && sink &&
+                    std::any_of(rows.fields().begin(), rows.fields().end(), is_rounded_in_text);
+  for (MYSQL_ROW row = nullptr; (row = mysql_fetch_row(result.get())) != nullptr; ++replies.rows) {
+    const unsigned long* lengths = mysql_fetch_lengths(result.get());
+    for (std::size_t column = 0;
+         column < rows.fields().size() && rows.wants_rows() && !replies.rounded; ++column) {
+      if (row[column] == nullptr) {
+        rows.add({});
+      } else {
+        rows.add_text({row[column], lengths[column]});
+      }
+    }
+  }
+  replies.error = rows.error();
+}
+
+MysqlConnection::Replies MysqlConnection::read_replies(std::span<const Part> parts,
+                                                       const RowSink& sink) {
   MYSQL* handle = handle_.get();
   Replies replies;
   int status = mysql_read_query_result(handle) != Flag{} ? 1 : 0;
   for (; status == 0; status = mysql_next_result(handle)) {
-    if (mysql_field_count(handle) == 0) {
+    const Part part =
+        parts.empty() ? Part::own : parts[std::min(replies.succeeded, parts.size() - 1)];
+    const bool has_columns = mysql_field_count(handle) != 0;
+    if (has_columns) {
+      read_rows(part, sink, replies);
+    } else {
       replies.rows += mysql_affected_rows(handle);
-    } else if (const Owned<MYSQL_RES> result{mysql_use_result(handle)}) {
-      replies.rows += read_text_rows(result.get(), sink);
     }
     if (mysql_errno(handle) != 0) {
       status = 1;
       break;
     }
-    if (++replies.succeeded > preamble && author == Author::user) {
-      watch_branch();
+    watch_branch(part);
+    replies.succeeded += part == Part::users_call && has_columns ? 0 : 1;
+    if (replies.warned_at == 0 && mysql_warning_count(handle) > 0) {
+      replies.warned_at = replies.succeeded;
     }
   }
   if (status > 0) {
     replies.error = failure();
-    if (replies.error->code() == Errc::connection_lost) {
-      throw Error{*replies.error};
-    }
   }
   return replies;
 }
 
-std::uint64_t MysqlConnection::run_text(std::string_view sql, Author author, const RowSink& sink) {
-  send_text(sql);
-  const Replies replies = read_replies(author, sink);
-  if (author == Author::xatm && replies.error) {
-    throw Error{*replies.error};
-  }
-  return author == Author::user ? check_users(replies) : replies.rows;
-}
-
-std::uint64_t MysqlConnection::check_users(const Replies& replies) {
-  if (ended_by_user()) {
-    throw_ended_by_user();
-  }
-  if (replies.error) {
-    throw Error{*replies.error};
-  }
-  return replies.rows;
-}
-
 Result MysqlConnection::do_ask(const std::string& sql) {
   std::vector<Row> rows;
-  run_text(sql, Author::xatm, [&](Row row) { rows.push_back(std::move(row)); });
+  send_text(sql);
+  if (const auto error = read_replies({}, [&](Row row) { rows.push_back(std::move(row)); }).error) {
+    throw Error{*error};
+  }
   return Result{std::move(rows)};
 }
 
-MYSQL_STMT* MysqlConnection::prepare(std::string_view sql) {
-  if (const auto found = statements_.find(sql); found != statements_.end()) {
-    return found->second.handle.get();
+void MysqlConnection::watch_branch(Part part) {
+  MYSQL* handle = handle_.get();
+  wear_.flagged |= tracked(handle, SESSION_TRACK_TRANSACTION_STATE).value_or("").find('w') !=
+                   std::string_view::npos;
+  if (part == Part::own) {
+    return;
   }
-  if (statements_.size() >= cached_statements) {
-    statements_.clear();
-  }
-  Owned<MYSQL_STMT> statement{mysql_stmt_init(handle_.get())};
-  if (!statement) {
-    throw failure();
-  }
-  if (mysql_stmt_prepare(statement.get(), sql.data(), sql.size()) != 0) {
-    if (mysql_stmt_errno(statement.get()) == cannot_be_prepared) {
-      return nullptr;
-    }
-    throw failure(statement.get());
-  }
-  return statements_.emplace(sql, Statement{std::move(statement), statements_.size()})
-      .first->second.handle.get();
-}
-
-void MysqlConnection::require_values(MYSQL_STMT* statement, std::size_t count) const {
-  const std::size_t placeholders = statement != nullptr ? mysql_stmt_param_count(statement) : 0;
-  if (placeholders != count) {
-    throw refusal(Errc::parameters,
-                  fmt::format("the statement has {} placeholders (?), but was given {} values",
-                              placeholders, count),
-                  {});
-  }
-}
-
-// A binary EXECUTE sent behind a failed XA START would commit by itself. In one string of text, an
-// error stops the rest.
-std::optional<std::uint64_t> MysqlConnection::execute_with_begin(std::string_view sql,
-                                                                 std::span<const Value> values) {
-  const auto found = statements_.find(sql);  // which proves it a single statement
-  if (found == statements_.end() || sql.size() + bytes_in(values) > longest_with_begin) {
-    return std::nullopt;
-  }
-  Statement& statement = found->second;
-  require_values(statement.handle.get(), values.size());
-  const std::string name = fmt::format("xatm_{}", statement.number);
-  const std::string work =
-      (statement.named ? "" : prepare_text(name, sql)) + execute_text(name, values, passing());
-  const std::vector<std::string> begin = take_begin();
-  Replies replies;
-  try {
-    send_text(fmt::format("{}; {}", fmt::join(begin, "; "), work));
-    replies = read_replies(Author::user, {}, begin.size());
-  } catch (...) {
-    sever();
-    throw;
-  }
-  if (replies.succeeded < begin.size()) {
-    sever();
-  }
-  statement.named = statement.named || !replies.error;
-  return check_users(replies);
-}
-
-std::uint64_t MysqlConnection::execute(std::string_view sql, std::span<const Value> values,
-                                       const RowSink& sink) {
-  // Rows would come back as text, which is not exact.
-  if (const auto rows = owes_begin() && !sink ? execute_with_begin(sql, values) : std::nullopt) {
-    return *rows;
-  }
-  settle_begin();
-  MYSQL_STMT* statement = prepare(sql);
-  require_values(statement, values.size());
-  if (statement == nullptr) {
-    return run_text(sql, Author::user, sink);  // the server has parsed it as a single statement
-  }
-  Parameters parameters{values};
-  if ((!values.empty() && mysql_stmt_bind_param(statement, parameters.binds()) != Flag{}) ||
-      mysql_stmt_execute(statement) != 0) {
-    throw failure(statement);
-  }
-  std::uint64_t rows = 0;
-  for (int next = 0; next == 0;) {  // a CALL has several results
-    const auto count = mysql_stmt_field_count(statement) == 0 ? mysql_stmt_affected_rows(statement)
-                                                              : fetch_rows(statement, sink);
-    if (!count) {
-      throw failure(statement);
-    }
-    rows += *count;
-    watch_branch();
-    next = mysql_more_results(handle_.get()) != Flag{} ? mysql_stmt_next_result(statement) : -1;
-    if (next > 0) {
-      throw failure(statement);
-    }
-  }
-  if (ended_by_user()) {
-    throw_ended_by_user();
-  }
-  return rows;
-}
-
-std::uint64_t MysqlConnection::execute_many(std::string_view sql, std::span<const Values> rows) {
-  settle_begin();
-  MYSQL_STMT* statement = prepare(sql);  // which also proves it a single statement
-  std::uint64_t matched = 0;
-  for (std::size_t first = 0, next = 0; first < rows.size(); first = next) {
-    std::string text = prepare_text(bulk_name, sql);
-    try {
-      for (; next < rows.size(); ++next) {
-        require_values(statement, rows[next].size());
-        const std::string row = execute_text(bulk_name, rows[next], passing());
-        if (text.size() + row.size() > bulk_packet) {
-          break;
-        }
-        text += row;
-      }
-      if (next == first) {  // too large to send in hexadecimal
-        matched += execute(sql, rows[next], {});
-        ++next;
-        continue;
-      }
-    } catch (const Error& error) {
-      throw at_row(error, next);
-    }
-    send_text(text);
-    const Replies replies = read_replies(Author::user);
-    if (ended_by_user()) {
-      throw_ended_by_user();
-    }
-    if (replies.error) {
-      const std::size_t done = replies.succeeded - std::min<std::size_t>(replies.succeeded, 2);
-      throw at_row(*replies.error, first + done / (passing() == Passing::literals ? 1 : 2));
-    }
-    matched += replies.rows;
-  }
-  return matched;
-}
-
-std::uint64_t MysqlConnection::script(std::string_view sql) {
-  settle_begin();
-  return run_text(sql, Author::user, {});
-}
-
-void MysqlConnection::watch_branch() {
-  if ((handle_->server_status & SERVER_STATUS_IN_TRANS) == 0) {
+  if ((handle->server_status & SERVER_STATUS_IN_TRANS) == 0) {
     note_ended_by_user();
   }
-  const char* state = nullptr;
-  std::size_t size = 0;
-  if (mysql_session_track_get_first(handle_.get(), SESSION_TRACK_TRANSACTION_STATE, &state,
-                                    &size) == 0 &&
-      std::string_view{state, size}.find('w') != std::string_view::npos) {
-    note_untransactional_write();
+  wear_.unread |= tracked(handle, SESSION_TRACK_SYSTEM_VARIABLES).has_value() ||
+                  tracked(handle, SESSION_TRACK_SCHEMA).has_value();
+  wear_.changed |= wear_.unread || tracked(handle, SESSION_TRACK_STATE_CHANGE).has_value();
+}
+
+// The server's flag is also raised for a table that was only locked, and does not always arrive.
+// Its warning at any rollback is exact.
+void MysqlConnection::prove_protected() {
+  if ((std::exchange(wear_.unproved, false) || wear_.flagged) && !wear_.excused && !escape()) {
+    ask("SAVEPOINT xatm_proof; ROLLBACK TO xatm_proof");
+    if (mysql_warning_count(handle_.get()) > 0) {
+      note_unprotected_write();
+    }
+  }
+  if (escape()) {
+    throw Error{Errc::escaped, fmt::format("on resource '{}', {}", resource(), *escape()),
+                "change the table to InnoDB, or list it in unprotected_tables"};
   }
 }
 
-void MysqlConnection::note_untransactional_write() {
-  note_escape(
-      "a table without transactions (MyISAM or Aria) was written, which no rollback undoes");
+void MysqlConnection::note_unprotected_write() {
+  if (wear_.changed &&
+      !wear_.excused) {  // A temporary table gives the same warning, and is harmless.
+    for (const Row& count : ask("SHOW SESSION STATUS LIKE 'Com_create_temporary_table'")) {
+      wear_.excused = count[1] != Value{"0"};
+    }
+  }
+  if (!wear_.excused) {
+    catalogue_.forget();
+    note_escape(
+        "a table without transactions (MyISAM, Aria or MEMORY) was written, which no rollback "
+        "undoes");
+  }
 }
 
 void MysqlConnection::lend(const std::function<void(MYSQL*)>& work) {
-  settle_begin();
+  settle_owed();
+  MYSQL* handle = handle_.get();
   // Existing code expects stacked statements to be refused, as they are by default.
-  if (mysql_set_server_option(handle_.get(), MYSQL_OPTION_MULTI_STATEMENTS_OFF) != 0) {
+  if (mysql_set_server_option(handle, MYSQL_OPTION_MULTI_STATEMENTS_OFF) != 0) {
     throw failure();
   }
-  const unsigned long session = mysql_thread_id(handle_.get());
-  const std::exception_ptr thrown = run_borrower([&] { work(handle_.get()); });
+  wear_.changed = wear_.unread = wear_.unproved = true;
+  // The borrower's SQL is not seen, so a write to a listed table cannot be told from another.
+  wear_.excused |= !settings().config.unprotected_tables.empty();
+  std::ranges::fill(handle->net.last_error, '\0');
+  const unsigned long session = mysql_thread_id(handle);
+  const std::exception_ptr thrown = run_borrower([&] { work(handle); });
   take_back(session);  // its error is the better one, since it says whether to try again
   if (thrown) {
     std::rethrow_exception(thrown);
@@ -318,7 +235,15 @@ void MysqlConnection::lend(const std::function<void(MYSQL*)>& work) {
 
 void MysqlConnection::take_back(unsigned long session) {
   MYSQL* handle = handle_.get();
-  const auto last_error = mysql_errno(handle) != 0 ? std::optional{failure()} : std::nullopt;
+  auto last_error = mysql_errno(handle) != 0 ? std::optional{failure()} : std::nullopt;
+  // The server undoes a statement that fails, and would commit the rest. Both clients forget an
+  // error by clearing the first letter of its message, so the others show that there was one.
+  if (const char* trace = &handle->net.last_error[1]; !last_error && *trace != '\0') {
+    last_error = Error{Errc::statement,
+                       fmt::format("resource '{}': a call failed on the lent handle: ...{}",
+                                   resource(), printable(trace)),
+                       "throw when a call fails, inside a savepoint if the work is to go on"};
+  }
   if (forbid_reconnection(handle) || mysql_thread_id(handle) != session) {
     if (mysql_thread_id(handle) != session) {
       note_escape("the lent handle reconnected, so later statements committed by themselves");
@@ -333,10 +258,12 @@ void MysqlConnection::take_back(unsigned long session) {
     sever();
     throw Error{error};
   }
-  if (last_error) {
+  if (last_error && last_error->transient()) {
     throw Error{*last_error};
   }
-  run_text("DO 0", Author::user, {});  // brings the session's state
+  ask("DO 0");  // brings the session's status
+  watch_branch(Part::users);
+  check_users({.error = last_error});
 }
 
 }  // namespace xatm::detail::mysql

@@ -1,33 +1,36 @@
 #pragma once
 
-#include <map>
+#include <set>
 #include <string>
 
 #include "resource/connection.hpp"
-#include "resource/mysql/bulk.hpp"
+#include "resource/mysql/catalogue.hpp"
 #include "resource/mysql/client.hpp"
+#include "resource/mysql/settings.hpp"
+#include "resource/mysql/text_script.hpp"
 
 namespace xatm::detail::mysql {
 
 /// 'gtrid','bqual'
 [[nodiscard]] std::string xid_sql(const Xid& xid);
 
+/// The wire is in connection.cpp, the job's SQL in statements.cpp, the state of the session in
+/// session.cpp, and the beginning and end of a branch in branch_verbs.cpp.
 class MysqlConnection final : public Connection {
  public:
-  MysqlConnection(const Address& address, const ConnectionSettings& settings);
+  /// @throws Error  also if the server's version, settings or role cannot keep the guarantees.
+  MysqlConnection(const Address& address, const ConnectionSettings& settings, Catalogue& catalogue,
+                  Zones& zones);
 
-  [[nodiscard]] bool is_mariadb() const { return is_mariadb_; }
-  void note_binary_log() { has_binary_log_ = true; }
+  [[nodiscard]] bool is_mariadb() const { return flavour_ == Flavour::mariadb; }
   /// With a binary log, MariaDB prepares such a commit under our XID, and does not flush its second
   /// half. A crash within a second brings it back as prepared, with no decision to save it.
   [[nodiscard]] bool keeps_one_phase_commits() const override {
-    return !is_mariadb_ || !has_binary_log_;
+    return !is_mariadb() || !server_.has_binary_log;
   }
 
-  std::uint64_t execute(std::string_view sql, std::span<const Value> values,
-                        const RowSink& sink) override;
-  std::uint64_t execute_many(std::string_view sql, std::span<const Values> rows) override;
-  std::uint64_t script(std::string_view sql) override;
+  /// `take_tags` is a list of expressions, which may be evaluated any number of times.
+  void open_for_work(std::string take_tags);
 
   /// Lends the handle, and checks the branch when `work` is done with it, however that ends.
   void lend(const std::function<void(MYSQL*)>& work);
@@ -37,48 +40,95 @@ class MysqlConnection final : public Connection {
   struct Replies {
     std::size_t succeeded = 0;
     std::uint64_t rows = 0;
-    std::optional<Error> error;
+    std::optional<Error> error{};
+    std::size_t warned_at = 0;  ///< The first statement that gave a warning, from 1.
+    bool rounded = false;  ///< Its rows were dropped, because text would not give them exactly.
   };
 
-  struct Statement {
-    Owned<MYSQL_STMT> handle;
-    std::size_t number = 0;
-    bool named = false;  ///< Whether SQL's own PREPARE knows it too, under that number.
+  /// The job's SQL, once it has been admitted.
+  struct Admitted {
+    std::vector<Part> parts;
+    std::vector<std::string_view> starts;  ///< Of each statement. Empty if some are compound.
+    std::size_t placeholders = 0;
+    bool only_reads = true;
+    Reach reach;
+    std::optional<Name> target;  ///< The one table that it writes.
+    std::vector<Assignment> assignments;
+  };
+
+  /// What the job's SQL has done since the session was last as every transaction finds it.
+  struct Wear {
+    bool changed = false;   ///< It takes a reset.
+    bool untidy = false;    ///< It takes tidy_sql().
+    bool unread = false;    ///< Its database, zone, character set or tags may not be as we think.
+    bool flagged = false;   ///< The server has locked a table without transactions for writing.
+    bool unproved = false;  ///< It may have written a table without transactions, unreported.
+    bool excused = false;   ///< It has written one that it may, which hides any other.
+    std::optional<std::size_t> variables;  ///< How many of ours hold its values.
   };
 
   Result do_ask(const std::string& sql) override;
+  std::uint64_t do_execute(std::string_view sql, std::span<const Value> values,
+                           const RowSink& sink) override;
+  std::uint64_t do_execute_many(std::string_view sql, std::span<const Values> rows) override;
+  std::uint64_t do_script(std::string_view sql) override;
   std::vector<std::string> do_begin(const Xid& xid, BranchMode mode) override;
+  void close_work() override;
   void do_send(Verb verb, const Xid& xid) override;
   Answer do_receive(Verb verb) override;
+  bool do_restore() override;
+  [[nodiscard]] Lexis lexis() const override;
 
   void send_text(std::string_view sql);
-  /// Throws only if the connection is lost. The first `preamble` statements are always xatm's.
-  Replies read_replies(Author author, const RowSink& sink = {}, std::size_t preamble = 0);
-  std::uint64_t check_users(const Replies& replies);
-  /// Nothing, with nothing sent, for a statement that cannot go as text.
-  std::optional<std::uint64_t> execute_with_begin(std::string_view sql,
-                                                  std::span<const Value> values);
-  [[nodiscard]] Passing passing() const {
-    return is_mariadb_ ? Passing::literals : Passing::variables;
-  }
-  std::uint64_t run_text(std::string_view sql, Author author, const RowSink& sink);
-  /// Null for the few statements that cannot be prepared.
-  MYSQL_STMT* prepare(std::string_view sql);
-  void require_values(MYSQL_STMT* statement, std::size_t count) const;
-  Answer finish_rollback(Replies replies);
-  void watch_branch();
+  /// Replies beyond `parts` are read as its last. Not even a lost connection is thrown.
+  Replies read_replies(std::span<const Part> parts, const RowSink& sink = {});
+  void read_rows(Part part, const RowSink& sink, Replies& replies);
+  void watch_branch(Part part);
+  void prove_protected();
+  void note_unprotected_write();
   void take_back(unsigned long session);
-  void note_untransactional_write();
-
   [[nodiscard]] Error failure(unsigned code, const char* message);
   [[nodiscard]] Error failure();
   [[nodiscard]] Error failure(MYSQL_STMT* statement);
 
+  [[nodiscard]] Admitted admit(std::string_view sql);
+  void admit(const Admitted& admitted, std::span<const Value> values);
+  void require_room(std::size_t bytes) const;
+  /// Sends it behind what is owed. `succeeded` counts the script's own parts.
+  Replies run(const TextScript& script, const RowSink& sink = {});
+  std::uint64_t check_users(const Replies& replies);
+  /// Nothing, with nothing done, for a statement that cannot go as text.
+  std::optional<std::uint64_t> execute_as_text(std::string_view sql, const Admitted& admitted,
+                                               std::span<const Value> values, const RowSink& sink);
+  std::uint64_t execute_prepared(std::string_view sql, const Admitted& admitted,
+                                 std::span<const Value> values, const RowSink& sink);
+  void note_variables(std::size_t count);
+
+  [[nodiscard]] std::string start_sql() const;
+  [[nodiscard]] std::string tidy_sql() const;
+  [[nodiscard]] std::string read_session_sql() const;
+  /// Sends `first` and start_sql(), and returns the row of read_session_sql().
+  Row start(const std::string& first);
+  void take_session(const Row& session);
+  [[nodiscard]] const Zone& zone_named(const std::string& name) const;
+
+  Answer finish_rollback(Replies replies);
+
   Owned<MYSQL> handle_;
-  bool is_mariadb_;
-  bool has_binary_log_ = false;
-  bool without_xa_ = false;  ///< The current branch is a plain transaction.
-  std::map<std::string, Statement, std::less<>> statements_;  // closed before the handle
+  Flavour flavour_;
+  Catalogue& catalogue_;
+  Zones& zones_;
+  ServerSettings server_;
+  std::string home_;  ///< The database of the url, which has xatm's tables.
+  std::string database_;
+  const Zone* zone_ = &Zones::utc();
+  std::string take_tags_;
+  Value start_role_;
+  Wear wear_;
+  std::set<std::size_t> rounded_in_text_;  ///< Hashes of queries.
+  bool without_xa_ = false;                ///< The current branch is a plain transaction.
+  std::size_t verb_parts_ = 0;             ///< The statements that the last Verb itself took.
+  bool tidying_ = false;                   ///< Whether tidy_sql() followed those.
   std::string xid_;
 };
 

@@ -58,7 +58,7 @@ std::vector<Wait> read_waits(MysqlConnection& connection) {
 std::vector<Finding> examine_server(MysqlConnection& connection, const Config& config) {
   const Result settings = connection.ask(
       "SELECT VERSION() AS version, @@log_bin AS log_bin, @@sync_binlog AS sync_binlog, "
-      "@@binlog_format AS format, @@max_connections AS connections, (SELECT "
+      "@@max_connections AS connections, (SELECT "
       "GROUP_CONCAT(t.table_name) FROM information_schema.tables t JOIN information_schema.engines "
       "e ON e.engine = t.engine WHERE t.table_schema = DATABASE() AND e.xa <> 'YES') AS unsafe");
   const Row& row = settings[0];
@@ -77,19 +77,15 @@ std::vector<Finding> examine_server(MysqlConnection& connection, const Config& c
                         "can disagree with this server about a branch",
                         "set sync_binlog to 1"});
   }
-  if (row["log_bin"].as<bool>() && row["format"].as<std::string>() == "STATEMENT") {
-    findings.push_back({Level::warning, "XA is unsafe with statement-based replication",
-                        "set binlog_format to ROW"});
-  }
   if (row["connections"].as<std::size_t>() <= config.pool_size) {
     findings.push_back({Level::warning, "max_connections leaves recovery no room beside pool_size",
                         "raise max_connections, or lower pool_size"});
   }
   if (!row["unsafe"].is_null()) {
-    findings.push_back(
-        {Level::warning,
-         "no rollback undoes a write to these tables: " + row["unsafe"].as<std::string>(),
-         "ALTER TABLE ... ENGINE = InnoDB, if the job writes them"});
+    findings.push_back({Level::ok,
+                        "only unprotected_tables lets the job write these tables, which "
+                        "have no transactions: " +
+                            row["unsafe"].as<std::string>()});
   }
   return findings;
 }

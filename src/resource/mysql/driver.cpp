@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <thread>
 
@@ -28,99 +27,6 @@ std::string tag_of(DatabaseId database, const Owner* owner) {
                           : fmt::format("xatm1@{}:", place);
 }
 
-void require_version(Connection& connection) {
-  const auto version = connection.ask("SELECT VERSION()")[0][0].as<std::string>();
-  std::array<unsigned, 3> parts{};
-  std::string_view rest = version;
-  for (unsigned& part : parts) {
-    const std::size_t end = std::min(rest.find_first_not_of("0123456789"), rest.size());
-    part = parse_number<unsigned>(rest.substr(0, end)).value_or(0);
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-  }
-  // Earlier MariaDB rolls a prepared branch back when its client leaves. Earlier MySQL cannot
-  // detach one, and is not crash-safe with XA and the binary log.
-  if (parts < (is_mariadb(connection) ? std::array{10U, 5U, 2U} : std::array{8U, 0U, 30U})) {
-    throw unsuitable(connection.resource(), fmt::format("is version {}", version),
-                     "upgrade to MariaDB 10.5.2 or MySQL 8.0.30, or later");
-  }
-}
-
-bool is_on(const Value& setting) {
-  const auto text = setting.as<std::string>();
-  return text != "0" && text != "OFF";
-}
-
-void require_primary(Connection& connection, const Row& settings) {
-  if (is_on(settings["read_only"])) {
-    throw replica_error(connection.resource(), "read_only is on");
-  }
-  if (is_mariadb(connection)) {
-    if (is_on(settings["wsrep_on"])) {
-      throw unsuitable(connection.resource(), "has wsrep_on, and Galera does not support XA",
-                       "use a server outside the cluster");
-    }
-    // This counts the appliers. Slave_running goes off as soon as the source is out of reach.
-    const Result status = connection.ask("SHOW GLOBAL STATUS LIKE 'Slaves_running'");
-    if (!status.empty() && is_on(status[0][1])) {
-      throw replica_error(connection.resource(), "replication into it is running");
-    }
-    return;
-  }
-  try {
-    for (const Row& channel : connection.ask("SHOW REPLICA STATUS")) {
-      if (channel["Replica_SQL_Running"].as<std::string>() == "Yes") {
-        throw replica_error(connection.resource(), "replication into it is running");
-      }
-    }
-  } catch (const Error& error) {
-    if (error.code() != Errc::access_denied) {  // REPLICATION CLIENT is optional
-      throw;
-    }
-  }
-}
-
-std::unique_ptr<Connection> connect_to(const Address& address, const ConnectionSettings& limits) {
-  auto connection = std::make_unique<MysqlConnection>(address, limits);
-  require_version(*connection);
-  const bool mariadb = connection->is_mariadb();
-  // SET NAMES, because Oracle's client asking MariaDB for utf8mb4 silently gets its default.
-  const Result settings = connection->ask(fmt::format(
-      "SET NAMES utf8mb4; SET SESSION autocommit = 1, time_zone = '+00:00', "
-      "innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, "
-      "session_track_transaction_info = STATE; "
-      "SELECT @@innodb_flush_log_at_trx_commit AS flushing, @@read_only AS `read_only`, "
-      "@@log_bin AS log_bin, @@sync_binlog AS sync_binlog{1}",
-      std::chrono::ceil<std::chrono::seconds>(limits.lock_timeout).count(),
-      mariadb ? ", (SELECT COUNT(*) FROM information_schema.global_variables WHERE "
-                "variable_name = 'WSREP_ON' AND variable_value = 'ON') AS wsrep_on"
-              : ", @@xa_detach_on_prepare AS detaches"));
-  require_primary(*connection, settings[0]);
-  // Detached, a MySQL branch can be finished from anywhere without MariaDB's race. An ordinary
-  // account may not turn this on for its session.
-  if (!mariadb && settings[0]["detaches"].as<int>() == 0) {
-    throw unsuitable(limits.resource,
-                     "could lose a commit during recovery: xa_detach_on_prepare is off",
-                     "set xa_detach_on_prepare to ON, its default");
-  }
-  // MariaDB's 3 flushes more often than 1, not less.
-  if (const auto flushing = settings[0]["flushing"].as<int>(); flushing != 1 && flushing != 3) {
-    throw unsuitable(limits.resource,
-                     fmt::format("could lose a prepared branch in a crash: "
-                                 "innodb_flush_log_at_trx_commit is {}",
-                                 flushing),
-                     "set innodb_flush_log_at_trx_commit to 1");
-  }
-  if (is_on(settings[0]["log_bin"])) {
-    connection->note_binary_log();
-    // MySQL's crash recovery undoes whatever the binary log lacks. MariaDB's leaves XA branches be.
-    if (!mariadb && settings[0]["sync_binlog"].as<std::int64_t>() != 1) {
-      throw unsuitable(limits.resource, "could lose a commit with its power: sync_binlog is not 1",
-                       "set sync_binlog to 1, its default");
-    }
-  }
-  return connection;
-}
-
 class MysqlDriver final : public Driver {
  public:
   MysqlDriver(std::vector<Address> addresses, const ConnectionSettings& settings)
@@ -134,7 +40,8 @@ class MysqlDriver final : public Driver {
     for (std::size_t tried = 0; tried < addresses_.size(); ++tried) {
       const std::size_t host = (first + tried) % addresses_.size();
       try {
-        auto connection = connect_to(addresses_[host], settings_);
+        auto connection =
+            std::make_unique<MysqlConnection>(addresses_[host], settings_, catalogue_, zones_);
         primary_ = host;
         return connection;
       } catch (const Error& error) {
@@ -153,7 +60,8 @@ class MysqlDriver final : public Driver {
   }
 
   void require_still_primary(Connection& connection) const override {
-    if (is_on(connection.ask("SELECT @@read_only")[0][0])) {
+    if (const Value setting = connection.ask("SELECT @@read_only")[0][0];
+        setting != Value{"0"} && setting != Value{"OFF"}) {
       connection.sever();
       throw replica_error(connection.resource(), "read_only is on");
     }
@@ -210,10 +118,16 @@ class MysqlDriver final : public Driver {
     return (decision == Decision::commit ? "XA COMMIT " : "XA ROLLBACK ") + branch.literal;
   }
 
+  std::optional<Reply> outcome_of(Connection& /*connection*/,
+                                  const CommitTrace& /*trace*/) const override {
+    return Reply::unknown;
+  }
+
   void tag(Connection& connection, const Owner& owner, DatabaseId database) const override {
-    connection.ask(fmt::format(
-        "DO GET_LOCK(CONCAT('{}', CONNECTION_ID()), 0), GET_LOCK(CONCAT('{}', CONNECTION_ID()), 0)",
-        tag_of(database, &owner), tag_of(database, nullptr)));
+    static_cast<MysqlConnection&>(connection)
+        .open_for_work(fmt::format("GET_LOCK('{0}{2}', 0), GET_LOCK('{1}{2}', 0)",
+                                   tag_of(database, &owner), tag_of(database, nullptr),
+                                   raw(connection.session())));
   }
 
   std::set<SessionId> sessions(Connection& connection, DatabaseId database,
@@ -302,6 +216,8 @@ class MysqlDriver final : public Driver {
   std::vector<Address> addresses_;
   mutable std::atomic<std::size_t> primary_ = 0;  ///< The host that was the primary last time.
   const ConnectionSettings& settings_;
+  mutable Catalogue catalogue_{settings_};
+  mutable Zones zones_;
 };
 
 }  // namespace

@@ -48,10 +48,10 @@ std::vector<Finding> examine_server(Connection& connection, const Config& config
                         "turn it on, unless the file system writes pages atomically"});
   }
   if (!row["unlogged"].is_null()) {
-    findings.push_back({Level::warning,
-                        "a crash empties these unlogged tables, even of prepared work: " +
-                            row["unlogged"].as<std::string>(),
-                        "ALTER TABLE ... SET LOGGED, if the job writes them"});
+    findings.push_back({Level::ok,
+                        "only unprotected_tables lets the job write these tables, which "
+                        "are unlogged: " +
+                            row["unlogged"].as<std::string>()});
   }
   return findings;
 }

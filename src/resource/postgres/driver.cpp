@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/text.hpp"
 #include "resource/postgres/connection.hpp"
@@ -30,30 +31,12 @@ class PostgresDriver final : public Driver {
   [[nodiscard]] Dialect dialect() const override { return Dialect::postgres; }
 
   [[nodiscard]] std::unique_ptr<Connection> connect() const override {
-    auto connection = std::make_unique<PostgresConnection>(client_.open_handle(), settings_);
-    const Result settings = connection->ask(fmt::format(
-        "SET lock_timeout = {}; SET DateStyle = ISO; SET extra_float_digits = 3; "
-        "SET xatm.branch = ''; SET xatm.lent = ''; "
-        "SELECT current_setting('server_version_num')::int, pg_is_in_recovery(), "
-        "current_setting('max_prepared_transactions')::int, current_setting('fsync')::bool, "
-        "set_config('xatm.role', current_user, false)",
-        settings_.lock_timeout.count()));
-    const Row& row = settings[0];
-    if (const int major = row[0].as<int>() / 10'000; major < 13) {
-      throw unsuitable(settings_.resource, fmt::format("is PostgreSQL {}", major),
-                       "upgrade to 13 or later");
+    auto connection = open();
+    if (connection->is_pooled() && !pooler_keeps_sessions_) {
+      require_own_session(*connection);
+      pooler_keeps_sessions_ = true;
     }
-    if (row[1].as<bool>()) {
-      throw replica_error(settings_.resource, "it is a standby");
-    }
-    if (row[2].as<int>() == 0) {
-      throw unsuitable(settings_.resource, "cannot prepare: max_prepared_transactions is 0",
-                       "set it to at least max_connections, then restart PostgreSQL");
-    }
-    if (!row[3].as<bool>()) {
-      throw unsuitable(settings_.resource, "could lose a prepared branch in a crash: fsync is off",
-                       "turn fsync on");
-    }
+    connection->vet_server();
     return connection;
   }
 
@@ -93,10 +76,26 @@ class PostgresDriver final : public Driver {
            branch.literal;
   }
 
+  std::optional<Reply> outcome_of(Connection& connection, const CommitTrace& trace) const override {
+    const Row row = connection.ask(
+        fmt::format("SELECT CASE WHEN '{0}' < pg_snapshot_xmax(pg_current_snapshot()) THEN "
+                    "pg_xact_status('{0}') END, {1}",
+                    raw(trace.number), server_run_sql))[0];
+    const auto run = row[1].as<std::string>();
+    const bool restarted = !trace.server_run.starts_with(run.substr(0, run.find(' ') + 1));
+    if (row[0] == Value{"aborted"} || (restarted && row[0] != Value{"committed"})) {
+      return Reply::refused;
+    }
+    if (run != trace.server_run) {
+      return Reply::unknown;  // the number may be another transaction's by now
+    }
+    return row[0] == Value{"committed"} ? std::optional{Reply::done} : std::nullopt;
+  }
+
   void tag(Connection& connection, const Owner& owner, DatabaseId database) const override {
     // At most 63 bytes, which is all that the server keeps.
-    connection.ask(
-        fmt::format("SET application_name = '{}@{}'", to_string(owner), base36(raw(database))));
+    static_cast<PostgresConnection&>(connection)
+        .open_for_work(fmt::format("{}@{}", to_string(owner), base36(raw(database))));
   }
 
   std::set<SessionId> sessions(Connection& connection, DatabaseId database,
@@ -161,15 +160,38 @@ class PostgresDriver final : public Driver {
                                                                     : Fault::other;
   }
 
-  [[nodiscard]] std::string durably(const std::string& sql) const override {
-    return "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT set_config('synchronous_commit',"
-           " 'on', true) WHERE current_setting('synchronous_commit') = 'off'; " +
-           sql;
-  }
+  [[nodiscard]] std::string durably(const std::string& sql) const override { return sql; }
 
  private:
+  [[nodiscard]] std::unique_ptr<PostgresConnection> open() const {
+    return std::make_unique<PostgresConnection>(client_.open_handle(), settings_, zones_);
+  }
+
+  // Before anything is set, since others would inherit that. A pooler that lends its sessions for
+  // one transaction at a time gives two clients the same one, or one client another.
+  void require_own_session(Connection& connection) const {
+    const auto keeps_session = [](Connection& client) {
+      return SessionId{client.ask("SELECT pg_backend_pid()")[0][0].as<std::uint64_t>()} ==
+             client.session();
+    };
+    const auto other = open();
+    bool own = other->session() != connection.session();
+    for (int round = 0; own && round < 8; ++round) {
+      own = keeps_session(connection) && keeps_session(connection) && keeps_session(*other);
+    }
+    if (!own) {
+      throw unsuitable(
+          settings_.resource,
+          "is behind a pooler that shares sessions among its clients, and xatm needs "
+          "sessions of its own",
+          "connect directly, or set pool_mode = session for this database in PgBouncer");
+    }
+  }
+
   Client client_;
   const ConnectionSettings& settings_;
+  mutable Zones zones_;
+  mutable std::atomic<bool> pooler_keeps_sessions_ = false;
 };
 
 }  // namespace

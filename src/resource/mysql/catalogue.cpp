@@ -1,0 +1,255 @@
+#include "resource/mysql/catalogue.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/text.hpp"
+
+namespace xatm::detail::mysql {
+namespace {
+
+constexpr std::chrono::seconds shelf_life{10};
+constexpr std::size_t longest_name = 256;  // in bytes; no server has a longer one
+
+/// A condition on a table of information_schema, in the form that spares the server a scan.
+std::string is_named(std::string_view database_column, std::string_view name_column,
+                     const Name& name) {
+  return fmt::format("{} = _utf8mb4 X'{}' AND {} = _utf8mb4 X'{}'", database_column,
+                     to_hex(name.database), name_column, to_hex(name.name));
+}
+
+bool can_exist(const Name& name) {
+  // Names are limited to the characters of up to three bytes, and comparing others is an error.
+  const std::string both = name.database + name.name;
+  return !name.name.empty() && both.size() <= 2 * longest_name && is_utf8(both) &&
+         std::none_of(both.begin(), both.end(),
+                      [](char byte) { return static_cast<unsigned char>(byte) >= 0xF0; });
+}
+
+/// A body that this account may not read could do anything to the session.
+References read_body(const Value& body, const std::string& database) {
+  References references;
+  const auto text = body.as<std::optional<std::string>>().value_or("");
+  references.changes_session = text.empty();
+  try {
+    for_each_statement(text, {Dialect::mysql, true},
+                       [&](const Statement& statement) { references.add(statement, database); });
+  } catch (const Error&) {
+    references.changes_session = true;
+  }
+  return references;
+}
+
+bool has_fraction(const Value& value) {
+  if (const auto* real = std::get_if<double>(&value.variant())) {
+    return std::isfinite(*real) && std::trunc(*real) != *real;
+  }
+  const auto* decimal = std::get_if<Decimal>(&value.variant());
+  const auto* text = decimal ? &decimal->text() : std::get_if<std::string>(&value.variant());
+  const std::size_t point = text != nullptr ? text->find('.') : std::string::npos;
+  return point != std::string::npos &&
+         text->find_first_not_of("0 ", point + 1) != std::string::npos;
+}
+
+}  // namespace
+
+struct Catalogue::Walk {
+  Reach reach;
+  std::optional<Error> refusal;
+  std::map<Name, Writes> tables;
+  std::set<Name> routines;
+};
+
+const Catalogue::Table& Catalogue::table(const Name& name) {
+  if (const auto known = tables_.find(name); known != tables_.end()) {
+    return known->second;
+  }
+  const std::string is_it = is_named("table_schema", "table_name", name);
+  const Result rows =
+      !can_exist(name)
+          ? Result{}
+          : settings_.ask_aside(fmt::format(
+                "SELECT 'table', t.engine, (SELECT e.xa FROM information_schema.engines e WHERE "
+                "e.engine = t.engine) FROM information_schema.tables t WHERE {0}; "
+                "SELECT 'view', '', view_definition FROM information_schema.views WHERE {0}; "
+                "SELECT 'trigger', event_manipulation, action_statement FROM "
+                "information_schema.triggers WHERE {1}; "
+                "SELECT 'column', column_name, data_type, numeric_scale, column_default LIKE "
+                "'%nextval(%' FROM information_schema.columns WHERE {0} ORDER BY ordinal_position",
+                is_it, is_named("event_object_schema", "event_object_table", name)));
+  Table found;
+  for (const Row& row : rows) {
+    const auto kind = row[0].as<std::string>();
+    const auto subject = row[1].as<std::optional<std::string>>();
+    if (kind == "table") {
+      found.exists = true;
+      found.unsafe_engine = row[2] == Value{"YES"} ? std::nullopt : subject;  // a view has none
+    } else if (kind == "view") {
+      found.view = read_body(row[2], name.database);
+    } else if (kind == "trigger") {
+      const Writes other = subject == "UPDATE" ? updates : deletes;
+      found.triggers.emplace_back(subject == "INSERT" ? inserts : other,
+                                  read_body(row[2], name.database));
+    } else {
+      Column& column = found.columns.emplace_back(Column{subject.value()});
+      const auto type = row[2].as<std::string>();
+      if (type == "bit") {
+        column.type = Column::Type::bit;
+      } else if (type.ends_with("int") && !type.ends_with("point")) {
+        column.type = Column::Type::integer;
+      } else if (type == "float" || (type == "double" && !row[3].is_null())) {
+        column.type = Column::Type::rounded_in_text;
+      }
+      found.draws_on_sequence |= row[4] == Value{"1"};
+    }
+  }
+  return tables_.emplace(name, std::move(found)).first->second;
+}
+
+const std::optional<References>& Catalogue::routine(const Name& name) {
+  if (const auto known = routines_.find(name); known != routines_.end()) {
+    return known->second;
+  }
+  const Result rows =
+      !can_exist(name) ? Result{}
+                       : settings_.ask_aside(
+                             "SELECT routine_definition FROM information_schema.routines WHERE " +
+                             is_named("routine_schema", "routine_name", name));
+  std::string bodies;  // a function and a procedure can share a name
+  for (const Row& row : rows) {
+    bodies += row[0].as<std::optional<std::string>>().value_or("") + "\n;";
+  }
+  return routines_
+      .emplace(name, rows.empty() ? std::nullopt : std::optional{read_body(bodies, name.database)})
+      .first->second;
+}
+
+bool Catalogue::is_accepted(const Name& table) const {
+  const auto& accepted = settings_.config.unprotected_tables;
+  return std::any_of(accepted.begin(), accepted.end(), [&](const std::string& entry) {
+    return equal_but_for_case(entry, table.name) ||
+           equal_but_for_case(entry, table.database + '.' + table.name);
+  });
+}
+
+void Catalogue::walk_table(const Name& name, Writes writes, Walk& state) {
+  const auto [seen, is_new] = state.tables.try_emplace(name);
+  if (!is_new && (seen->second | writes) == seen->second) {
+    return;
+  }
+  seen->second |= writes;
+  const Table& found = table(name);
+  state.reach.meets_floats |=
+      std::any_of(found.columns.begin(), found.columns.end(),
+                  [](const Column& one) { return one.type == Column::Type::rounded_in_text; });
+  if (writes.any() && found.unsafe_engine && !is_accepted(name)) {
+    state.refusal = unprotected_table(
+        settings_.resource, name.name,
+        fmt::format("its engine is {}, and no rollback undoes a write there", *found.unsafe_engine),
+        "change it with ALTER TABLE ... ENGINE = InnoDB");
+  }
+  if (writes.any()) {  // one that is not in the catalogue is a temporary table, or a mistake
+    state.reach.writes_unprotected |= found.unsafe_engine.has_value();
+    state.reach.changes_session |= !found.exists || found.draws_on_sequence;
+  }
+  walk(found.view, writes, state);
+  for (const auto& [event, body] : found.triggers) {
+    if ((event & writes).any()) {
+      walk(body, {}, state);
+    }
+  }
+}
+
+void Catalogue::walk(const References& references, Writes through_view, Walk& state) {
+  state.reach.changes_session |= references.changes_session;
+  for (const auto& [name, writes] : references.tables) {
+    if (!name.name.starts_with("xatm_")) {
+      walk_table(name, writes | through_view, state);
+    }
+  }
+  for (const Name& name : references.routines) {
+    if (const auto& body = routine(name); body && state.routines.insert(name).second) {
+      state.reach.runs_routine = state.reach.changes_session = true;
+      walk(*body, {}, state);
+    }
+  }
+}
+
+void Catalogue::clear() {
+  tables_.clear();
+  routines_.clear();
+  expires_ = Clock::now() + shelf_life;
+}
+
+void Catalogue::forget() {
+  const std::lock_guard lock{mutex_};
+  clear();
+}
+
+// Nothing is refused on the word of an old answer: the table may just have been put right.
+Reach Catalogue::admit(const References& references) {
+  const std::lock_guard lock{mutex_};
+  if (Clock::now() >= expires_) {
+    clear();
+  }
+  Walk state;
+  walk(references, {}, state);
+  if (state.refusal) {
+    clear();
+    state = {};
+    walk(references, {}, state);
+  }
+  if (state.refusal) {
+    throw Error{*state.refusal};
+  }
+  return state.reach;
+}
+
+std::optional<Error> Catalogue::misfit(const Name& name, std::span<const Assignment> assignments,
+                                       std::span<const Value> values) {
+  const std::vector<Column>& columns = table(name).columns;
+  for (const Assignment& assignment : assignments) {
+    if (assignment.value >= values.size()) {
+      continue;
+    }
+    const Value& value = values[assignment.value];
+    const bool is_text = std::holds_alternative<std::string>(value.variant());
+    if (!is_text && !has_fraction(value)) {
+      continue;
+    }
+    const auto column =
+        assignment.column.empty()
+            ? columns.begin() + static_cast<long>(std::min(assignment.position, columns.size()))
+            : std::find_if(columns.begin(), columns.end(), [&](const Column& one) {
+                return equal_but_for_case(one.name, assignment.column);
+              });
+    const auto type = column != columns.end() ? column->type : Column::Type::other;
+    if (type == Column::Type::bit || (type == Column::Type::integer && has_fraction(value))) {
+      return Error{
+          Errc::conversion,
+          fmt::format("resource '{}' would store another number than '{}' in the column '{}'",
+                      settings_.resource, printable(value.as<std::string>().substr(0, 40)),
+                      printable(column->name)),
+          type == Column::Type::bit
+              ? "pass an integer; for binary digits, write CAST(CONV(?, 2, 10) AS UNSIGNED)"
+              : "pass a whole number, or write ROUND(?)"};
+    }
+  }
+  return std::nullopt;
+}
+
+void Catalogue::admit(const Name& table, std::span<const Assignment> assignments,
+                      std::span<const Value> values) {
+  const std::lock_guard lock{mutex_};
+  if (misfit(table, assignments, values)) {
+    tables_.erase(table);
+    if (const auto error = misfit(table, assignments, values)) {
+      throw Error{*error};
+    }
+  }
+}
+
+}  // namespace xatm::detail::mysql

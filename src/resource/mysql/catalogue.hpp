@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "resource/connection.hpp"
+#include "resource/mysql/references.hpp"
+
+namespace xatm::detail::mysql {
+
+/// What a statement can do through the views, triggers and routines that it reaches.
+struct Reach {
+  bool changes_session = false;
+  bool runs_routine = false;
+  /// It writes a table that `unprotected_tables` lists.
+  bool writes_unprotected = false;
+  /// One of its tables has a column that the text protocol rounds.
+  bool meets_floats = false;
+};
+
+/// What one resource's catalogue says of the names in the job's SQL. A name is looked up when it is
+/// first met, on a session of xatm's own, and again from time to time. Thread-safe.
+class Catalogue {
+ public:
+  explicit Catalogue(const ConnectionSettings& settings) : settings_{settings} {}
+
+  /// @throws Error  Errc::unsuitable_table if it can write a table that no rollback restores.
+  [[nodiscard]] Reach admit(const References& references);
+
+  /// Refuses a value that MySQL would store as another, even in its strict mode.
+  /// @throws Error  Errc::conversion
+  void admit(const Name& table, std::span<const Assignment> assignments,
+             std::span<const Value> values);
+
+  /// For when the server has shown that something has changed.
+  void forget();
+
+ private:
+  struct Column {
+    enum class Type : std::uint8_t { other, integer, bit, rounded_in_text };
+    std::string name;
+    Type type = Type::other;
+  };
+  struct Table {
+    bool exists = false;
+    std::optional<std::string> unsafe_engine;
+    bool draws_on_sequence = false;
+    std::vector<Column> columns;
+    References view;
+    std::vector<std::pair<Writes, References>> triggers;
+  };
+  struct Walk;
+
+  const Table& table(const Name& name);
+  const std::optional<References>& routine(const Name& name);
+  void walk(const References& references, Writes through_view, Walk& state);
+  void walk_table(const Name& name, Writes writes, Walk& state);
+  [[nodiscard]] bool is_accepted(const Name& table) const;
+  [[nodiscard]] std::optional<Error> misfit(const Name& name,
+                                            std::span<const Assignment> assignments,
+                                            std::span<const Value> values);
+  void clear();
+
+  const ConnectionSettings& settings_;
+  std::mutex mutex_;
+  std::map<Name, Table> tables_;
+  std::map<Name, std::optional<References>> routines_;
+  Deadline expires_{};
+};
+
+}  // namespace xatm::detail::mysql

@@ -1,0 +1,186 @@
+#include "resource/mysql/references.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace xatm::detail::mysql {
+namespace {
+
+/// A table in a FROM clause, or in the head of an UPDATE.
+struct TableUse {
+  std::size_t index = 0;
+  Name table;
+  std::string alias;
+  bool in_subquery = false;
+};
+
+bool is_modifier(const Token& token) {
+  return token.is({"LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE", "HISTORY"});
+}
+
+/// Whether the word at `index` is this verb, and not a function, a column or part of a clause.
+bool is_verb(const Statement& statement, std::size_t index, Keywords verbs) {
+  return statement[index].is(verbs) &&
+         !statement[index - 1].is({"FOR", "KEY", "ON", "OR", ".", "@"});
+}
+
+/// Moves `index` past the name.
+Name read_name(const Statement& statement, std::size_t& index, const std::string& database) {
+  if (statement[index + 1].is({"."}) && statement[index + 2].is_name()) {
+    index += 3;
+    return {statement[index - 3].unquoted(), statement[index - 1].unquoted()};
+  }
+  return {database, statement[index++].unquoted()};
+}
+
+std::vector<TableUse> table_uses(const Statement& statement, const std::string& database) {
+  struct Nesting {
+    bool lists_tables = false;
+    bool in_subquery = false;
+  };
+  std::vector<TableUse> uses;
+  std::vector<Nesting> levels(1);
+  bool expected = false;
+  for (std::size_t index = 0; index < statement.size(); ++index) {
+    const Token& token = statement[index];
+    if (token.is({"("})) {
+      levels.push_back({expected, levels.back().in_subquery});
+    } else if (token.is({")"}) && levels.size() > 1) {
+      levels.pop_back();
+      expected = false;
+    } else if (token.is({"FROM", "JOIN", "STRAIGHT_JOIN"}) ||
+               is_verb(statement, index, {"UPDATE"}) ||
+               (token.is({"USING"}) && !statement[index + 1].is({"("}))) {
+      expected = levels.back().lists_tables = true;
+    } else if (token.is({"SELECT", "WITH", "VALUES", "SET", "WHERE", "GROUP", "ORDER", "LIMIT",
+                         "INTO", "UPDATE", "RETURNING", "WINDOW"})) {
+      expected = levels.back().lists_tables = false;
+      levels.back().in_subquery |= levels.size() > 1;
+    } else if (expected && token.is_name() && !is_modifier(token)) {
+      std::size_t next = index;
+      TableUse use{index, read_name(statement, next, database), {}, levels.back().in_subquery};
+      next += statement[next].is({"AS"}) ? 1 : 0;
+      use.alias = statement[next].is_name() ? statement[next].unquoted() : "";
+      uses.push_back(std::move(use));
+      expected = false;
+    } else if (!is_modifier(token)) {
+      expected = token.is({","}) && levels.back().lists_tables;
+    }
+  }
+  return uses;
+}
+
+std::size_t find_word(const Statement& statement, std::size_t from, Keywords words) {
+  std::size_t index = from;
+  while (index < statement.size() &&
+         (statement[index].depth != statement[from].depth || !statement[index].is(words))) {
+    ++index;
+  }
+  return index;
+}
+
+/// An UPDATE or DELETE lists its tables in `[begin, end)`. It changes those called `targets`, or
+/// if it does not say, any of them.
+struct Head {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  std::vector<std::string> targets{};
+};
+
+Head head_of_update(const Statement& statement, std::size_t verb) {
+  Head head{verb, find_word(statement, verb, {"SET"})};
+  for (std::size_t at = head.end; statement[at].is({"SET", ","});) {
+    const std::size_t equals = find_word(statement, at, {"="});
+    if (!statement[equals - 2].is({"."})) {
+      return {head.begin, head.end};
+    }
+    head.targets.push_back(statement[equals - 3].unquoted());
+    at = find_word(statement, equals, {",", "WHERE", "ORDER"});
+  }
+  return head;
+}
+
+Head head_of_delete(const Statement& statement, std::size_t verb) {
+  const std::size_t joined = find_word(statement, verb, {"USING"});
+  const bool is_using = joined < statement.size() && !statement[joined + 1].is({"("});
+  Head head{is_using ? joined : find_word(statement, verb, {"FROM"}),
+            find_word(statement, verb, {"WHERE"})};
+  for (std::size_t index = verb + 1; index < head.begin; ++index) {
+    const Token& token = statement[index];
+    if (token.is_name() && !is_modifier(token) && !token.is({"FROM"})) {
+      head.targets.push_back(token.unquoted());
+    }
+  }
+  return head;
+}
+
+std::vector<Name> changed_by(const Head& head, const std::vector<TableUse>& uses) {
+  std::vector<Name> listed;
+  std::vector<Name> targeted;
+  for (const TableUse& use : uses) {
+    if (use.index > head.begin && use.index < head.end && !use.in_subquery) {
+      listed.push_back(use.table);
+      if (std::any_of(head.targets.begin(), head.targets.end(), [&](const std::string& target) {
+            return equal_but_for_case(target, use.alias) ||
+                   equal_but_for_case(target, use.table.name);
+          })) {
+        targeted.push_back(use.table);
+      }
+    }
+  }
+  return targeted.empty() ? listed : targeted;
+}
+
+bool touches_session(const Statement& statement, std::size_t index) {
+  const Token& token = statement[index];
+  const Token& next = statement[index + 1];
+  const bool variable = token.is({"@"}) && !next.is({"@"}) && !statement[index - 1].is({"@"});
+  return variable || token.is({"NEXTVAL", "SETVAL"}) || (token.is({"NEXT"}) && next.is({"VALUE"}));
+}
+
+}  // namespace
+
+void References::add(const Statement& statement, const std::string& database) {
+  const std::vector<TableUse> uses = table_uses(statement, database);
+  for (const TableUse& use : uses) {
+    tables.try_emplace(use.table);
+  }
+  for (std::size_t index = 0; index < statement.size(); ++index) {
+    const Token& token = statement[index];
+    changes_session = changes_session || touches_session(statement, index);
+    if (is_verb(statement, index, {"UPDATE", "DELETE"})) {
+      const bool update = token.is({"UPDATE"});
+      const Head head =
+          update ? head_of_update(statement, index) : head_of_delete(statement, index);
+      for (const Name& table : changed_by(head, uses)) {
+        tables[table] |= update ? updates : deletes;
+      }
+    } else if ((is_verb(statement, index, {"INSERT", "REPLACE"}) &&
+                !statement[index + 1].is({"("})) ||
+               (token.is({"INTO"}) && statement[index + 1].is({"TABLE"}))) {  // of LOAD DATA
+      const Writes writes = inserts | (token.is({"REPLACE"}) ? deletes : Writes{}) |
+                            (statement.mentions({"DUPLICATE"}) ? updates : Writes{});
+      for (++index; is_modifier(statement[index]) || statement[index].is({"INTO", "TABLE"});) {
+        ++index;
+      }
+      tables[read_name(statement, index, database)] |= writes;
+      --index;
+    } else if (token.is_name() && !statement[index - 1].is({"."})) {
+      std::size_t next = index + (statement[index + 1].is({"."}) ? 3 : 1);
+      const bool called = statement[next].is({"("}) || statement[index - 1].is({"CALL"});
+      if (called && !token.is({"VALUES", "IN", "AND", "OR", "NOT", "EXISTS", "FROM", "SELECT"})) {
+        next = index;
+        routines.insert(read_name(statement, next, database));
+      }
+    } else if (token.kind == Token::Kind::string &&
+               statement[index - 1].is({"FROM", "IMMEDIATE"}) &&
+               statement.mentions({"PREPARE", "EXECUTE"})) {
+      for_each_statement(token.unquoted(), {Dialect::mysql, true},
+                         [&](const Statement& inner) { add(inner, database); });
+    }
+  }
+}
+
+}  // namespace xatm::detail::mysql

@@ -1,0 +1,72 @@
+#include "resource/postgres/guard.hpp"
+
+#include <fmt/format.h>
+
+#include "resource/driver.hpp"
+
+namespace xatm::detail::postgres {
+
+std::string quote_text(std::string_view text) {
+  std::string literal = "E'";
+  for (const char letter : text) {
+    literal.append(letter == '\'' || letter == '\\' ? 2 : 1, letter);
+  }
+  return literal + '\'';
+}
+
+std::string_view marker_of(Role role) { return role == Role::reader ? "reader" : "writer"; }
+
+// SQL has no RAISE. The guard divides by zero, or reads what it has to say as an integer.
+std::string guard_query(const ResourceConfig& config) {
+  std::string accepted = "''";
+  for (const std::string& table : config.unprotected_tables) {
+    accepted += fmt::format(", lower({})", quote_text(table));
+  }
+  // A table has been written if it is locked for that. A savepoint's rollback undoes both.
+  const std::string unprotected = fmt::format(
+      "SELECT 'xatm[' || c.relkind::text || c.relname || ']xatm' FROM pg_catalog.pg_lock_status() "
+      "l, LATERAL (SELECT * FROM pg_catalog.pg_class WHERE oid = l.relation OFFSET 0) c WHERE "
+      "l.pid = pg_backend_pid() AND l.mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND "
+      "(c.relkind = 'f' OR c.relkind = 'r' AND c.relpersistence = 'u') AND lower(c.relname) NOT IN "
+      "({0}) AND lower((pg_identify_object_as_address(1259, c.oid, 0)).object_names[1] || '.' || "
+      "c.relname) NOT IN ({0}) LIMIT 1",
+      accepted);
+  return fmt::format(
+      "SELECT pg_current_xact_id_if_assigned(), (SELECT count(*) FROM pg_prepared_statement()), "
+      "1 / (current_setting('xatm.branch') = 'writer' OR current_setting('xatm.branch') = 'reader' "
+      "AND current_setting('transaction_read_only')::bool)::int, "
+      "(CASE WHEN NOT current_setting('fsync')::bool THEN 'xatm[!]xatm' WHEN "
+      "current_setting('xatm.branch') = 'writer' THEN ({}) END)::int, {}",
+      unprotected, make_commits_durable);
+}
+
+std::optional<Error> guards_objection(std::string_view resource, const Error& error) {
+  if (error.server_code() == "22012") {
+    return Error{
+        Errc::usage,
+        fmt::format("the branch on '{}' cannot be proved intact: the job's own SQL changed "
+                    "its settings",
+                    resource),
+        "avoid RESET ALL and SET TRANSACTION READ WRITE"};
+  }
+  constexpr std::string_view opening = "xatm[";
+  const std::string& cause = error.cause();
+  const std::size_t begin = cause.find(opening);
+  const std::size_t end = cause.rfind("]xatm");
+  if (error.server_code() != "22P02" || begin == std::string::npos || end == std::string::npos) {
+    return std::nullopt;
+  }
+  const std::string said = cause.substr(begin + opening.size(), end - begin - opening.size());
+  if (said.starts_with('f')) {
+    return unprotected_table(resource, said.substr(1),
+                             "it is a foreign table, whose server commits apart",
+                             "write that database as a resource of its own");
+  }
+  if (said.starts_with('r')) {
+    return unprotected_table(resource, said.substr(1), "it is unlogged, so a crash empties it",
+                             "change it with ALTER TABLE ... SET LOGGED");
+  }
+  return unsuitable(resource, "has stopped flushing its commits: fsync is off", "turn fsync on");
+}
+
+}  // namespace xatm::detail::postgres

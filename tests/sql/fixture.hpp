@@ -1,0 +1,133 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "servers/fixture.hpp"
+
+namespace xatm::test {
+
+/// How a statement's values reach the server.
+enum class Path : std::uint8_t { first_in_branch, later_in_branch, query, many, large };
+inline constexpr std::array every_path{Path::first_in_branch, Path::later_in_branch, Path::query,
+                                       Path::many, Path::large};
+
+/// Sends a statement by one path, and returns the rows of a query.
+inline Result send_by(Path path, const Branch& branch, const std::string& sql,
+                      const Values& values) {
+  if (path == Path::later_in_branch) {
+    branch.exec("SELECT 1");
+  }
+  if (path == Path::many) {
+    branch.exec_many(sql, std::array{values});
+    return {};
+  }
+  if (path == Path::query || path == Path::large) {
+    // Past the size at which MySQL is sent values as text.
+    return branch.query(path == Path::large ? sql + std::string(200'000, ' ') : sql, values);
+  }
+  branch.exec(sql, values);
+  return {};
+}
+
+/// Changes a setting for the server's later sessions, and puts it back.
+class ChangedSetting {
+ public:
+  ChangedSetting(Server server, std::string name, const std::string& value)
+      : server_{server}, name_{std::move(name)} {
+    if (server == Server::mysql) {
+      before_ = Session::open(server, "")->text("SELECT @@global." + name_);
+    }
+    apply(value);
+  }
+  ChangedSetting(const ChangedSetting&) = delete;
+  ChangedSetting& operator=(const ChangedSetting&) = delete;
+  ~ChangedSetting() {
+    const bool number = before_.find_first_not_of("0123456789.") == std::string::npos;
+    apply(server_ == Server::postgres  ? "DEFAULT"
+          : number && !before_.empty() ? before_
+                                       : "'" + before_ + "'");
+  }
+
+ private:
+  void apply(const std::string& value) const {
+    const auto session = Session::open(server_, "");
+    if (server_ == Server::mysql) {
+      session->run(fmt::format("SET GLOBAL {} = {}", name_, value));
+      return;
+    }
+    const std::string loaded = "SELECT extract(epoch FROM pg_conf_load_time())";
+    const std::string earlier = session->text(loaded);
+    session->run(fmt::format("ALTER SYSTEM SET {} = {}", name_, value));
+    session->run("SELECT pg_reload_conf()");
+    EXPECT_TRUE(eventually([&] { return session->text(loaded) != earlier; }));
+    session->run("CHECKPOINT");  // whose process tells the others of a synchronous standby
+  }
+
+  Server server_;
+  std::string name_;
+  std::string before_;
+};
+
+/// A job whose transactions all meet the same pooled connections.
+class SqlTest : public ManagerTest {
+ protected:
+  SqlTest() { config().pool_size = 1; }
+
+  ResourceConfig& settings(Server server) { return config().resources.at(resource_on(server)); }
+
+  void commit_on(Server server, const std::function<void(const Branch&)>& work) {
+    manager().run([&](Transaction& tx) { work(tx.on(resource_on(server))); });
+  }
+  void commit_on(Server server, const std::string& script) {
+    commit_on(server, [&](const Branch& branch) { branch.script(script); });
+  }
+
+  /// The first value of a query, in a transaction of its own.
+  Value value_on(Server server, const std::string& sql, const Values& values = {}) {
+    return manager().begin().on(resource_on(server)).query(sql, values)[0][0];
+  }
+  std::string text_on(Server server, const std::string& sql) {
+    return value_on(server, sql).as<std::optional<std::string>>().value_or("NULL");
+  }
+
+  /// Makes another database on MySQL, or schema on PostgreSQL, that the job may use.
+  std::string add_schema(Server server, const std::string& suffix) {
+    Database& db = database(server);
+    const std::string name = fmt::format("{}_{}", db.name(), suffix);
+    db.sql().run(fmt::format(
+        fmt::runtime(
+            server == Server::mysql
+                ? "DROP DATABASE IF EXISTS {0}; CREATE DATABASE {0}; GRANT ALL ON {0}.* TO {1}"
+                : "DROP SCHEMA IF EXISTS {0} CASCADE; CREATE SCHEMA {0} AUTHORIZATION {1}"),
+        name, db.name()));
+    return name;
+  }
+
+  /// Expects a refusal that leaves nothing of transfer 1, and nothing for a person to do.
+  RolledBack expect_refused(const std::function<void(Transaction&)>& work) {
+    auto error = error_from<RolledBack>([&] {
+      manager().run([&](Transaction& tx) {
+        transfer(tx, 1);
+        work(tx);
+      });
+    });
+    EXPECT_EQ(fate(1), Fate::absent);
+    EXPECT_TRUE(events(Event::Kind::needs_person).empty());
+    return error;
+  }
+};
+
+/// For behaviour that is the same on both servers.
+class SqlServerTest : public SqlTest, public testing::WithParamInterface<Server> {
+ protected:
+  [[nodiscard]] static Server server() { return GetParam(); }
+  [[nodiscard]] static std::string resource() { return resource_on(server()); }
+  Database& db() { return database(server()); }
+  [[nodiscard]] static std::string pick(const char* mysql, const char* postgres) {
+    return server() == Server::mysql ? mysql : postgres;
+  }
+};
+
+}  // namespace xatm::test
