@@ -37,6 +37,7 @@ enum class Errc : std::uint8_t {
   newer_format,       ///< A later release of xatm wrote what was found.
   unsuitable_table,   ///< A table cannot be enrolled, or has changed since it was.
   stale_token,        ///< A later holder of the lock has already written to the database.
+  interrupted,        ///< SIGTERM stopped a batch, and the process outlived the signal.
 };
 
 /// The enumerator's own spelling, such as "lock_timeout".
