@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <stdexcept>
+#include <stop_token>
 
 namespace settle {
 namespace {
@@ -47,6 +50,10 @@ std::runtime_error cannot_debit(const xatm::Branch& orders, const xatm::Values& 
       format_cents(held[0][0].as<std::int64_t>()), format_cents(item[cents].as<std::int64_t>()))};
 }
 
+std::atomic<bool> terminated = false;
+
+void note_sigterm(int /*signal*/) { terminated = true; }
+
 }  // namespace
 
 void run_job(xatm::Manager& manager, xatm::Batch batch, const TransferFile& file, Report& report) {
@@ -55,6 +62,7 @@ void run_job(xatm::Manager& manager, xatm::Batch batch, const TransferFile& file
       report.add_item(line);  // Kept out of the item, or a blank row would make it other input.
       emit({transfer.from, transfer.to, transfer.cents, transfer.reference});
     });
+    static_cast<void>(std::signal(SIGTERM, note_sigterm));  // From here on there is work to finish.
   };
   batch.work = [](xatm::Transaction& tx, Items items) {
     const xatm::Branch& orders = tx.on("orders");
@@ -69,7 +77,16 @@ void run_job(xatm::Manager& manager, xatm::Batch batch, const TransferFile& file
     }
     ledger.exec_many("INSERT INTO posting VALUES ($1, $2, $3, $4)", items);
   };
-  batch.progress = [&](const xatm::Summary& summary) { report.update(summary); };
+  // Left alone, SIGTERM would end the process after the chunks under way, with no summary. A signal
+  // handler may not ask for the stop itself, so `progress` does.
+  std::stop_source stop;
+  batch.stop = stop.get_token();
+  batch.progress = [&](const xatm::Summary& summary) {
+    report.update(summary);
+    if (terminated) {
+      stop.request_stop();
+    }
+  };
   report.update(manager.run_batch(batch));
 }
 

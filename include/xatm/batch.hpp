@@ -40,7 +40,7 @@ struct Summary {
   std::uint64_t pending = 0;       ///< Applied or done, and left for recovery to finish somewhere.
   std::vector<FailedItem> set_aside{};
 
-  /// Above 0 at the end only if the run was told to stop.
+  /// Above 0 at the end only if `stop` ended the run.
   [[nodiscard]] std::uint64_t remaining() const noexcept {
     return total - applied - already_done - set_aside.size();
   }
@@ -61,14 +61,15 @@ struct Batch {
 
   std::size_t chunk_size = 500;  ///< May change between runs, as may `workers`.
   std::size_t workers = 1;
-  /// How many failing items may be set aside before one more stops the run with ItemFailed.
+  /// How many failing items may be set aside before one more stops the run with ItemFailed. Only
+  /// an error about data, or an exception that `work` throws to reject it, counts against an item.
   std::size_t max_set_aside = 0;
   /// For each chunk's transaction. `once` must be empty.
   Options options{};
   /// Called at the start and after each chunk, from any worker, one call at a time.
   std::function<void(const Summary&)> progress{};
-  /// Ends the run once the chunks under way have ended. SIGTERM does the same, unless the program
-  /// handles or ignores that signal itself.
+  /// Ends the run once the chunks under way have ended, and run_batch() returns. A SIGTERM that the
+  /// program neither handles nor ignores also waits for those chunks, and then ends the process.
   std::stop_token stop{};
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "batch/blame.hpp"
 #include "batch/sigterm.hpp"
 #include "batch/spool.hpp"
 #include "manager/once.hpp"
@@ -40,12 +41,6 @@ void validate(const Batch& batch, const Config& config) {
   static_cast<void>(terms_of(batch.options, config));
 }
 
-/// Whether a failure may be an item's fault, as against the set-up's or the moment's.
-bool may_blame_item(const Error& error) {
-  return (error.code() == Errc::statement && !is_bad_sql(error)) ||
-         error.code() == Errc::parameters || error.code() == Errc::conversion;
-}
-
 std::string preview(const Values& item) {
   std::string text;
   for (const Value& value : item) {
@@ -64,9 +59,13 @@ class BatchRun {
     spool_.rewind();
     summary_.total = spool_.size();
     enrol();
-    const SigtermWatch sigterm;
-    update([](Summary&) {});
-    in_parallel(batch_.workers, [this](std::size_t) { work(); });
+    work_until_stopped();
+    if (summary_.remaining() > 0 && !batch_.stop.stop_requested()) {
+      throw Error{Errc::interrupted,
+                  fmt::format("SIGTERM stopped run '{}' with {} of {} items left", batch_.name,
+                              summary_.remaining(), summary_.total),
+                  "run the batch again to go on"};
+    }
     summary_.pending = pending_items(coordinator_, id_);
     std::sort(
         summary_.set_aside.begin(), summary_.set_aside.end(),
@@ -104,6 +103,12 @@ class BatchRun {
       records.touch();
       id_ = run.id;
     });
+  }
+
+  void work_until_stopped() {
+    const SigtermWatch watch{coordinator_.config().reply_timeout};
+    update([](Summary&) {});
+    in_parallel(batch_.workers, [this](std::size_t) { work(); });
   }
 
   [[nodiscard]] bool stopping() const {
@@ -177,13 +182,16 @@ class BatchRun {
           continue;
         }
       } catch (const RolledBack& error) {
-        if (!may_blame_item(error)) {
+        if (!is_about_data(error)) {
           throw;
         }
         fault = error;
       } catch (const Error&) {
         throw;
       } catch (const std::exception& error) {
+        if (!is_rejection(error)) {
+          throw;
+        }
         fault = Error{Errc::statement, error.what(), "correct the data"};
       }
       if (!fault) {

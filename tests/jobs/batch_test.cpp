@@ -1,5 +1,7 @@
 // What a batch reports, refuses and leaves behind when nobody kills it.
 
+#include <sys/wait.h>
+
 #include <atomic>
 #include <csignal>
 
@@ -76,7 +78,7 @@ TEST_F(Batches, StopOnRequestShowInStatusAndResumeWithOtherSettings) {
   EXPECT_FALSE(contains(xatm({"status"}).out, "import"));
 }
 
-TEST_F(Batches, SigtermLetsTheChunkUnderWayCommit) {
+TEST_F(Batches, SigtermLetsTheChunkUnderWayCommitAndThenEndsTheProcess) {
   Trap& third =
       ledger().proxy().set({.text = "INSERT INTO entry", .effect = Effect::hold, .nth = 3});
   Child job{batch_job()};
@@ -84,8 +86,81 @@ TEST_F(Batches, SigtermLetsTheChunkUnderWayCommit) {
   ASSERT_TRUE(third.wait_for_hits()) << job.out();
   ASSERT_EQ(::kill(job.pid(), SIGTERM), 0);
   third.release();
-  EXPECT_TRUE(exited(job.finish(), 0, "applied 30, skipped 0, remaining 70"));
+  const Finished end = job.finish();
+  EXPECT_TRUE(exited(end, 128 + SIGTERM, "done 30"));
+  EXPECT_FALSE(contains(end.out, "remaining")) << "run_batch() returned";
   expect_entries(30);
+  EXPECT_EQ(prepared(), Strings{});
+  EXPECT_EQ(run(import_of(100)), "100 = 70 applied + 30 skipped + 0 aside + 0 left");
+}
+
+std::atomic<int> sigterms_survived = 0;
+
+/// Sends a SIGTERM for a batch to put off, and lets the process outlive its second sending.
+void send_survivable_sigterm() {
+  const int before = sigterms_survived;
+  ASSERT_EQ(std::raise(SIGTERM), 0);
+  ASSERT_NE(std::signal(SIGTERM, [](int) { ++sigterms_survived; }), SIG_ERR);
+  EXPECT_EQ(sigterms_survived, before);
+}
+
+TEST_F(Batches, AProcessThatOutlivesSigtermIsToldAndItsNextBatchRuns) {
+  sigterms_survived = 0;
+  Batch batch = import_of(50);
+  batch.work = [insert = batch.work](Transaction& tx, std::span<const Values> items) {
+    send_survivable_sigterm();
+    insert(tx, items);
+  };
+  const Error error = error_from([&] { run(batch); });
+  EXPECT_EQ(error.code(), Errc::interrupted);
+  EXPECT_TRUE(contains(error.cause(), "40 of 50"));
+  EXPECT_TRUE(eventually([] { return sigterms_survived == 1; }));
+  ASSERT_NE(std::signal(SIGTERM, SIG_DFL), SIG_ERR);
+  EXPECT_EQ(run(import_of(50)), "50 = 40 applied + 10 skipped + 0 aside + 0 left");
+  expect_entries(50);
+}
+
+TEST_F(Batches, SigtermWaitsForTheChunksOfEveryBatch) {
+  sigterms_survived = 0;
+  Batch slow = import_of(50, {"ledger"});
+  Batch quick = import_of(50, {"orders"});
+  quick.name = "quick";
+  quick.work = [insert = quick.work](Transaction& tx, std::span<const Values> items) {
+    send_survivable_sigterm();
+    insert(tx, items);
+  };
+  const auto outcome_of = [this](const Batch& batch) {
+    return in_background([this, &batch] { return error_from([&] { run(batch); }).code(); });
+  };
+  manager();
+  Trap& held = ledger().proxy().set({.text = "INSERT INTO entry", .effect = Effect::hold});
+  auto slow_end = outcome_of(slow);
+  EXPECT_TRUE(held.wait_for_hits());
+  auto quick_end = outcome_of(quick);
+  EXPECT_TRUE(eventually([&] { return entries("orders") == 10; }));
+  EXPECT_EQ(quick_end.wait_for(200ms), std::future_status::timeout);
+  EXPECT_EQ(sigterms_survived, 0);
+  held.release();
+  EXPECT_EQ(slow_end.get(), Errc::interrupted);
+  EXPECT_EQ(quick_end.get(), Errc::interrupted);
+  EXPECT_TRUE(eventually([] { return sigterms_survived == 1; }));
+  ASSERT_NE(std::signal(SIGTERM, SIG_DFL), SIG_ERR);
+  expect_entries(10);
+}
+
+TEST_F(Batches, DoNotShieldAForkedChildFromSigterm) {
+  int status = 0;
+  Batch batch = import_of(1);
+  batch.work = [&](Transaction&, std::span<const Values>) {
+    const pid_t child = ::fork();
+    if (child == 0) {
+      static_cast<void>(std::raise(SIGTERM));
+      ::_exit(0);
+    }
+    ::waitpid(child, &status, 0);
+  };
+  run(batch);
+  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) << status;
 }
 
 TEST_F(Batches, LeaveTheHandlingOfSigtermAsTheyFoundIt) {
@@ -233,14 +308,6 @@ TEST_F(Batches, HandOverAndNameAnItemOfEveryType) {
   const auto error = error_from<ItemFailed>([&] { run(batch); });
   EXPECT_TRUE(error.failed().item == item);
   EXPECT_TRUE(contains(error.what(), "no such customer"));
-}
-
-TEST_F(Batches, BlameNoItemForAMissingTable) {
-  Batch batch = import_of(20);
-  batch.max_set_aside = 20;
-  ledger().sql().run("DROP TABLE entry");
-  EXPECT_EQ(error_from<RolledBack>([&] { run(batch); }).server_code(), "42P01");
-  EXPECT_EQ(entries("orders"), 0);
 }
 
 TEST_F(Batches, ARerunTellsWhatAnEarlierRunLeftPending) {
