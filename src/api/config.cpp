@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <vector>
 #include <xatm/config.hpp>
@@ -148,8 +149,46 @@ class Section {
   std::vector<std::string_view> known_;
 };
 
+/// Just past the string that opens at `start`.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  const std::string triple(3, quote);
+  const bool multiline = text.substr(start).starts_with(triple);
+  for (std::size_t at = start + (multiline ? triple.size() : 1); at < text.size(); ++at) {
+    if (quote == '"' && text[at] == '\\') {
+      ++at;
+    } else if (multiline && text.substr(at).starts_with(triple)) {
+      return text.find_first_not_of(quote, at);  // its last characters may be quotes
+    } else if (!multiline && text[at] == quote) {
+      return at + 1;
+    }
+  }
+  return std::string_view::npos;
+}
+
+/// toml++ recurses once for each dot of a key, and bounds only the nesting of brackets and braces.
+void require_shallow(std::string_view text, const fs::path& file) {
+  std::size_t dots = 0;
+  for (std::size_t at = 0; (at = text.find_first_of(R"(.#"')", at)) != std::string_view::npos;) {
+    if (text[at] == '#') {
+      at = text.find('\n', at);
+    } else if (text[at] != '.') {
+      at = end_of_string(text, at);
+    } else if (++dots <= limits::config_key_dots) {
+      ++at;
+    } else {
+      throw Error{Errc::config,
+                  fmt::format("{}, line {}: the keys are nested too deeply, with more than {} dots",
+                              file.string(), 1 + std::ranges::count(text.substr(0, at), '\n'),
+                              limits::config_key_dots),
+                  "check that it is the right file; no key is deeper than resources.NAME.url"};
+    }
+  }
+}
+
 toml::table parse(const fs::path& file) {
   const std::string text = read_text_file(file, limits::config_file);
+  require_shallow(text, file);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

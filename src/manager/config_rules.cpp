@@ -17,6 +17,18 @@ void require(bool holds, const std::string& cause, const std::string& remedy) {
   }
 }
 
+void validate_list(const std::string& name, std::string_view key,
+                   const std::vector<std::string>& entries) {
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    // By its place, since a statement may hold a secret.
+    const auto entry = fmt::format("entry {} of {} in resource '{}'", index + 1, key, name);
+    require(entries[index].find('\0') == std::string::npos, entry + " holds a NUL character",
+            "remove that character");
+    require(entries[index].find_first_not_of(" \t\r\n\f\v") != std::string::npos,
+            entry + " is empty", "fill it in, or remove it");
+  }
+}
+
 void validate_resource(const std::string& name, const ResourceConfig& resource) {
   require(!name.empty() && name.size() <= limits::resource_name && printable(name) == name,
           fmt::format("'{}' cannot be a resource's name", printable(name.substr(0, 80))),
@@ -28,6 +40,22 @@ void validate_resource(const std::string& name, const ResourceConfig& resource) 
   require(resource.password_env.empty() || resource.password_file.empty(),
           fmt::format("resource '{}' has both password_env and password_file", name),
           "keep one of them");
+  validate_list(name, "session_sql", resource.session_sql);
+  validate_list(name, "unprotected_tables", resource.unprotected_tables);
+}
+
+void validate_broker(const ResourceConfig& broker) {
+  const auto refuse = [](bool is_set, std::string_view key) {
+    require(!is_set, fmt::format("the broker has {}, which only a database takes", key),
+            "remove it, or set it on a resource");
+  };
+  refuse(broker.time_zone != TimeZone::unstated, "time_zone");
+  refuse(!broker.session_sql.empty(), "session_sql");
+  refuse(!broker.unprotected_tables.empty(), "unprotected_tables");
+  refuse(broker.lossless_failover, "lossless_failover");
+  if (!broker.url.empty() || !broker.password_env.empty() || !broker.password_file.empty()) {
+    validate_resource("broker", broker);
+  }
 }
 
 void validate_log(const Config& config) {
@@ -72,10 +100,7 @@ void validate(const Config& config) {
     validate_resource(name, resource);
   }
   validate_log(config);
-  if (const ResourceConfig& broker = config.broker;
-      !broker.url.empty() || !broker.password_env.empty() || !broker.password_file.empty()) {
-    validate_resource("broker", broker);
-  }
+  validate_broker(config.broker);
   for (const auto& setting : count_settings) {
     const std::size_t value = config.*setting.field;
     require(value >= setting.least && value <= setting.most,
