@@ -3,22 +3,30 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <pthread.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "base/process.hpp"
 #include "base/retry.hpp"
 #include "log/codec.hpp"
+#include "log/file_system.hpp"
 
 namespace xatm::detail {
 namespace {
 
 constexpr std::uint64_t slack = std::uint64_t{128} << 10U;
+constexpr std::uint64_t map_headroom = std::uint64_t{64} << 20U;
 constexpr unsigned max_readers = 1024;
+/// LMDB's header and a cache line for each reader.
+constexpr off_t lock_file_bytes = 128 + 64 * max_readers;
 
 /// The environments open in this process, by device and inode. They are closed under the mutex,
 /// because closing one handle drops the file locks of another that is just being opened.
@@ -45,6 +53,31 @@ int descriptor(MDB_env* env) {
   return fd;
 }
 
+/// Commits are refused at max_bytes. The rest lets recovery and pruning write to a full log.
+std::uint64_t largest_map(const LogSettings& settings) {
+  return 2 * settings.max_bytes + map_headroom;
+}
+
+/// Address space costs nothing unless it is limited. Then the map grows with the file.
+std::uint64_t map_size(const LogSettings& settings) {
+  rlimit space{};
+  if (::getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur == RLIM_INFINITY) {
+    return largest_map(settings);
+  }
+  return std::min(largest_map(settings),
+                  examine(settings.file()).value_or(FileFacts{}).size + map_headroom);
+}
+
+/// LMDB would leave its lock file sparse, and a store into a hole of a full disk is SIGBUS. Call
+/// this only while the process has no handle on the log, whose locks the close would drop.
+void reserve_lock_file(const std::filesystem::path& directory) {
+  const UniqueFd file{::open((directory / "lock.mdb").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0660)};
+  if (const int code = file ? ::posix_fallocate(file.get(), 0, lock_file_bytes) : errno;
+      code != 0) {
+    throw log_error("open", directory, code);
+  }
+}
+
 /// LMDB writes its two meta pages in turn and believes the one with the greater transaction id. If
 /// damage lowers that id it silently falls back to the other, and the last commit is hidden.
 bool meta_pages_alternate(MDB_env* env) {
@@ -65,6 +98,7 @@ bool meta_pages_alternate(MDB_env* env) {
 }  // namespace
 
 std::shared_ptr<Environment> Environment::open(const LogSettings& settings) {
+  require_safe_file_system(settings.directory);
   const auto file = examine(settings.file());
   if (!file) {
     return nullptr;
@@ -88,6 +122,7 @@ std::shared_ptr<Environment> Environment::open(const LogSettings& settings) {
 
 void Environment::create(const LogSettings& settings,
                          const std::function<void(Records&, FileIdentity)>& fill) {
+  require_safe_file_system(settings.directory);
   make_directory(settings.directory);
   const DirectoryLock alone{settings.directory, settings.patience};
   if (examine(settings.file())) {
@@ -134,8 +169,7 @@ Environment::Handle Environment::open_handle(const LogSettings& settings,
   int code = mdb_env_create(&created);
   Handle env{created};
   if (code == MDB_SUCCESS) {
-    // Commits are refused at max_bytes. The rest lets recovery and pruning write to a full log.
-    mdb_env_set_mapsize(created, 2 * settings.max_bytes + (std::size_t{64} << 20U));
+    mdb_env_set_mapsize(created, map_size(settings));
     mdb_env_set_maxreaders(created, max_readers);
     code = mdb_env_open(created, path.c_str(), flags | MDB_NOTLS | MDB_NORDAHEAD, 0660);
   }
@@ -161,6 +195,7 @@ void Environment::reopen() {
   }
   // Whoever made the log may have died between naming it and flushing that name.
   flush_directory(settings_.directory);
+  reserve_lock_file(settings_.directory);
   env_ = open_handle(settings_, settings_.directory, 0);
   // Reading a page past the end of the file would end the process with SIGBUS.
   const std::uint64_t needed = end_of_pages();
@@ -183,9 +218,12 @@ LmdbTxn Environment::begin(unsigned flags, Shared& lock) {
     MDB_txn* txn = nullptr;
     const int code = env_ ? mdb_txn_begin(env_.get(), nullptr, flags, &txn) : MDB_PANIC;
     if (code == MDB_SUCCESS) {
-      return LmdbTxn{txn};
-    }
-    if (reopened || (code != MDB_PANIC && code != MDB_MAP_RESIZED && code != MDB_READERS_FULL)) {
+      LmdbTxn begun{txn};
+      if (reopened || flags == MDB_RDONLY || !needs_larger_map()) {
+        return begun;
+      }
+    } else if (reopened ||
+               (code != MDB_PANIC && code != MDB_MAP_RESIZED && code != MDB_READERS_FULL)) {
       throw log_error("use", settings_.directory, code);
     }
     lock.unlock();
@@ -214,6 +252,7 @@ WriteResult Environment::write(const std::function<void(Records&)>& change) {
     if (raw(records.writes()) % 64 == 0) {
       mdb_reader_check(env_.get(), nullptr);  // a killed reader stops pages from being reused
     }
+    cover_slack();
     mark_.set(id);
     if (const int code = records.commit(); code != MDB_SUCCESS) {
       return {classify_failure(code), log_error("write", settings_.directory, code)};
@@ -263,9 +302,28 @@ std::uint64_t Environment::end_of_pages() const {
   return (info.me_last_pgno + 1) * stat.ms_psize;
 }
 
+bool Environment::needs_larger_map() const {
+  MDB_envinfo info{};
+  mdb_env_info(env_.get(), &info);
+  return info.me_mapsize < largest_map(settings_) &&
+         info.me_mapsize < end_of_pages() + map_headroom / 2;
+}
+
+// Where keep_slack() found no room, a hole gives the file its length. Under the write lock, so that
+// this never cuts off another writer's pages.
+void Environment::cover_slack() {
+  const auto wanted = static_cast<off_t>(end_of_pages() + slack);
+  const int file = descriptor(env_.get());
+  struct stat facts {};
+  if (std::cmp_less(allocated_.load(), wanted) && ::fstat(file, &facts) == 0 &&
+      facts.st_size < wanted && ::ftruncate(file, wanted) != 0) {
+    throw log_error("write", settings_.directory, errno);
+  }
+}
+
+// LMDB does not write a page that it took and freed within one transaction, so a sound file could
+// end before its last page and look cut short. Room kept ahead rules that out.
 void Environment::keep_slack() {
-  // LMDB does not write a page that it took and freed within one transaction, so a sound file
-  // could end before its last page and look cut short. Room kept ahead rules that out.
   const std::uint64_t used = end_of_pages();
   if (used + slack > allocated_) {
     const std::uint64_t wanted = (used / (4 * slack) + 2) * 4 * slack;

@@ -51,6 +51,8 @@ class Environment final : public Store {
   void bury_failed_commit(std::uint64_t id);
   [[nodiscard]] LogResult classify_failure(int code);
   [[nodiscard]] std::uint64_t end_of_pages() const;
+  [[nodiscard]] bool needs_larger_map() const;
+  void cover_slack();
   void keep_slack();
 
   const LogSettings settings_;

@@ -58,7 +58,9 @@ Error log_error(std::string_view doing, const std::filesystem::path& path, int c
     case ENOSPC:
     case EDQUOT:
     case EFBIG: return {Errc::log_full, cause, "free some space on that disk"};
-    case MDB_MAP_FULL: return {Errc::log_full, cause, "raise log_max_mib"};
+    case MDB_MAP_FULL:
+      return {Errc::log_full, cause, "raise log_max_mib, and `ulimit -v` if it is set"};
+    case ENOMEM: return {Errc::log_io, cause, "raise this process's memory limit (`ulimit -v`)"};
     case EACCES:
     case EPERM:
     case EROFS:

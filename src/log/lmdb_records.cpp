@@ -5,6 +5,7 @@
 #include <array>
 #include <boost/crc.hpp>
 #include <boost/endian/conversion.hpp>
+#include <cerrno>
 
 #include "log/codec.hpp"
 #include "log/files.hpp"
@@ -199,7 +200,10 @@ void LmdbRecords::store(std::string_view key, std::string_view value) {
 int LmdbRecords::commit() {
   store(seal_key, encode(seal_.format) + encode(successor(seal_.writes)) + encode(seal_.digest));
   // LMDB frees the handle even when the commit fails, so ownership ends before the call.
-  return mdb_txn_commit(txn_.release());
+  errno = 0;
+  const int code = mdb_txn_commit(txn_.release());
+  // A disk that fills up within a write cuts it short. LMDB calls that EIO, but errno does not.
+  return code == EIO && errno != EIO ? ENOSPC : code;
 }
 
 }  // namespace xatm::detail

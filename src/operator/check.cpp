@@ -1,13 +1,8 @@
 #include "operator/check.hpp"
 
 #include <fmt/format.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
-#include <cerrno>
-
-#include "log/files.hpp"
+#include "log/file_system.hpp"
 #include "log/hosted/commit_point.hpp"
 #include "manager/inspection.hpp"
 #include "resource/anchor.hpp"
@@ -45,32 +40,14 @@ class Section {
 };
 
 void check_disk(Section& log, const fs::path& directory) {
-  fs::path existing = directory;
-  while (!examine(existing)) {
-    existing = existing.parent_path();
+  require_writable(directory);
+  const FileSystem disk = FileSystem::under(directory);
+  if (disk.is_transient()) {
+    log.add({Level::warning, "it is in memory or in a container's own layer, and goes with that",
+             "put it on a volume that outlives a restart"});
   }
-  struct statfs disk {};
-  if (::access(existing.c_str(), W_OK) != 0 || ::statfs(existing.c_str(), &disk) != 0) {
-    throw log_error("write", directory, errno);
-  }
-  switch (static_cast<std::uint32_t>(disk.f_type)) {
-    case TMPFS_MAGIC:
-    case RAMFS_MAGIC:
-    case OVERLAYFS_SUPER_MAGIC:
-      log.add({Level::warning, "it is in memory or in a container's own layer, and goes with that",
-               "put it on a volume that outlives a restart"});
-      break;
-    case NFS_SUPER_MAGIC:
-    case SMB_SUPER_MAGIC:
-    case CIFS_SUPER_MAGIC:
-    case SMB2_SUPER_MAGIC:
-      throw Error{Errc::config, "it is on a network file system, where LMDB's locking fails",
-                  "move it to a local disk, then run `xatm adopt`"};
-    default: break;
-  }
-  if (const auto space = disk.f_bavail * static_cast<std::uint64_t>(disk.f_bsize);
-      space < comfortable_space) {
-    log.add({Level::warning, fmt::format("its disk has only {} MiB free", space >> 20U),
+  if (disk.free_bytes < comfortable_space) {
+    log.add({Level::warning, fmt::format("its disk has only {} MiB free", disk.free_bytes >> 20U),
              "free some space; commits are refused while it is full"});
   }
 }
@@ -149,10 +126,16 @@ void check_resource(Section& section, const Job& job, Visit& visit,
 
 std::vector<Checked> check(Job& job) {
   std::vector<Checked> all;
-  Inspection inspection = inspect(job);
-
   Section log{all, "log"};
   const LogSettings& settings = job.log_settings();
+  if (!settings.commit_point) {
+    log.attempt([&] { require_safe_file_system(settings.directory); });
+    if (!all.empty()) {
+      return all;  // the log cannot be opened, and the resources are judged against it
+    }
+  }
+
+  Inspection inspection = inspect(job);
   log.attempt([&] {
     return settings.commit_point ? check_commit_point(log, *settings.commit_point)
                                  : check_disk(log, settings.directory);

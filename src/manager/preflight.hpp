@@ -1,0 +1,12 @@
+#pragma once
+
+#include "manager/inspection.hpp"
+
+namespace xatm::detail {
+
+/// Tries what a job's start will need, and changes nothing. A resource that lacks a grant fails
+/// its visit, so that the others can still be recovered before the job is refused.
+/// @throws Error  if the log could not be written.
+void preflight(const Job& job, Inspection& inspection);
+
+}  // namespace xatm::detail
