@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "manager/anchoring.hpp"
+#include "manager/preflight.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -77,6 +78,7 @@ Coordinator::~Coordinator() {
 Inspection Coordinator::start() {
   Inspection inspection = inspect(job_);
   require_trust(job_, inspection);
+  preflight(job_, inspection);
   const auto look_again = [&] {
     auto log = inspection.log;
     inspection = {};  // shelves the connections, for the next inspection to use

@@ -34,7 +34,7 @@ void add_message_rows(std::vector<SweepRow>& rows, const Strike& strike) {
   }
   if (strike.mishap != Mishap::server_killed) {
     add("Recovery", Stage::decided, "Scan", messages.scan);
-    add("FirstRun", std::nullopt, "CreateTable", "CREATE TABLE");
+    add("FirstRun", std::nullopt, "CreateTable", "CREATE TABLE IF NOT EXISTS");
     add("FirstRun", std::nullopt, "PlantAnchor", "INSERT INTO xatm_anchor");
     add("FirstRun", std::nullopt, "RaiseAnchor", "UPDATE xatm_anchor");
   }
