@@ -42,7 +42,7 @@ Coordinator::Coordinator(const Config& config, EventSink sink)
   const auto refuse_unless_outage = [&] {
     require_witness(inspection);
     for (const Visit& visit : inspection.visits) {
-      if (visit.error && !is_outage(*visit.error)) {
+      if (visit.error && (!is_outage(*visit.error) || visit.error->code() == Errc::log_full)) {
         throw Error{*visit.error};
       }
     }
