@@ -112,7 +112,6 @@ void check_records(Section& section, const Job& job, const Inspection& inspectio
 void check_commit_point(Section& log, CommitPoint& point) {
   point.rehearse();
   log.add({Level::ok, fmt::format("the account can keep it in resource '{}'", point.resource())});
-  log.add(point.sql().examine_replication(*point.connect()));
 }
 
 void check_resource(Section& section, const Job& job, Visit& visit,

@@ -55,19 +55,8 @@ TEST_P(HostedSetUp, RefusesAMachineThatLooksForTheLogElsewhere) {
   EXPECT_FALSE(exists(config().log));
 }
 
-TEST_P(HostedSetUp, CheckWarnsOfAsynchronousReplication) {
-  const Finished alone = xatm({"check"});
-  EXPECT_TRUE(exited(alone, 0, "the account can keep it"));
-  if (!db().is_oracle_mysql()) {  // which has a binary log by default
-    EXPECT_FALSE(contains(alone.out, "asynchronous"));
-  }
-  ServerControl control{server()};
-  if (server() == Server::mysql) {
-    control.start({"--log-bin=binlog"});
-  }
-  const auto standby = db().connect();
-  standby->run(pick("DO 0", "SELECT pg_create_physical_replication_slot('standby', false, true)"));
-  EXPECT_TRUE(exited(xatm({"check"}), 0, "asynchronous"));
+TEST_P(HostedSetUp, CheckRehearsesTheLog) {
+  EXPECT_TRUE(exited(xatm({"check"}), 0, "the account can keep it"));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, HostedSetUp, both_servers, server_name);
