@@ -52,7 +52,8 @@ LogState Log::state(const Records& records) const {
           tables::epochs.all(records),
           tables::databases.all(records),
           tables::decisions.all(records),
-          tables::incidents.all(records)};
+          tables::incidents.all(records),
+          tables::primaries.all(records)};
 }
 
 LogState Log::state() const {
@@ -65,6 +66,7 @@ LogState Log::outline() const {
     outline.header = read_header(records);
     outline.writes = records.writes();
     outline.databases = tables::databases.all(records);
+    outline.primaries = tables::primaries.all(records);
     return outline;
   });
 }

@@ -52,7 +52,7 @@ class Log {
   /// Verifies and loads all that recovery needs.
   [[nodiscard]] LogState state(const Records& records) const;
   [[nodiscard]] LogState state() const;
-  /// Only the header and the databases: enough to judge an anchor.
+  /// Only the header, the databases and their primaries: enough to judge an anchor.
   [[nodiscard]] LogState outline() const;
   /// A count that the log has durably reached. It makes no round trip.
   [[nodiscard]] virtual WriteCount writes() const = 0;

@@ -72,6 +72,7 @@ inline constexpr Table<DatabaseId, DatabaseRecord> databases{'B'};
 inline constexpr Table<TxId, DecisionRecord> decisions{'D'};
 inline constexpr Table<Epoch, EpochRecord> epochs{'E'};
 inline constexpr Table<TxId, Incident> incidents{'I'};
+inline constexpr Table<DatabaseId, PrimaryRecord> primaries{'P'};
 /// Keyed so that they sort by time.
 inline constexpr Table<std::string, AuditEntry> audit{'a'};
 }  // namespace tables

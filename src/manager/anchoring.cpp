@@ -5,9 +5,70 @@
 #include <algorithm>
 
 #include "base/process.hpp"
+#include "manager/config_rules.hpp"
 #include "resource/anchor.hpp"
 
 namespace xatm::detail {
+namespace {
+
+struct Raised {
+  DatabaseId database{};
+  std::string resource;
+  AnchorWrite write;
+  std::optional<Primary> primary;
+};
+
+/// With `news`, what was seen of the primary replaces its record. Without, it may be the staler.
+void remember(Records& records, const Raised& raised, bool news) {
+  const Mark& mark = raised.write.mark;
+  auto database = tables::databases.get(records, raised.database).value_or(DatabaseRecord{});
+  const bool advanced = database.anchored.lags(mark);
+  database.resource = raised.resource;
+  database.anchored = {std::max(database.anchored.epoch, mark.epoch),
+                       std::max(database.anchored.writes, mark.writes)};
+  tables::databases.put(records, raised.database, database);
+
+  if (!raised.primary) {
+    if (news) {
+      tables::primaries.erase(records, raised.database);
+    }
+    return;
+  }
+  const Primary& seen = *raised.primary;
+  auto primary = tables::primaries.get(records, raised.database)
+                     .value_or(PrimaryRecord{seen.server, seen.standbys, {}});
+  if (!holds_every_commit(primary, seen)) {
+    return;  // another process has moved on to a later primary meanwhile
+  }
+  if (news) {
+    primary.server = seen.server;
+    primary.standbys = seen.standbys;
+  }
+  if (advanced) {
+    note_anchor_write(primary, raised.write);
+  }
+  tables::primaries.put(records, raised.database, primary);
+}
+
+void raise_anchor(const Job& job, Log& log, const LogState& known, Epoch own, Visit& visit) {
+  const Raised raised{visit.database(),
+                      visit.site->name(),
+                      {{own, log.writes()}, wall_time()},
+                      visit.sighting.primary};
+  AnchorTable{visit.driver(), *visit.connection, job.config().name}.raise(
+      {known.header.id, raised.database, raised.write.mark});
+
+  const bool news = is_news(known, raised.database, raised.primary);
+  const Change change = [raised, news](Records& records) { remember(records, raised, news); };
+  // A new database must be on record before its first branch, or recovery would not miss it.
+  if (news || !known.databases.contains(raised.database)) {
+    log.write(change);
+  } else {
+    log.defer(change);
+  }
+}
+
+}  // namespace
 
 void create_job(Job& job, Inspection& inspection) {
   require_reached(inspection);  // any of them might know of a lost log
@@ -37,34 +98,29 @@ bool plant_anchors(const Job& job, Inspection& inspection) {
   return planted;
 }
 
-void raise_anchor(const Job& job, Log& log, Epoch own, Site& site, Connection& connection,
-                  DatabaseId database) {
-  const LogState outline = log.outline();
-  const Mark mark{own, log.writes()};
-  AnchorTable{site.driver(), connection, job.config().name}.raise(
-      {outline.header.id, database, mark});
-
-  const Change remember = [database, mark, name = site.name()](Records& records) {
-    DatabaseRecord record = tables::databases.get(records, database).value_or(DatabaseRecord{});
-    record.resource = name;
-    record.anchored = {std::max(record.anchored.epoch, mark.epoch),
-                       std::max(record.anchored.writes, mark.writes)};
-    tables::databases.put(records, database, record);
-  };
-  // A new database must be on record before its first branch, or recovery would not miss it.
-  if (outline.databases.contains(database)) {
-    log.defer(remember);
-  } else {
-    log.write(remember);
+void raise_anchors(const Job& job, Log& log, const LogState& known, Epoch own,
+                   std::span<Visit* const> visits) {
+  // A standby that has dropped out is told only by the write that it lacks. So after a change the
+  // anchors must get a count that they have never had, and the log must remember it at once.
+  if (std::any_of(visits.begin(), visits.end(), [&](const Visit* visit) {
+        return known.primaries.contains(visit->database()) &&
+               is_news(known, visit->database(), visit->sighting.primary);
+      })) {
+    log.write([](Records& records) { records.touch(); });
   }
+  in_parallel(visits.size(), [&](std::size_t index) {
+    Visit& visit = *visits[index];
+    visit.attempt([&] { raise_anchor(job, log, known, own, visit); });
+  });
 }
 
-void verify_anchor(const Job& job, const Log& log, Site& site, Connection& connection) {
-  const LogState before = log.outline();
-  const Sighting seen{site.name(),
-                      Sighting::Contact::reached,
-                      AnchorTable{site.driver(), connection, job.config().name}.read(),
-                      {}};
+Sighting verify_anchor(const Job& job, const Log& log, const LogState& known, Site& site,
+                       Connection& connection) {
+  Sighting seen{site.name(),
+                Sighting::Contact::reached,
+                AnchorTable{site.driver(), connection, job.config().name}.read(),
+                {},
+                primary_of(job, site, connection)};
   const DatabaseId expected = site.database().value();
   if (!seen.anchor || seen.anchor->database != expected) {
     throw explain(job, {Mismatch::Kind::swapped_database,
@@ -72,12 +128,16 @@ void verify_anchor(const Job& job, const Log& log, Site& site, Connection& conne
                                     site.name(), base36(raw(expected))),
                         "another"});
   }
-  if (before.header.outdated) {
-    throw outdated_log(*before.header.outdated);
+  if (known.header.outdated) {
+    throw outdated_log(*known.header.outdated);
   }
-  if (const auto mismatches = judge_one(before, log.outline(), seen); !mismatches.empty()) {
+  const LogState after = log.outline();
+  auto mismatches = judge_one(known, after, seen);
+  judge_failovers(known, after, {&seen, 1}, commit_point_of(job.config()), mismatches);
+  if (!mismatches.empty()) {
     throw explain(job, mismatches);
   }
+  return seen;
 }
 
 }  // namespace xatm::detail

@@ -12,11 +12,15 @@ void create_job(Job& job, Inspection& inspection);
 /// every resource reachable, or a swapped database could pass for a new one.
 bool plant_anchors(const Job& job, Inspection& inspection);
 
-/// Raises one database's anchor to the log's present state, and has the log remember that.
-void raise_anchor(const Job& job, Log& log, Epoch own, Site& site, Connection& connection,
-                  DatabaseId database);
+/// Raises the anchors that these visits saw to the log's present state, and has the log remember
+/// that, and their primaries. `known` is a reading of the log that they were judged by. A visit
+/// that fails gets its error.
+void raise_anchors(const Job& job, Log& log, const LogState& known, Epoch own,
+                   std::span<Visit* const> visits);
 
-/// Proves that a new connection leads to the database that `site` was enrolled with.
-void verify_anchor(const Job& job, const Log& log, Site& site, Connection& connection);
+/// Proves that a new connection leads to the database that `site` was enrolled with, on a server
+/// that holds every commit. `known` is a reading of the log from before the call.
+Sighting verify_anchor(const Job& job, const Log& log, const LogState& known, Site& site,
+                       Connection& connection);
 
 }  // namespace xatm::detail

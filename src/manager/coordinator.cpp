@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "manager/anchoring.hpp"
+#include "manager/failover.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -108,18 +109,24 @@ void Coordinator::publish(const Inspection& inspection, const RecoveryReport& re
 void Coordinator::enrol(Inspection& inspection) {
   const Sequence issued = in_flight_.snapshot(owner().epoch).issued;
   const bool worked_since = std::exchange(anchored_through_, issued) != issued;
-  in_parallel(inspection.visits.size(), [&](std::size_t index) {
-    Visit& visit = inspection.visits[index];
-    Site& site = *visit.site;
-    if (visit.is_anchored() && (!site.database() || worked_since)) {
-      visit.attempt([&] {
-        raise_anchor(job_, *log_, owner().epoch, site, *visit.connection, visit.database());
-        if (!site.database()) {
-          site.enrol(visit.database(), site.driver().lock_space(*visit.connection));
-        }
+  const LogState& known = *inspection.state;
+  const bool news =
+      std::any_of(inspection.visits.begin(), inspection.visits.end(), [&](const Visit& visit) {
+        return visit.is_anchored() && is_news(known, visit.database(), visit.sighting.primary);
       });
+  std::vector<Visit*> due;
+  for (Visit& visit : inspection.visits) {
+    if (visit.is_anchored() && (!visit.site->database() || worked_since || news)) {
+      due.push_back(&visit);
     }
-  });
+  }
+  raise_anchors(job_, *log_, known, owner().epoch, due);
+  for (Visit* visit : due) {
+    if (Site& site = *visit->site; !site.database()) {
+      visit->attempt(
+          [&] { site.enrol(visit->database(), site.driver().lock_space(*visit->connection)); });
+    }
+  }
 }
 
 void Coordinator::reap() {
@@ -141,15 +148,32 @@ bool Coordinator::has_own_work() {
                      [](const Site& site) { return !site.discarded().empty(); });
 }
 
+void Coordinator::note_distrust(const Inspection& inspection) {
+  // A resource that goes out of reach has not got its commits back.
+  std::set<std::string> failed_over;
+  for (const Visit& visit : inspection.visits) {
+    const std::string& name = visit.site->name();
+    if (inspection.has_failover(name) || (visit.error && failed_over_.contains(name))) {
+      failed_over.insert(name);
+    }
+  }
+  failed_over_ = std::move(failed_over);
+  const std::lock_guard lock{distrust_mutex_};
+  if (inspection.distrusts_log() || inspection.has_failover()) {
+    distrust_ = explain(job_, inspection.mismatches);
+  } else if (failed_over_.empty()) {
+    distrust_.reset();
+  }
+}
+
 bool Coordinator::refresh() {
   const std::lock_guard one_at_a_time{pass_mutex_};
   const Owners::Own own = in_flight_.snapshot(owner().epoch);
   Inspection inspection = inspect(job_, log_, own);
   overlook_absent_databases(inspection);
-  {
-    const std::lock_guard lock{distrust_mutex_};
-    distrust_ = inspection.distrusts_log() ? std::optional{explain(job_, inspection.mismatches)}
-                                           : std::nullopt;
+  note_distrust(inspection);
+  if (inspection.has_failover()) {
+    record_own_outcomes(job_, inspection, in_flight_);
   }
   require_trust(job_, inspection);
 
@@ -179,11 +203,25 @@ Millis Coordinator::background_pass() {
   return std::min(retry_pause_, config().recovery_interval);
 }
 
-void Coordinator::require_trusted_log() const {
+std::optional<Error> Coordinator::distrust() const {
   const std::lock_guard lock{distrust_mutex_};
-  if (distrust_) {
-    throw Error{*distrust_};
+  return distrust_;
+}
+
+void Coordinator::require_trusted_log() {
+  if (distrust()) {
+    refresh();  // an operator may have put it right since the last pass
+    if (const auto error = distrust()) {
+      throw Error{*error};
+    }
   }
+}
+
+void Coordinator::require_no_failover() {
+  if (may_have_failed_over(job_, *log_)) {
+    refresh();
+  }
+  require_trusted_log();
 }
 
 Turnstile::Turn Coordinator::take_turn(Deadline deadline) {
@@ -210,25 +248,50 @@ std::unique_ptr<Connection> Coordinator::connect(Site& site) {
                 fmt::format("resource '{}' could not be checked against the log yet", site.name()),
                 "make every resource reachable; `xatm check` shows which is not"};
   }
-  verify_anchor(job_, *log_, site, *connection);
+  // A new primary must be on record before it gets work, or the next failover would be judged by
+  // the standbys of the last.
+  const auto is_on_record = [&] {
+    const LogState known = log_->outline();
+    const auto seen = verify_anchor(job_, *log_, known, site, *connection).primary;
+    const auto record = known.primaries.find(*database);
+    return !seen || (record != known.primaries.end() && record->second.server == seen->server);
+  };
+  if (!is_on_record()) {
+    refresh();
+    if (!is_on_record()) {
+      throw Error{Errc::unreachable,
+                  fmt::format("the new primary of resource '{}' could not be put on record yet",
+                              site.name()),
+                  "make sure that the old one takes no more connections, and try again"};
+    }
+  }
   site.driver().tag(*connection, owner(), *database);
   return connection;
 }
 
 void Coordinator::close() {
-  require_trusted_log();
-  in_parallel(job_.sites().size(), [&](std::size_t index) {
-    Site& site = job_.sites()[index];
-    try {
-      if (const auto database = site.database()) {
-        const Site::Control connection = site.control();
-        verify_anchor(job_, *log_, site, *connection);
-        raise_anchor(job_, *log_, owner().epoch, site, *connection, *database);
-      }
-    } catch (const Error&) {
-      // An anchor that stays behind only proves less.
+  if (distrust()) {
+    return;
+  }
+  const LogState known = log_->outline();
+  std::vector<Visit> visits(job_.sites().size());
+  in_parallel(visits.size(), [&](std::size_t index) {
+    Visit& visit = visits[index];
+    visit.site = &job_.sites()[index];
+    if (visit.site->database()) {
+      visit.attempt([&] {  // an anchor that stays behind only proves less
+        visit.connection = visit.site->control();
+        visit.sighting = verify_anchor(job_, *log_, known, *visit.site, *visit.connection);
+      });
     }
   });
+  std::vector<Visit*> verified;
+  for (Visit& visit : visits) {
+    if (visit.is_anchored()) {
+      verified.push_back(&visit);
+    }
+  }
+  raise_anchors(job_, *log_, known, owner().epoch, verified);
   if (!has_own_work()) {
     static_cast<void>(log_->end_epoch(owner().epoch));
   }

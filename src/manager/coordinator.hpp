@@ -4,6 +4,8 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "base/periodic.hpp"
 #include "base/process.hpp"
@@ -36,8 +38,12 @@ class Coordinator {
   [[nodiscard]] InFlight& in_flight() { return in_flight_; }
   [[nodiscard]] LateReplies& late_replies() { return late_replies_; }
 
-  /// Throws what the last recovery pass held against the log, if anything.
-  void require_trusted_log() const;
+  /// Throws what the last recovery pass held against the log or a new primary, if it still holds.
+  /// It makes no round trip unless there was something.
+  void require_trusted_log();
+  /// The same, but it asks each server, since a failover may have come after that pass. Call it
+  /// before answering from the log alone that work is done.
+  void require_no_failover();
 
   /// Transactions take turns as a whole, and each then finds a connection to every resource. With
   /// a queue for each resource, two of them could each hold what the other waits for.
@@ -55,6 +61,8 @@ class Coordinator {
   [[nodiscard]] Inspection start();
   void publish(const Inspection& inspection, const RecoveryReport& report);
   void enrol(Inspection& inspection);
+  void note_distrust(const Inspection& inspection);
+  [[nodiscard]] std::optional<Error> distrust() const;
   /// One pass of recovery and anchoring. Returns whether it left nothing to do.
   bool refresh();
   [[nodiscard]] Millis background_pass();
@@ -72,8 +80,9 @@ class Coordinator {
   Log::Lease lease_;
 
   std::mutex pass_mutex_;
-  Sequence anchored_through_{};  ///< Guarded by pass_mutex_.
-  Millis retry_pause_{};         ///< The background thread's alone.
+  Sequence anchored_through_{};        ///< Guarded by pass_mutex_.
+  std::set<std::string> failed_over_;  ///< Resources that await adoption. Guarded likewise.
+  Millis retry_pause_{};               ///< The background thread's alone.
 
   mutable std::mutex distrust_mutex_;
   std::optional<Error> distrust_;

@@ -5,26 +5,30 @@
 #include <algorithm>
 
 #include "base/process.hpp"
+#include "manager/config_rules.hpp"
 #include "resource/anchor.hpp"
+#include "resource/replication.hpp"
 
 namespace xatm::detail {
 namespace {
 
 using Kind = Mismatch::Kind;
 
-void visit_site(Visit& visit, Site& site, const std::string& job) {
+void visit_site(Visit& visit, Site& site, const Job& job) {
+  const std::string& name = job.config().name;
   visit.site = &site;
   visit.sighting.resource = site.name();
   visit.attempt([&] {
     visit.connection = site.control();
     visit.boot = site.driver().boot(*visit.connection);
-    AnchorTable anchor{site.driver(), *visit.connection, job};
+    AnchorTable anchor{site.driver(), *visit.connection, name};
     visit.sighting.anchor = anchor.read();
-    visit.scan(job);
+    visit.scan(name);
     if (!visit.sighting.anchor && !visit.sighting.branches.empty()) {
       visit.sighting.anchor = anchor.read();  // another first run may have got that far meanwhile
-      visit.scan(job);
+      visit.scan(name);
     }
+    visit.sighting.primary = primary_of(job, site, *visit.connection);
     visit.sighting.contact = Sighting::Contact::reached;
   });
 }
@@ -69,6 +73,11 @@ void drop_neighbours_branches(std::vector<Visit>& visits) {
 
 std::string_view remedy_for(Kind kind) {
   switch (kind) {
+    case Kind::failed_over_log:
+    case Kind::failed_over_database:
+      return "compare the databases for the work done since then, and run `xatm adopt`, which "
+             "needs no job stopped; if no failover of that resource can lose a commit, set "
+             "`lossless_failover = true` for it";
     case Kind::foreign_log: return "correct `name` or `log` in the configuration";
     case Kind::copied_log:
       return "put the original back; if it was moved on purpose and is no longer used, run "
@@ -114,9 +123,28 @@ bool Inspection::distrusts_log() const {
                      [](const Mismatch& mismatch) { return mismatch.concerns_log(); });
 }
 
+bool Inspection::has_failover(std::optional<std::string_view> resource) const {
+  return std::any_of(mismatches.begin(), mismatches.end(), [&](const Mismatch& mismatch) {
+    return mismatch.is_failover() && (!resource || mismatch.resource == *resource);
+  });
+}
+
+bool Inspection::follows_from_failover(const Mismatch& mismatch) const {
+  return mismatch.kind == Kind::older_log &&
+         std::any_of(mismatches.begin(), mismatches.end(),
+                     [](const Mismatch& other) { return other.kind == Kind::failed_over_log; });
+}
+
 bool Inspection::has_witness() const {
   return std::any_of(visits.begin(), visits.end(),
                      [](const Visit& visit) { return visit.is_anchored(); });
+}
+
+std::optional<Primary> primary_of(const Job& job, const Site& site, Connection& connection) {
+  if (job.config().resources.at(site.name()).lossless_failover) {
+    return std::nullopt;
+  }
+  return read_primary(site.driver(), connection);
 }
 
 Inspection inspect(Job& job, std::shared_ptr<Log> log, std::optional<Owners::Own> own) {
@@ -132,7 +160,7 @@ Inspection inspect(Job& job, std::shared_ptr<Log> log, std::optional<Owners::Own
   }
   inspection.visits.resize(job.sites().size());
   in_parallel(job.sites().size(), [&](std::size_t index) {
-    visit_site(inspection.visits[index], job.sites()[index], job.config().name);
+    visit_site(inspection.visits[index], job.sites()[index], job);
   });
   drop_neighbours_branches(inspection.visits);
   inspection.state = read_log(job, inspection);
@@ -153,10 +181,14 @@ Inspection inspect(Job& job, std::shared_ptr<Log> log, std::optional<Owners::Own
     inspection.mismatches = judge(
         job.config().name,
         {before ? &*before : nullptr, inspection.state ? &*inspection.state : nullptr}, sightings);
-    if (const auto lost = before && inspection.state
-                              ? judge_own(*before, inspection.owners, sightings)
-                              : std::nullopt) {
-      inspection.mismatches.push_back(*lost);
+    if (before && inspection.state) {
+      // The later reading has the decision if its owner has put it back after a failover.
+      if (const auto lost = judge_own(*before, inspection.owners, sightings);
+          lost && judge_own(*inspection.state, inspection.owners, sightings)) {
+        inspection.mismatches.push_back(*lost);
+      }
+      judge_failovers(*before, *inspection.state, sightings, commit_point_of(job.config()),
+                      inspection.mismatches);
     }
   }
   for (const Visit& visit : inspection.visits) {
@@ -186,8 +218,12 @@ void require_witness(const Inspection& inspection) {
 }
 
 Error explain(const Job& job, const Mismatch& mismatch) {
-  const std::string finding =
-      fmt::format("expected {}, but found {}", mismatch.expected, mismatch.found);
+  std::string finding = fmt::format("expected {}, but found {}", mismatch.expected, mismatch.found);
+  if (const auto& since = mismatch.since) {
+    finding += fmt::format(", where commits since {}{:.19} UTC may be missing",
+                           since->bound == MissingSince::Bound::earlier ? "before " : "",
+                           format_timestamp(since->time));
+  }
   const std::string remedy{remedy_for(mismatch.kind)};
   if (mismatch.concerns_log()) {
     return {Errc::wrong_log,

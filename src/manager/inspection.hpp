@@ -57,10 +57,18 @@ struct Inspection {
 
   [[nodiscard]] bool is_first_run() const { return !state && mismatches.empty(); }
   [[nodiscard]] bool distrusts_log() const;
+  /// Whether any resource, or the one named, is refused for a failover.
+  [[nodiscard]] bool has_failover(std::optional<std::string_view> resource = {}) const;
+  /// Whether a mismatch only repeats that the log's resource has failed over.
+  [[nodiscard]] bool follows_from_failover(const Mismatch& mismatch) const;
   /// Whether any database could be compared with the log. Until one has been, nothing may be
   /// written to it: an older log would catch up with the evidence against it.
   [[nodiscard]] bool has_witness() const;
 };
+
+/// Nothing where the configuration declares the resource's failovers lossless.
+[[nodiscard]] std::optional<Primary> primary_of(const Job& job, const Site& site,
+                                                Connection& connection);
 
 /// `log` is the one to go on using, or null to open whatever the configuration names. `own` must
 /// have been taken before the call.

@@ -92,6 +92,7 @@ Receipt already_done(Coordinator& coordinator, const std::string& winner) {
 }
 
 std::uint64_t pending_items(Coordinator& coordinator, RunId run) {
+  coordinator.require_no_failover();
   const auto decisions = coordinator.log().state().decisions;
   std::set<TxId> chunks;
   for (const auto& [id, record] : decisions) {

@@ -122,7 +122,7 @@ bool needs_recovery(const Inspection& inspection) {
     const bool own = owners.own && owners.own->epoch == entry.first.owner.epoch &&
                      entry.first.owner.log == owners.log;
     return owners.is_orphan(entry.first) && entry.second.stage == DecisionRecord::Stage::open &&
-           !own;
+           (!own || entry.second.is_operators());
   };
   // Tombstones go once their server has restarted, which the inspection's own scans can show.
   std::vector<Scan> scans;

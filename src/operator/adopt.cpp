@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/process.hpp"
+#include "base/retry.hpp"
+#include "log/hosted/hosted_log.hpp"
 #include "operator/evidence.hpp"
 #include "operator/intervention.hpp"
 #include "resource/anchor.hpp"
@@ -13,19 +15,65 @@ namespace {
 using Kind = Mismatch::Kind;
 using Standing = DatabaseRecord::Standing;
 
+/// Time for a running job to notice a failover and record what it knows.
+constexpr Millis owners_patience{2000};
+
+/// Whether the log and the databases are the job's own, and have only lost their last commits. The
+/// log then keeps its id, and the job need not stop.
+bool is_failover_alone(const Inspection& inspection) {
+  const auto& mismatches = inspection.mismatches;
+  const auto& visits = inspection.visits;
+  const auto is_accounted_for = [&](const auto& entry) {
+    return entry.second.standing == Standing::removed ||
+           std::any_of(visits.begin(), visits.end(), [&](const Visit& visit) {
+             return visit.is_anchored() && visit.database() == entry.first;
+           });
+  };
+  return inspection.has_failover() &&
+         std::all_of(mismatches.begin(), mismatches.end(),
+                     [&](const Mismatch& mismatch) {
+                       return mismatch.is_failover() || inspection.follows_from_failover(mismatch);
+                     }) &&
+         std::ranges::all_of(inspection.state->databases, is_accounted_for);
+}
+
+/// Inspects, once running processes have settled the transactions that a failover caught.
+Inspection inspect_for_adoption(Job& job) {
+  Inspection inspection;
+  static_cast<void>(keep_trying(job.config().finish_timeout + owners_patience, [&] {
+    inspection = {};
+    inspection = inspect(job);
+    return !is_failover_alone(inspection) ||
+           std::ranges::none_of(branches_by_transaction(inspection), [&](const auto& entry) {
+             const auto& [id, branches] = entry;
+             if (rule_on(inspection, id, branches).basis != Ruling::Basis::unproved) {
+               return false;
+             }
+             const Liveness owner = liveness_of(inspection, id.owner);
+             return owner == Liveness::alive || owner == Liveness::connected;
+           });
+  }));
+  return inspection;
+}
+
 /// Makes a log and a set of databases that do not belong together do so. The log is rewritten
 /// first and the anchors after; a crash in between leaves a mismatch that adopting again mends.
 class Adoption {
  public:
-  Adoption(Job& job, Inspection& inspection) : job_{job}, inspection_{inspection} {}
+  Adoption(Job& job, Inspection& inspection)
+      : job_{job}, inspection_{inspection}, failover_alone_{is_failover_alone(inspection)} {}
 
   /// Throws unless it may go ahead, and returns what it will do.
   std::vector<std::string> prepare() {
     refuse_what_adoption_cannot_mend();
-    refuse_running_jobs();
+    if (!failover_alone_) {
+      refuse_running_jobs();
+    }
     reread_decisions(inspection_);
     for (const Mismatch& mismatch : inspection_.mismatches) {
-      say("Found: " + explain(job_, mismatch).cause() + ".");
+      if (!inspection_.follows_from_failover(mismatch)) {
+        say("Found: " + explain(job_, mismatch).cause() + ".");
+      }
     }
     weigh_branches();
     weigh_log();
@@ -38,7 +86,12 @@ class Adoption {
       start_new_log();
     }
     LogId log{};
-    inspection_.log->write([&](Records& records) { log = rewrite_log(records, entry); });
+    const Change rewrite = [&](Records& records) { log = rewrite_log(records, entry); };
+    if (failover_alone_ && inspection_.distrusts_log()) {
+      inspection_.log->hosted()->write_past_loss(furthest_mark(), rewrite);
+    } else {
+      inspection_.log->write(rewrite);
+    }
     if (inspection_.rescue) {
       remove_rescue(job_, *inspection_.rescue);
     }
@@ -49,6 +102,10 @@ class Adoption {
         table.plant(anchor);
       } else if (visit.sighting.anchor->log != log) {
         table.rebind(anchor);
+      } else if (failover_alone_) {
+        // A running job may have yet to tell the log of a write that the old primary took along.
+        const Epoch last = inspection_.log->outline().header.last_epoch;
+        table.raise({log, anchor.database, {last, inspection_.log->writes()}});
       }
     }
   }
@@ -57,6 +114,15 @@ class Adoption {
   [[nodiscard]] bool only(Kind kind) const {
     return std::all_of(inspection_.mismatches.begin(), inspection_.mismatches.end(),
                        [&](const Mismatch& mismatch) { return mismatch.kind == kind; });
+  }
+
+  [[nodiscard]] Mark furthest_mark() const {
+    Mark mark{inspection_.state->header.last_epoch, inspection_.state->writes};
+    for (const Visit& visit : inspection_.visits) {
+      const Mark seen = visit.sighting.anchor.value_or(Anchor{}).mark;
+      mark = {std::max(mark.epoch, seen.epoch), std::max(mark.writes, seen.writes)};
+    }
+    return mark;
   }
 
   void say(const std::string& line) {
@@ -95,6 +161,10 @@ class Adoption {
     std::vector<std::string> unproved;
     for (const auto& [id, branches] : branches_by_transaction(inspection_)) {
       const Ruling ruling = rule_on(inspection_, id, branches);
+      if (failover_alone_ && ruling.basis != Ruling::Basis::unproved &&
+          !inspection_.owners.is_orphan(id)) {
+        continue;  // its owner finishes it
+      }
       // Once anchored afresh, a database would no longer show its old branches as ours.
       const bool would_vanish = std::any_of(branches.begin(), branches.end(), [](const auto& one) {
         return !one.visit->sighting.anchor;
@@ -128,6 +198,13 @@ class Adoption {
           "counts as done.");
       say("If the job uses xatm::flex, its unfinished runs and parked work are kept, but steps, "
           "images, outbox messages and tickets that a database has lost are not brought back.");
+      return;
+    }
+    if (failover_alone_) {
+      say("Once keys and batch progress that the failover lost are forgotten, so that work can run "
+          "again, even where it has committed on another database.");
+      say("If the job uses xatm::flex, the runs and parked work that the failover lost stay half "
+          "done, and runs whose ends it lost can take effect again.");
       return;
     }
     say(inspection_.state ? "This log becomes the job's own, and any other copy will be refused."
@@ -184,7 +261,7 @@ class Adoption {
 
   LogId rewrite_log(Records& records, const AuditEntry& entry) const {
     LogHeader header = read_header(records);
-    if (inspection_.distrusts_log()) {
+    if (inspection_.distrusts_log() && !failover_alone_) {
       // A new id, so that no XID is used twice and no other copy passes for this one.
       header.id = make_id<LogId>(random_bits());
       header.file = inspection_.log->file();
@@ -197,6 +274,12 @@ class Adoption {
     }
     for (const auto& [visit, id] : databases_) {
       tables::databases.put(records, id, {visit->site->name(), {}, Standing::member});
+      // Its standbys count once a Manager has seen them, and raised the anchor past the others.
+      if (const auto& primary = visit->sighting.primary) {
+        tables::primaries.put(records, id, {primary->server, {}, {AnchorWrite{{}, entry.time}}});
+      } else {
+        tables::primaries.erase(records, id);
+      }
     }
     if (inspection_.rescue) {
       import_rescue(records, *inspection_.rescue, LogStanding::adopted);
@@ -210,6 +293,7 @@ class Adoption {
 
   Job& job_;
   Inspection& inspection_;
+  bool failover_alone_;
   std::vector<std::string> lines_;
   std::vector<TxId> rollbacks_;
   std::map<const Visit*, DatabaseId> databases_;
@@ -220,7 +304,7 @@ class Adoption {
 bool adopt(Job& job, const Operator& person) {
   std::vector<std::string> accepted;
   {
-    Inspection inspection = inspect(job);
+    Inspection inspection = inspect_for_adoption(job);
     if (inspection.mismatches.empty()) {
       require_reached(inspection);
       return false;
@@ -230,7 +314,7 @@ bool adopt(Job& job, const Operator& person) {
   person.confirm(accepted);
 
   // The operator may have taken a while, so look again.
-  Inspection inspection = inspect(job);
+  Inspection inspection = inspect_for_adoption(job);
   Adoption adoption{job, inspection};
   if (adoption.prepare() != accepted) {
     throw Refused{"the log or the databases changed meanwhile", "run `xatm adopt` again"};

@@ -76,6 +76,13 @@ Ruling rule_on(const Inspection& inspection, const TxId& id, const std::vector<S
   return {presumed ? Basis::presumed : Basis::open, presumed};
 }
 
+bool may_be_forgotten(const Inspection& inspection, const std::vector<Sighted>& branches) {
+  return !branches.empty() &&
+         std::all_of(branches.begin(), branches.end(), [&](const Sighted& sighted) {
+           return inspection.has_failover(sighted.visit->site->name());
+         });
+}
+
 void reread_decisions(Inspection& inspection) {
   if (!inspection.state) {
     return;

@@ -51,4 +51,9 @@ enum class Liveness : std::uint8_t {
 
 [[nodiscard]] Liveness liveness_of(Inspection& inspection, const Owner& owner);
 
+/// Whether a failover may have brought these branches back after their transaction ended. Even a
+/// live owner then no longer knows how it did.
+[[nodiscard]] bool may_be_forgotten(const Inspection& inspection,
+                                    const std::vector<Sighted>& branches);
+
 }  // namespace xatm::detail

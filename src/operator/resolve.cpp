@@ -103,7 +103,9 @@ Weighed weigh(const Job& job, Inspection& inspection, std::string_view typed_id,
   Weighed weighed{pick_id(typed_id, known), {}};
   const TxId& id = weighed.id;
 
-  refuse_live_owner(inspection, id.owner);
+  if (!may_be_forgotten(inspection, prepared.at(id))) {
+    refuse_live_owner(inspection, id.owner);
+  }
   reread_decisions(inspection);
   if (inspection.may_yet_commit.contains(id)) {
     throw Refused{may_yet_commit().cause(), may_yet_commit().remedy()};

@@ -73,6 +73,9 @@ std::vector<BlockedSession> blocked_by(const Listed& branch, const std::vector<W
 /// Absence proves something only in a log that a database has vouched for.
 OnceStatus look_up(const Inspection& inspection, const std::string& key) {
   OnceStatus once{key, OnceStatus::State::unknown, std::nullopt};
+  if (inspection.has_failover()) {
+    return once;
+  }
   if (inspection.state && !inspection.distrusts_log()) {
     inspection.log->write([&](Records& records) { once.record = find_once(records, key); });
   }
@@ -121,7 +124,8 @@ class Reporter {
   void add_refusals() {
     std::set<std::pair<Mismatch::Kind, std::string>> told;
     for (const Mismatch& mismatch : inspection_.mismatches) {
-      if (told.emplace(mismatch.kind, mismatch.concerns_log() ? "" : mismatch.found).second) {
+      if (!inspection_.follows_from_failover(mismatch) &&
+          told.emplace(mismatch.kind, mismatch.concerns_log() ? "" : mismatch.found).second) {
         status_.refusals.push_back(explain(job_, mismatch));
       }
     }
@@ -192,7 +196,7 @@ class Reporter {
       liveness_[id.owner] = liveness_of(inspection_, id.owner);
     }
     transaction.owner = liveness_[id.owner];
-    transaction.next = next_for(transaction);
+    transaction.next = next_for(transaction, branches);
 
     const DecisionRecord* record = nullptr;
     if (const auto& log = inspection_.state) {
@@ -245,7 +249,11 @@ class Reporter {
     }
   }
 
-  [[nodiscard]] Next next_for(const TransactionStatus& transaction) const {
+  [[nodiscard]] Next next_for(const TransactionStatus& transaction,
+                              const std::vector<Sighted>& branches) const {
+    if (transaction.ruling.basis == Basis::unproved && may_be_forgotten(inspection_, branches)) {
+      return Next::resolve;
+    }
     if (transaction.owner == Liveness::alive ||
         (transaction.owner == Liveness::connected && !inspection_.mismatches.empty())) {
       return Next::wait;

@@ -126,10 +126,23 @@ void judge_membership(const LogState& log, std::span<const Sighting> sightings,
   }
 }
 
+/// The record of the server that `seen` has replaced, if it has replaced one.
+const PrimaryRecord* predecessor_of(const LogState& before, const LogState& after,
+                                    DatabaseId database, const Primary& seen) {
+  const auto earlier = before.primaries.find(database);
+  const auto later = after.primaries.find(database);
+  const bool replaced = earlier != before.primaries.end() && later != after.primaries.end() &&
+                        earlier->second.server != seen.server &&
+                        later->second.server != seen.server;
+  return replaced ? &later->second : nullptr;
+}
+
 }  // namespace
 
 std::string_view to_string(Kind kind) {
   switch (kind) {
+    case Kind::failed_over_log:
+    case Kind::failed_over_database: return "failed-over";
     case Kind::lost_log: return "missing";
     case Kind::damaged_log: return "damaged";
     case Kind::foreign_log: return "foreign";
@@ -224,6 +237,37 @@ std::vector<Mismatch> judge(std::string_view job, LogReadings log,
     judge_membership(before, sightings, mismatches);
   }
   return mismatches;
+}
+
+void judge_failovers(const LogState& before, const LogState& after,
+                     std::span<const Sighting> sightings,
+                     const std::optional<std::string>& commit_point,
+                     std::vector<Mismatch>& mismatches) {
+  for (const Sighting& seen : sightings) {
+    if (!seen.primary || !seen.anchor || seen.anchor->log != after.header.id) {
+      continue;
+    }
+    const auto* record = predecessor_of(before, after, seen.anchor->database, *seen.primary);
+    if (record == nullptr) {
+      continue;
+    }
+    const bool holds_log = seen.resource == commit_point;
+    const bool anchor_lags =
+        std::erase_if(mismatches, [&](const Mismatch& one) {
+          return one.kind == Kind::restored_database && one.resource == seen.resource;
+        }) > 0;
+    const bool log_lags =
+        holds_log && std::any_of(mismatches.begin(), mismatches.end(),
+                                 [](const Mismatch& one) { return one.kind == Kind::older_log; });
+    if (anchor_lags || log_lags || !holds_every_commit(*record, *seen.primary)) {
+      mismatches.push_back(
+          {holds_log ? Kind::failed_over_log : Kind::failed_over_database,
+           fmt::format("resource '{}' on {}, or on a standby shown to hold all its commits",
+                       seen.resource, to_string(record->server)),
+           to_string(seen.primary->server), seen.resource,
+           missing_since(*record, seen.anchor->mark)});
+    }
+  }
 }
 
 }  // namespace xatm::detail

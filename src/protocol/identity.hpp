@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "protocol/failover.hpp"
 #include "protocol/planner.hpp"
 
 namespace xatm::detail {
@@ -17,18 +18,21 @@ struct Sighting {
   std::string resource;
   Contact contact = Contact::failed;
   std::optional<Anchor> anchor;
-  std::vector<Xid> branches;  ///< Prepared in this database under the job's name.
+  std::vector<Xid> branches;         ///< Prepared in this database under the job's name.
+  std::optional<Primary> primary{};  ///< Not read where failovers are declared lossless.
 };
 
 /// A reason not to trust the log or a database.
 struct Mismatch {
   enum class Kind : std::uint8_t {
+    failed_over_log,  ///< Its resource has a new primary, which may lack commits.
     lost_log,
     damaged_log,
     foreign_log,  ///< Another job's.
     second_log,   ///< This job's name, but not the log that the databases know.
     older_log,
     copied_log,
+    failed_over_database,
     swapped_database,
     restored_database,
     removed_database,
@@ -38,9 +42,13 @@ struct Mismatch {
   Kind kind;
   std::string expected;
   std::string found;
-  std::string resource{};  ///< The one whose database is in question, if any.
+  std::string resource{};               ///< The one whose database is in question, if any.
+  std::optional<MissingSince> since{};  ///< Of a failover.
 
   [[nodiscard]] bool concerns_log() const { return kind <= Kind::copied_log; }
+  [[nodiscard]] bool is_failover() const {
+    return kind == Kind::failed_over_log || kind == Kind::failed_over_database;
+  }
 };
 
 /// One word, such as "lost" or "restored".
@@ -66,5 +74,12 @@ struct LogReadings {
 /// The part of judge() that one resource can answer alone.
 [[nodiscard]] std::vector<Mismatch> judge_one(const LogState& before, const LogState& after,
                                               const Sighting& sighting);
+
+/// Adds each failover that may have lost commits to what the other judges found, in place of the
+/// restored database that it can look like. `commit_point` is the resource that holds the log.
+void judge_failovers(const LogState& before, const LogState& after,
+                     std::span<const Sighting> sightings,
+                     const std::optional<std::string>& commit_point,
+                     std::vector<Mismatch>& mismatches);
 
 }  // namespace xatm::detail

@@ -78,6 +78,37 @@ struct DatabaseRecord {
   static auto fields(auto& self) { return std::tie(self.resource, self.anchored, self.standing); }
 };
 
+/// Stays the same through a server's restarts, and changes when another takes its place.
+struct ServerIdentity {
+  std::string system;          ///< Such as "server_id 7".
+  std::uint32_t timeline = 0;  ///< PostgreSQL's, which a promotion raises; 0 elsewhere.
+  friend bool operator==(const ServerIdentity&, const ServerIdentity&) = default;
+  static auto fields(auto& self) { return std::tie(self.system, self.timeline); }
+};
+
+/// Which of a primary's connected standbys must have a commit before it is acknowledged.
+struct Standbys {
+  enum class Synchronous : std::uint8_t { none, named, all };
+  Synchronous synchronous = Synchronous::none;
+  std::vector<std::string> names{};  ///< As in synchronous_standby_names.
+  friend bool operator==(const Standbys&, const Standbys&) = default;
+  static auto fields(auto& self) { return std::tie(self.synchronous, self.names); }
+};
+
+struct AnchorWrite {
+  Mark mark;
+  Timestamp time;  ///< Taken before the write.
+  static auto fields(auto& self) { return std::tie(self.mark, self.time); }
+};
+
+/// The server that a database's work goes to.
+struct PrimaryRecord {
+  ServerIdentity server;
+  Standbys standbys;
+  std::vector<AnchorWrite> history;  ///< Oldest first. It dates what a new primary holds.
+  static auto fields(auto& self) { return std::tie(self.server, self.standbys, self.history); }
+};
+
 /// Names one run of a server, so that a restart can be told.
 enum class BootId : std::uint64_t {};
 /// PostgreSQL's own number for a transaction, by which its fate can be asked; 0 elsewhere.
@@ -137,6 +168,8 @@ inline constexpr auto last_stored<Decision> = Decision::rollback;
 template <>
 inline constexpr auto last_stored<DatabaseRecord::Standing> = DatabaseRecord::Standing::removed;
 template <>
+inline constexpr auto last_stored<Standbys::Synchronous> = Standbys::Synchronous::all;
+template <>
 inline constexpr auto last_stored<DecisionRecord::Stage> = DecisionRecord::Stage::tombstone;
 template <>
 inline constexpr auto last_stored<Incident::Kind> = Incident::Kind::contradicted;
@@ -163,6 +196,7 @@ struct LogState {
   std::map<DatabaseId, DatabaseRecord> databases;
   std::map<TxId, DecisionRecord> decisions;
   std::map<TxId, Incident> incidents;
+  std::map<DatabaseId, PrimaryRecord> primaries{};
 };
 
 }  // namespace xatm::detail

@@ -44,9 +44,6 @@ class LogSql {
   /// Conditions: that a lock was taken for the rest of the session; that some session holds it.
   [[nodiscard]] virtual std::string takes_lock(std::uint64_t lock) const = 0;
   [[nodiscard]] virtual std::string is_locked(std::uint64_t lock) const = 0;
-
-  /// Whether a failover could lose commits.
-  [[nodiscard]] virtual Finding examine_replication(Connection& connection) const = 0;
 };
 
 namespace mysql {

@@ -63,6 +63,9 @@ bool is_named(const DatabaseRecord& record) {
 bool is_named(const DecisionRecord& record) {
   return record.decision <= Decision::rollback && record.stage <= DecisionRecord::Stage::tombstone;
 }
+bool is_named(const PrimaryRecord& record) {
+  return record.standbys.synchronous <= Standbys::Synchronous::all;
+}
 bool is_named(const Incident& record) { return record.kind <= Incident::Kind::contradicted; }
 bool is_named(const Parked& record) {
   return record.pattern <= Parked::Pattern::notification &&
@@ -126,7 +129,7 @@ void records(std::string_view input) {
   std::apply(
       [&](const auto&... table) { (check_table(table, entry), ...); },
       std::tuple{tables::databases, tables::decisions, tables::epochs, tables::incidents,
-                 tables::audit, tables::once, tables::runs, tables::parked,
+                 tables::primaries, tables::audit, tables::once, tables::runs, tables::parked,
                  Table<Epoch, std::vector<Waiter>>{'w'}, Table<std::string, StoredRun>{run_letter},
                  Table<std::string, KeptOutcome>{run_once_mark}});
 }

@@ -1,11 +1,17 @@
 #include "log/hosted/hosted_log.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "log/hosted/session_lock.hpp"
 #include "log/hosted/table_wait_board.hpp"
 
 namespace xatm::detail {
 namespace {
+
+// Far more than a job uses between two writes of its anchors.
+constexpr std::uint64_t epochs_skipped = 1000;
+constexpr std::uint64_t writes_skipped = 1'000'000'000;
 
 std::string full_name_on(CommitPoint& point) {
   std::string name;
@@ -81,6 +87,23 @@ bool HostedLog::has_counted_as_alive(Epoch owner, WriteCount since) const {
   const auto record =
       read([&](const Records& records) { return tables::epochs.get(records, owner); });
   return counted_as_alive(record, since);
+}
+
+// Running processes hold epochs and counts from the lost writes. Both jump past those, so that no
+// XID is used twice, no process takes the log for an older one, and the old primary's copy is one.
+void HostedLog::write_past_loss(const Mark& seen, const Change& change) {
+  const WriteCount floor{raw(seen.writes) + writes_skipped};
+  const WriteResult written = store_->write_above(floor, [&](Records& records) {
+    LogHeader header = read_header(records);
+    header.last_epoch = static_cast<Epoch>(std::min<std::uint64_t>(
+        raw(std::max(header.last_epoch, seen.epoch)) + epochs_skipped, raw(last_possible_epoch)));
+    header.outdated.reset();
+    write_header(records, header);
+    change(records);
+  });
+  if (written.error) {
+    throw Error{*written.error};
+  }
 }
 
 Log::Lease HostedLog::open_epoch() {

@@ -36,6 +36,11 @@ class HostedLog final : public Log {
   /// after fate_of(), "aborted" may mean committed, finished and forgotten.
   [[nodiscard]] bool has_counted_as_alive(Epoch owner, WriteCount since) const;
 
+  /// Writes `change`, and with it makes a log that has lost its last writes the job's own again,
+  /// under the same id, so that running processes can go on. `seen` is the most that any anchor has
+  /// seen of it.
+  void write_past_loss(const Mark& seen, const Change& change);
+
   /// A server can show a commit that is not yet on its disk, or on its standby's.
   void rely_on(Records& records) const override { records.touch(); }
   [[nodiscard]] WriteCount writes() const override { return store_->acknowledged(); }

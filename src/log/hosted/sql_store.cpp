@@ -138,6 +138,10 @@ void SqlStore::read(const std::function<void(const Records&)>& look) {
 }
 
 WriteResult SqlStore::write(const std::function<void(Records&)>& change) {
+  return write_above(WriteCount{}, change);
+}
+
+WriteResult SqlStore::write_above(WriteCount floor, const std::function<void(Records&)>& change) {
   WriteResult result;
   try {
     transact(begin_writing(), [&](SqlRecords& records, Connection& connection) {
@@ -148,7 +152,7 @@ WriteResult SqlStore::write(const std::function<void(Records&)>& change) {
         tables::epochs.put(records, epoch, record);
       }
       change(records);
-      result = commit(records, connection);
+      result = commit(records, connection, floor);
     });
     return result;
   } catch (const Error& error) {
@@ -156,12 +160,12 @@ WriteResult SqlStore::write(const std::function<void(Records&)>& change) {
   }
 }
 
-WriteResult SqlStore::commit(SqlRecords& records, Connection& connection) {
+WriteResult SqlStore::commit(SqlRecords& records, Connection& connection, WriteCount floor) {
   if (records.changes() == 0) {
     connection.ask("ROLLBACK");
     return {};
   }
-  const WriteCount writes = successor(records.writes());
+  const WriteCount writes = successor(std::max(records.writes(), floor));
   records.put(seal_row, seal_of(writes));
   records.send_edits();
   try {

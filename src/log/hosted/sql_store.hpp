@@ -28,6 +28,9 @@ class SqlStore final : public Store {
 
   void read(const std::function<void(const Records&)>& look) override;
   [[nodiscard]] WriteResult write(const std::function<void(Records&)>& change) override;
+  /// The same, and the count goes on from `floor` if that is higher.
+  [[nodiscard]] WriteResult write_above(WriteCount floor,
+                                        const std::function<void(Records&)>& change);
   /// The count after this store's last acknowledged write. What a read shows may not be on disk.
   [[nodiscard]] WriteCount acknowledged() const { return acknowledged_; }
 
@@ -47,7 +50,7 @@ class SqlStore final : public Store {
   void transact(const std::string& opening, const Body& body);
   void mark_as_older();
   [[nodiscard]] std::map<Epoch, EpochRecord> lapsed(const Records& records);
-  [[nodiscard]] WriteResult commit(SqlRecords& records, Connection& connection);
+  [[nodiscard]] WriteResult commit(SqlRecords& records, Connection& connection, WriteCount floor);
 
   std::shared_ptr<CommitPoint> point_;
   LogTable table_;

@@ -66,26 +66,6 @@ class MysqlLogSql final : public LogSql {
   [[nodiscard]] std::string is_locked(std::uint64_t lock) const override {
     return fmt::format("IS_USED_LOCK('xatm1#{:x}') IS NOT NULL", lock);
   }
-
-  Finding examine_replication(Connection& connection) const override {
-    if (!connection.ask("SELECT @@log_bin")[0][0].as<bool>()) {
-      return {Finding::Level::ok,
-              "its server has no binary log, and so no replica to fail over to"};
-    }
-    for (const Row& status :
-         connection.ask("SHOW GLOBAL STATUS WHERE variable_name IN ('Rpl_semi_sync_master_status', "
-                        "'Rpl_semi_sync_source_status')")) {
-      if (status[1].as<std::string>() == "ON") {
-        return {Finding::Level::ok,
-                "its server replicates semi-synchronously, until a replica is slower than the "
-                "semi-sync timeout"};
-      }
-    }
-    return {Finding::Level::warning,
-            "any replication from its server is asynchronous, so a failover can lose decisions "
-            "and split transactions",
-            "turn on semi-synchronous replication with a long timeout, or never promote a replica"};
-  }
 };
 
 }  // namespace

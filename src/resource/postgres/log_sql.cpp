@@ -77,25 +77,6 @@ class PostgresLogSql final : public LogSql {
   [[nodiscard]] std::string is_locked(std::uint64_t lock) const override {
     return fmt::format("NOT pg_try_advisory_xact_lock_shared({})", lock >> 1U);
   }
-
-  Finding examine_replication(Connection& connection) const override {
-    const Result settings = connection.ask(
-        "SELECT current_setting('synchronous_standby_names') <> '' AND "
-        "current_setting('synchronous_commit') <> 'local', EXISTS (SELECT FROM "
-        "pg_stat_replication) OR EXISTS (SELECT FROM pg_replication_slots)");
-    if (settings[0][0].as<bool>()) {
-      return {Finding::Level::ok,
-              "its server waits for a synchronous standby, which is the one to promote"};
-    }
-    if (!settings[0][1].as<bool>()) {
-      return {Finding::Level::ok, "its server has no standby to fail over to"};
-    }
-    return {
-        Finding::Level::warning,
-        "replication from its server is asynchronous, so a failover can lose decisions and "
-        "split transactions",
-        "set synchronous_standby_names, with synchronous_commit on, or never promote a standby"};
-  }
 };
 
 }  // namespace
