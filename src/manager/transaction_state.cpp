@@ -20,7 +20,11 @@ std::optional<std::string> winner_at_begin(Coordinator& coordinator, const Terms
   const bool held = terms.claim && log.read([&](const Records& records) {
     return find_holder(records, *terms.claim).has_value();
   });
-  return held ? settled_holder(log, *terms.claim) : std::nullopt;
+  if (!held) {
+    return std::nullopt;
+  }
+  coordinator.require_no_failover();
+  return settled_holder(log, *terms.claim);
 }
 
 }  // namespace

@@ -87,6 +87,9 @@ std::variant<HeldRun, flex::Outcome> RunDriver::begin(StoredRun run,
   const Uncancellable whole;
   reconciler_->coordinator().require_trusted_log();
   Log& log = reconciler_->coordinator().log();
+  if (!options.once.empty() && log.hosted() != nullptr) {
+    reconciler_->coordinator().require_no_failover();  // which could have lost the key
+  }
   run.label = options.label;
   run.once = options.once;
   run.owner = reconciler_->owner().epoch;
@@ -113,6 +116,7 @@ std::variant<HeldRun, flex::Outcome> RunDriver::begin(StoredRun run,
     throw Error{*written.error};
   }
   if (earlier) {
+    reconciler_->coordinator().require_no_failover();
     earlier->repeated = true;
     return std::move(*earlier);
   }
@@ -125,7 +129,7 @@ std::variant<HeldRun, flex::Outcome> RunDriver::begin(StoredRun run,
 std::optional<flex::Outcome> RunDriver::find(const std::string& once) {
   require_within("the once key", once.size(), limits::once_key);
   const Uncancellable whole;
-  reconciler_->coordinator().require_trusted_log();
+  reconciler_->coordinator().require_no_failover();
   std::optional<flex::Outcome> outcome;
   // Under the write lock it sees every commit, and the endings that were deferred.
   reconciler_->coordinator().log().write(
