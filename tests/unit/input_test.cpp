@@ -92,6 +92,22 @@ TEST(MysqlUrl, IsDecoded) {
   EXPECT_EQ(address.tls, mysql::Tls::verify_identity);
 }
 
+TEST(MysqlUrl, AsksForVerificationOnlyOfAnotherHost) {
+  const auto tls_for = [](const std::string& rest) {
+    return mysql::parse_address("mysql://app@" + rest, "r").tls;
+  };
+  for (const std::string host : {"localhost", "LocalHost", "127.0.0.1", "127.9.8.7", "127.1",
+                                 "0.0.0.0", "[::1]", "[::ffff:127.0.0.1]"}) {
+    EXPECT_EQ(tls_for(host + "/d"), mysql::Tls::preferred) << host;
+  }
+  for (const std::string host :
+       {"db.test", "localhost.test", "192.0.2.127", "[2001:db8::1]", "[::ffff:192.0.2.1]"}) {
+    EXPECT_EQ(tls_for(host + "/d"), mysql::Tls::verify_by_default) << host;
+  }
+  EXPECT_EQ(tls_for("db.test/d?socket=/s"), mysql::Tls::disabled);
+  EXPECT_EQ(tls_for("db.test/d?ssl_mode=preferred"), mysql::Tls::preferred);
+}
+
 TEST(Values, ConvertOnlyWhenNothingIsLost) {
   EXPECT_EQ(Value{Decimal{"200.00"}}.as<int>(), 200);
   EXPECT_EQ(Value{UINT64_MAX}.as<std::uint64_t>(), UINT64_MAX);

@@ -9,6 +9,7 @@
 #include <boost/url/rfc/pchars.hpp>
 #include <map>
 
+#include "base/network.hpp"
 #include "base/text.hpp"
 #include "resource/driver.hpp"
 
@@ -81,6 +82,8 @@ Address parse_address(std::string_view url, std::string_view resource) {
     address.tls = Tls::verify_identity;
   } else if (!address.socket.empty()) {
     address.tls = Tls::disabled;
+  } else if (!is_loopback(address.host)) {
+    address.tls = Tls::verify_by_default;
   }
   return address;
 }

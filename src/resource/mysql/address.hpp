@@ -8,7 +8,13 @@
 
 namespace xatm::detail::mysql {
 
-enum class Tls : std::uint8_t { disabled, preferred, required, verify_identity };
+enum class Tls : std::uint8_t {
+  disabled,
+  preferred,
+  required,
+  verify_identity,
+  verify_by_default,  ///< The same, for another host about which the URL says nothing.
+};
 
 /// A mysql:// or mariadb:// URL, decoded.
 struct Address {

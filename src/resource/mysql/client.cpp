@@ -1,13 +1,19 @@
 #include "resource/mysql/client.hpp"
 
+#include <errmsg.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <atomic>
 #include <new>
 
+#include "base/network.hpp"
+#include "base/periodic.hpp"
 #include "resource/driver.hpp"
+#include "resource/refusals.hpp"
 
 namespace xatm::detail::mysql {
 namespace {
@@ -24,18 +30,21 @@ void set_path(MYSQL* handle, mysql_option option, const std::string& path) {
 }
 
 void configure_tls(MYSQL* handle, const Address& address) {
+  const bool verifies = address.tls >= Tls::verify_identity;
 #ifdef MARIADB_PACKAGE_VERSION_ID
   set_option<Flag>(handle, MYSQL_OPT_SSL_ENFORCE, address.tls == Tls::disabled ? 0 : 1);
-  set_option<Flag>(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
-                   address.tls == Tls::verify_identity ? 1 : 0);
+  set_option<Flag>(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, verifies ? 1 : 0);
 #else
-  constexpr std::array<unsigned, 4> modes{SSL_MODE_DISABLED, SSL_MODE_PREFERRED, SSL_MODE_REQUIRED,
-                                          SSL_MODE_VERIFY_IDENTITY};
-  set_option(handle, MYSQL_OPT_SSL_MODE, modes.at(raw(address.tls)));
+  constexpr std::array<unsigned, 3> modes{SSL_MODE_DISABLED, SSL_MODE_PREFERRED, SSL_MODE_REQUIRED};
+  set_option(handle, MYSQL_OPT_SSL_MODE,
+             verifies ? unsigned{SSL_MODE_VERIFY_IDENTITY} : modes.at(raw(address.tls)));
   set_option(handle, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, true);
 #endif
   if (address.tls != Tls::disabled) {
-    set_path(handle, MYSQL_OPT_SSL_CA, address.ssl_ca);
+    // Oracle's client has no authorities of its own.
+    set_path(
+        handle, MYSQL_OPT_SSL_CA,
+        verifies && address.ssl_ca.empty() ? system_authorities().value_or("") : address.ssl_ca);
     set_path(handle, MYSQL_OPT_SSL_CERT, address.ssl_cert);
     set_path(handle, MYSQL_OPT_SSL_KEY, address.ssl_key);
   }
@@ -50,6 +59,60 @@ void keep_alive(int socket) {
   set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
   set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
   set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+#ifdef MARIADB_PACKAGE_VERSION_ID
+/// This client's timeout holds until the login is over.
+struct LoginWatch {
+  LoginWatch(MYSQL* /*handle*/, Millis /*timeout*/) {}
+};
+#else
+/// Shuts the socket of a login that outlasts `timeout`. This client's own timeout ends at the
+/// server's greeting, its read timeout cannot be lifted afterwards, and its non-blocking connect
+/// tries only the first of a host's addresses.
+class LoginWatch {
+ public:
+  LoginWatch(MYSQL* handle, Millis timeout)
+      : watcher_{pause, [this, handle, timeout] { return look(*handle, timeout); }} {}
+
+ private:
+  static constexpr Millis pause{100};
+
+  // The client sets the number once, when it has reached the server. If it has closed it since,
+  // the login has failed, and this watch ends before the duplicate is used.
+  Millis look(MYSQL& handle, Millis timeout) {
+    if (socket_) {
+      ::shutdown(socket_.get(), SHUT_RDWR);
+    } else if (const int number = std::atomic_ref{handle.net.fd}.load(); number > 0) {
+      socket_ = UniqueFd{::fcntl(number, F_DUPFD_CLOEXEC, 0)};
+    }
+    return socket_ ? timeout : pause;
+  }
+
+  UniqueFd socket_;
+  Periodic watcher_;
+};
+#endif
+
+Error login_error(MYSQL* handle, const Address& address, std::string_view resource) {
+  const std::string_view message = mysql_error(handle);
+  const auto says = [&](std::string_view words) {
+    return message.find(words) != std::string_view::npos;
+  };
+  // MariaDB's client puts an error that comes before TLS inside one of its own.
+  const unsigned code = says("cannot be verified: 1040 ") ? 1040 : mysql_errno(handle);
+  if (code == 1040 || code == 1203 || code == 1226) {
+    return connection_limit(Dialect::mysql, resource, message, std::to_string(code));
+  }
+  // A connection that breaks during the handshake has the same code, and is only an outage.
+  if (code == CR_SSL_CONNECTION_ERROR && address.tls == Tls::verify_by_default &&
+      (says("ertificate") || says("verif") || says("SSL is required"))) {
+    return unverified_server(Dialect::mysql, resource, message);
+  }
+  // A refused account, database or host, an expired password, or TLS demanded by the server.
+  const std::set<unsigned> denials{1044, 1045, 1049, 1130, 1698, 1820, 1862, 3118, 3159, 4151};
+  return connect_error(denials.contains(code) ? Errc::access_denied : Errc::unreachable, resource,
+                       message, std::to_string(code));
 }
 
 }  // namespace
@@ -71,6 +134,7 @@ Owned<MYSQL> open_handle(const Address& address, const ConnectionSettings& setti
                        by_socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP);
   mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
   configure_tls(handle, address);
+  const LoginWatch watch{handle, seconds};
 
   // FOUND_ROWS counts the rows matched, as PostgreSQL does. Users' statements are prepared, which
   // refuses stacked text, so only xatm's own and script() meet MULTI_STATEMENTS.
@@ -79,11 +143,7 @@ Owned<MYSQL> open_handle(const Address& address, const ConnectionSettings& setti
           address.password.value_or("").c_str(), address.database.c_str(), address.port,
           by_socket ? address.socket.c_str() : nullptr,
           CLIENT_FOUND_ROWS | CLIENT_MULTI_STATEMENTS | CLIENT_MULTI_RESULTS) == nullptr) {
-    const unsigned code = mysql_errno(handle);
-    // A refused account, database or host, an expired password, or TLS demanded by the server.
-    const std::set<unsigned> denials{1044, 1045, 1049, 1130, 1698, 1820, 1862, 3118, 3159, 4151};
-    throw connect_error(denials.contains(code) ? Errc::access_denied : Errc::unreachable,
-                        settings.resource, mysql_error(handle), std::to_string(code));
+    throw login_error(handle, address, settings.resource);
   }
   if (address.tls >= Tls::required && mysql_get_ssl_cipher(handle) == nullptr) {
     throw connect_error(Errc::unreachable, settings.resource, "the server offers no TLS", {});

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <new>
+#include <vector>
 
 #include "resource/driver.hpp"
+#include "resource/postgres/tls.hpp"
+#include "resource/refusals.hpp"
 
 namespace xatm::detail::postgres {
 namespace {
@@ -14,8 +16,7 @@ namespace {
 /// or a database, which a failed connection would then print.
 Hosts read_url(const std::string& url, std::string_view resource) {
   Hosts hosts = Hosts::one;
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
-      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree};
+  const Owned<PQconninfoOption> options{PQconninfoParse(url.c_str(), nullptr)};
   bool sound = options != nullptr;
   for (const auto* option = options.get(); sound && option->keyword != nullptr; ++option) {
     const std::string_view key = option->keyword;
@@ -40,12 +41,18 @@ Hosts read_url(const std::string& url, std::string_view resource) {
 /// Why a connection was refused. libpq keeps the SQLSTATE only in verbose messages.
 std::string refusal_state(PGconn* handle) {
   const std::string_view message = PQerrorMessage(handle);
-  for (const std::string_view state : {"28P01", "28000", "3D000", "42501"}) {
+  for (const std::string_view state : {"28P01", "28000", "3D000", "42501", "53300"}) {
     if (message.find(fmt::format(" {}: ", state)) != std::string_view::npos) {
       return std::string{state};
     }
   }
   return PQconnectionNeedsPassword(handle) != 0 ? "28P01" : "";
+}
+
+/// Whether TLS failed for what the server is, rather than for a connection that broke.
+bool failed_verification(std::string_view message) {
+  return message.find("certificate") != std::string_view::npos ||
+         message.find("does not support SSL") != std::string_view::npos;
 }
 
 }  // namespace
@@ -60,22 +67,28 @@ Client::Client(std::string url, std::optional<std::string> password,
 Owned<PGconn> Client::open_handle() const {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(settings_.connect_timeout);
   const std::string timeout = std::to_string(seconds.count());
-  // The URL overrides what comes before it. Keep-alives bound a wait on a vanished machine.
-  const std::array<const char*, 10> keys{"connect_timeout",      "keepalives_idle",
-                                         "keepalives_interval",  "keepalives_count",
-                                         "target_session_attrs", "dbname",
-                                         "client_encoding",      "password",
-                                         "application_name",     nullptr};
-  const std::array<const char*, 10> values{timeout.c_str(),
-                                           "30",
-                                           "10",
-                                           "3",
-                                           hosts_ == Hosts::several ? "read-write" : "",
-                                           url_.c_str(),
-                                           "UTF8",
-                                           password_ ? password_->c_str() : "",
-                                           "xatm",
-                                           nullptr};
+  const TlsDefaults tls = tls_defaults(url_);
+  std::vector<const char*> keys;
+  std::vector<const char*> values;
+  // The URL overrides what comes before it, and an empty value counts for nothing. Keep-alives
+  // bound a wait on a vanished machine.
+  for (const auto& [key, value] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"connect_timeout", timeout.c_str()},
+           {"keepalives_idle", "30"},
+           {"keepalives_interval", "10"},
+           {"keepalives_count", "3"},
+           {"target_session_attrs", hosts_ == Hosts::several ? "read-write" : ""},
+           {"dbname", url_.c_str()},
+           {"client_encoding", "UTF8"},
+           {"password", password_ ? password_->c_str() : ""},
+           {"application_name", "xatm"},
+           {"sslmode", tls.sslmode.c_str()},
+           {"sslrootcert", tls.sslrootcert.c_str()},
+           {"host", tls.host.c_str()},
+           {nullptr, nullptr}}) {
+    keys.push_back(key);
+    values.push_back(value);
+  }
   const Deadline patience = Clock::now() + seconds;
   Owned<PGconn> handle{PQconnectdbParams(keys.data(), values.data(), 1)};
   if (!handle) {
@@ -89,7 +102,17 @@ Owned<PGconn> Client::open_handle() const {
     PQsetErrorVerbosity(handle.get(), PQERRORS_VERBOSE);
     PQreset(handle.get());  // once more, only to learn the SQLSTATE
   }
+  if (PQstatus(handle.get()) == CONNECTION_OK) {
+    PQsetErrorVerbosity(handle.get(), PQERRORS_DEFAULT);
+    return handle;
+  }
   std::string state = refusal_state(handle.get());
+  if (state == "53300") {
+    throw connection_limit(Dialect::postgres, settings_.resource, message, std::move(state));
+  }
+  if (state.empty() && !tls.sslmode.empty() && failed_verification(message)) {
+    throw unverified_server(Dialect::postgres, settings_.resource, message);
+  }
   const Errc code = state.empty() ? Errc::unreachable : Errc::access_denied;
   throw connect_error(code, settings_.resource, message, std::move(state));
 }

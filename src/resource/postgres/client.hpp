@@ -13,6 +13,7 @@ namespace xatm::detail::postgres {
 struct Close {
   void operator()(PGconn* handle) const noexcept { PQfinish(handle); }
   void operator()(PGresult* result) const noexcept { PQclear(result); }
+  void operator()(PQconninfoOption* options) const noexcept { PQconninfoFree(options); }
 };
 template <class Object>
 using Owned = std::unique_ptr<Object, Close>;
