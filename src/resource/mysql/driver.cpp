@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "resource/mysql/connection.hpp"
 #include "resource/mysql/diagnosis.hpp"
+#include "resource/refusals.hpp"
 
 namespace xatm::detail::mysql {
 namespace {
@@ -130,6 +131,7 @@ class MysqlDriver final : public Driver {
 
   [[nodiscard]] std::unique_ptr<Connection> connect() const override {
     std::vector<std::string> causes;
+    std::optional<Error> full;
     const std::size_t first = primary_;
     for (std::size_t tried = 0; tried < addresses_.size(); ++tried) {
       const std::size_t host = (first + tried) % addresses_.size();
@@ -145,7 +147,11 @@ class MysqlDriver final : public Driver {
           throw;
         }
         causes.push_back(error.cause());
+        full = is_server_full(error) ? error : full;
       }
+    }
+    if (full) {
+      throw Error{*full};
     }
     throw Error{Errc::unreachable,
                 fmt::format("no host is a reachable primary: {}", fmt::join(causes, "; ")),
