@@ -15,13 +15,20 @@ Job::Job(const Config& config) : config_{config} {
   // Absolute, so that a later chdir() cannot lead to another log.
   log_settings_ = {std::filesystem::absolute(config.log), config.log_max_mib << 20U,
                    config.reply_timeout};
+  const auto pools = std::make_shared<Pool::Group>();
   if (const auto resource = commit_point_of(config)) {
     log_settings_.directory = config.log;
-    log_settings_.commit_point = std::make_shared<CommitPoint>(*resource, config);
+    log_settings_.commit_point = std::make_shared<CommitPoint>(*resource, config, pools);
     log_settings_.space = config.name;
   }
   for (const auto& entry : config.resources) {
-    sites_.emplace_back(entry.first, config, alarms_);
+    sites_.emplace_back(entry.first, config, alarms_, pools);
+  }
+}
+
+void Job::finish_connecting() noexcept {
+  for (Site& site : sites_) {
+    site.connector().finish();
   }
 }
 

@@ -22,6 +22,9 @@ class Job {
   /// @throws Error  Errc::usage if there is no such resource.
   [[nodiscard]] Site& site(std::string_view name);
 
+  /// Waits for the connections that transactions left half made at their deadlines.
+  void finish_connecting() noexcept;
+
  private:
   Config config_;
   LogSettings log_settings_;

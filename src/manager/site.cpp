@@ -1,8 +1,11 @@
 #include "manager/site.hpp"
 
+#include "resource/refusals.hpp"
+
 namespace xatm::detail {
 
-Site::Site(const std::string& name, const Config& config, Alarms& alarms)
+Site::Site(const std::string& name, const Config& config, Alarms& alarms,
+           const std::shared_ptr<Pool::Group>& pools)
     : settings_{name,
                 config.connect_timeout,
                 config.lock_timeout,
@@ -10,7 +13,10 @@ Site::Site(const std::string& name, const Config& config, Alarms& alarms)
                 alarms,
                 config.resources.at(name),
                 [this](const std::string& sql) { return control()->ask(sql); }},
-      driver_{make_driver(config.resources.at(name), settings_)} {}
+      driver_{make_driver(config.resources.at(name), settings_)},
+      control_{pools, settings_, driver_->dialect(), Pool::Use::errands},
+      idle_{pools, settings_, driver_->dialect(), Pool::Use::transactions},
+      connector_{idle_, config.pool_size} {}
 
 std::optional<DatabaseId> Site::database() const {
   const std::lock_guard lock{mutex_};
@@ -30,27 +36,27 @@ std::string Site::lock_space() const {
 
 void Site::Shelve::operator()(Connection* connection) const noexcept {
   std::unique_ptr<Connection> owned{connection};
-  const std::lock_guard lock{site->mutex_};
-  if (!owned->broken() && !site->control_) {
-    site->control_ = std::move(owned);
+  if (!owned->broken()) {
+    site->control_.put_if_needed(std::move(owned));
   }
 }
 
 Site::Control Site::control() {
-  std::unique_ptr<Connection> connection;
   {
     const std::lock_guard lock{mutex_};
     if (silence_ && Clock::now() < silence_->until) {
       throw Error{silence_->error};
     }
-    connection = std::move(control_);
   }
+  std::unique_ptr<Connection> connection = control_.take();
   if (!connection || !leads_to_primary(*driver_, *connection)) {
+    connection.reset();
     const Deadline start = Clock::now();
     try {
-      connection = driver_->connect();
+      connection = control_.open([this] { return driver_->connect(); });
     } catch (const Error& error) {
-      if (const auto spent = Clock::now() - start; spent >= settings_.connect_timeout / 2) {
+      if (const auto spent = Clock::now() - start;
+          spent >= settings_.connect_timeout / 2 && !is_server_full(error)) {
         const std::lock_guard lock{mutex_};
         silence_ = Silence{error, Clock::now() + 2 * spent};
       }
@@ -60,34 +66,12 @@ Site::Control Site::control() {
   return Control{connection.release(), Shelve{this}};
 }
 
-std::unique_ptr<Connection> Site::take_idle() {
-  for (;;) {
-    std::unique_ptr<Connection> connection;
-    {
-      const std::lock_guard lock{mutex_};
-      if (idle_.empty()) {
-        return nullptr;
-      }
-      connection = std::move(idle_.back());
-      idle_.pop_back();
-    }
-    if (!connection->hung_up()) {
-      return connection;
-    }
-  }
-}
-
 std::unique_ptr<Connection> Site::connect() {
   auto connection = driver_->connect();
   const std::lock_guard lock{mutex_};
   discarded_.erase(connection->session());  // a restarted server hands its numbers out again
   silence_.reset();
   return connection;
-}
-
-void Site::put_idle(std::unique_ptr<Connection> connection) {
-  const std::lock_guard lock{mutex_};
-  idle_.push_back(std::move(connection));
 }
 
 void Site::discard(std::unique_ptr<Connection> connection) {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <optional>
 #include <set>
-#include <vector>
 
+#include "manager/connector.hpp"
 #include "resource/driver.hpp"
 
 namespace xatm::detail {
@@ -14,7 +14,8 @@ namespace xatm::detail {
 /// Thread-safe.
 class Site {
  public:
-  Site(const std::string& name, const Config& config, Alarms& alarms);
+  Site(const std::string& name, const Config& config, Alarms& alarms,
+       const std::shared_ptr<Pool::Group>& pools);
 
   [[nodiscard]] const std::string& name() const { return settings_.resource; }
   [[nodiscard]] const Driver& driver() const { return *driver_; }
@@ -34,10 +35,12 @@ class Site {
   [[nodiscard]] Control control();
 
   /// A pooled connection that the server has not closed, or null.
-  [[nodiscard]] std::unique_ptr<Connection> take_idle();
+  [[nodiscard]] std::unique_ptr<Connection> take_idle() { return idle_.take(); }
+  /// Opens one for the pool, by an Opener that calls connect() and sets the session up.
+  [[nodiscard]] Connector& connector() { return connector_; }
   [[nodiscard]] std::unique_ptr<Connection> connect();
   /// Only for a connection whose branch is known to have ended.
-  void put_idle(std::unique_ptr<Connection> connection);
+  void put_idle(std::unique_ptr<Connection> connection) { idle_.put(std::move(connection)); }
   /// Closes it, never resets it, and notes its session for the fence: the server may still be
   /// running its last statement.
   void discard(std::unique_ptr<Connection> connection);
@@ -59,10 +62,11 @@ class Site {
   mutable std::mutex mutex_;
   std::optional<DatabaseId> database_;
   std::string lock_space_;
-  std::unique_ptr<Connection> control_;
-  std::vector<std::unique_ptr<Connection>> idle_;
   std::set<SessionId> discarded_;
   std::optional<Silence> silence_;
+  Pool control_;
+  Pool idle_;
+  Connector connector_;
 };
 
 }  // namespace xatm::detail

@@ -201,7 +201,13 @@ BranchState& TransactionState::begin_branch(Site& site, BranchMode mode) {
       require_usable();  // else it went bad in the pool, and a new one will do as well
     }
   }
-  return begin_on(coordinator_.connect(site));
+  // The opener may outlive this transaction.
+  auto fresh = site.connector().open(
+      [&coordinator = coordinator_, &site] { return coordinator.connect(site); }, terms_.deadline);
+  if (!fresh) {
+    throw deadline_error();
+  }
+  return begin_on(std::move(fresh));
 }
 
 // The job's own branch on the commit point carries the decision, which spares it a prepare. Without

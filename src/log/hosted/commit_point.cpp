@@ -4,38 +4,31 @@
 
 namespace xatm::detail {
 
-CommitPoint::CommitPoint(const std::string& resource, const Config& config)
+CommitPoint::CommitPoint(const std::string& resource, const Config& config,
+                         std::shared_ptr<Pool::Group> pools)
     : settings_{resource, config.connect_timeout, config.lock_timeout, config.reply_timeout,
                 alarms_},
       owner_timeout_{config.owner_timeout},
       driver_{make_driver(config.resources.at(resource), settings_)},
-      sql_{driver_->dialect() == Dialect::mysql ? mysql::log_sql() : postgres::log_sql()} {}
+      sql_{driver_->dialect() == Dialect::mysql ? mysql::log_sql() : postgres::log_sql()},
+      idle_{std::move(pools), settings_, driver_->dialect(), Pool::Use::errands} {}
 
-std::unique_ptr<Connection> CommitPoint::connect() const {
+std::unique_ptr<Connection> CommitPoint::connect() {
   try {
-    auto connection = driver_->connect();
-    sql_.set_up(*connection, owner_timeout_);
-    return connection;
+    return idle_.open([this] {
+      auto connection = driver_->connect();
+      sql_.set_up(*connection, owner_timeout_);
+      return connection;
+    });
   } catch (const Error& error) {
     throw Error{error.code(), "cannot use the log: " + error.cause(), error.remedy(),
                 error.server_code()};
   }
 }
 
-std::unique_ptr<Connection> CommitPoint::take_idle() {
-  const std::lock_guard lock{mutex_};
-  std::erase_if(idle_, [](const auto& connection) { return connection->hung_up(); });
-  if (idle_.empty()) {
-    return nullptr;
-  }
-  auto connection = std::move(idle_.back());
-  idle_.pop_back();
-  return connection;
-}
-
 void CommitPoint::use(const std::string& opening,
                       const std::function<void(Connection&, const Result&)>& body) {
-  std::unique_ptr<Connection> connection = take_idle();
+  std::unique_ptr<Connection> connection = idle_.take();
   std::optional<Result> rows;
   while (!rows) {
     const bool rested = connection != nullptr;
@@ -50,13 +43,11 @@ void CommitPoint::use(const std::string& opening,
         throw explain(error);
       }
       connection.reset();
-      const std::lock_guard lock{mutex_};
       idle_.clear();  // they may all lead to a server that has gone
     }
   }
   body(*connection, *rows);
-  const std::lock_guard lock{mutex_};
-  idle_.push_back(std::move(connection));
+  idle_.put(std::move(connection));
 }
 
 Result CommitPoint::ask(const std::string& sql) {

@@ -2,12 +2,11 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
-#include <vector>
 #include <xatm/config.hpp>
 
 #include "resource/log_sql.hpp"
+#include "resource/pool.hpp"
 
 namespace xatm::detail {
 
@@ -16,14 +15,15 @@ namespace xatm::detail {
 /// machine by more. Making one touches nothing. Thread-safe.
 class CommitPoint {
  public:
-  CommitPoint(const std::string& resource, const Config& config);
+  CommitPoint(const std::string& resource, const Config& config,
+              std::shared_ptr<Pool::Group> pools);
 
   [[nodiscard]] const std::string& resource() const { return settings_.resource; }
   [[nodiscard]] const Driver& driver() const { return *driver_; }
   [[nodiscard]] const LogSql& sql() const { return sql_; }
   [[nodiscard]] Millis owner_timeout() const { return owner_timeout_; }
 
-  [[nodiscard]] std::unique_ptr<Connection> connect() const;
+  [[nodiscard]] std::unique_ptr<Connection> connect();
 
   /// Sends `opening`, which must be safe to repeat, and gives `body` its rows and its connection.
   /// `body` must end any transaction or throw, and the connection is then closed.
@@ -37,7 +37,6 @@ class CommitPoint {
   void rehearse();
 
  private:
-  [[nodiscard]] std::unique_ptr<Connection> take_idle();
   [[nodiscard]] bool has_usable_table();
   [[nodiscard]] Error explain(const Error& error) const;
 
@@ -46,8 +45,7 @@ class CommitPoint {
   Millis owner_timeout_;
   std::unique_ptr<Driver> driver_;
   const LogSql& sql_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Connection>> idle_;
+  Pool idle_;
 };
 
 }  // namespace xatm::detail
