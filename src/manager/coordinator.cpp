@@ -60,6 +60,7 @@ Coordinator::Coordinator(const Config& config, EventSink sink)
 }
 
 Coordinator::~Coordinator() {
+  job_.finish_connecting();
   late_replies_.finish();
   if (late_replies_.has_failed()) {  // it gets the time that a caller who waited would have given
     static_cast<void>(in_flight_.await_all(config().finish_timeout));
