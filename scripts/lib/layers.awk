@@ -5,15 +5,16 @@ BEGIN {
   # What each directory of src/ may include, besides itself.
   uses["base"] = ""
   uses["protocol"] = "base"
-  uses["redis"] = "base"
+  uses["net"] = "base"
+  uses["redis"] = "net base"
   uses["resource"] = "protocol base"
   uses["log"] = "resource " uses["resource"] # A log may be kept in a resource.
   uses["manager"] = "log " uses["log"]
   uses["batch"] = "manager " uses["manager"]
   uses["operator"] = "manager " uses["manager"]
   uses["api"] = "batch " uses["batch"]
-  uses["flex"] = "redis api " uses["api"]
-  uses["lock"] = "redis api " uses["api"]
+  uses["flex"] = "redis net api " uses["api"]
+  uses["lock"] = "redis net api " uses["api"]
 
   # The command reads a run's outcome without xatm::flex. This header needs nothing linked.
   excused["src/log/run_layout.hpp", "xatm/flex/outcome.hpp"]

@@ -37,29 +37,12 @@ std::vector<std::string> servers_in(std::string_view url, const std::string& sch
   return servers;
 }
 
-void set_tls_file(etcd::Cluster& cluster, const std::string& name, const std::string& file) {
-  if (!cluster.tls) {
-    throw bad_lock_url("has parameters, which only etcds:// takes");
-  }
-  if (name == "ca") {
-    cluster.tls->ca = file;
-  } else if (name == "cert") {
-    cluster.tls->cert = file;
-  } else if (name == "key") {
-    cluster.tls->key = file;
-  } else {
-    throw bad_lock_url("has a parameter other than ca, cert and key");
-  }
-}
-
-etcd::Cluster parse_etcd_url(std::string_view url, const std::string& scheme) {
+etcd::Cluster parse_etcd_url(std::string_view url, net::Scheme scheme) {
   constexpr std::uint16_t default_port = 2379;
   etcd::Cluster cluster;
-  if (scheme == "etcds://") {
-    cluster.tls.emplace();
-  }
-  for (const std::string& server : servers_in(url, scheme)) {
-    const std::string whole = scheme + server;
+  net::UrlParameters parameters;
+  for (const std::string& server : servers_in(url, scheme.prefix())) {
+    const std::string whole = scheme.prefix() + server;
     const auto parsed = boost::urls::parse_uri(whole);
     if (!parsed || parsed->has_fragment() || !parsed->segments().empty()) {
       throw bad_lock_url("is malformed");
@@ -73,20 +56,17 @@ etcd::Cluster parse_etcd_url(std::string_view url, const std::string& scheme) {
     if (parsed->has_userinfo()) {
       cluster.login = {parsed->user(), parsed->password()};
     }
-    for (const auto& parameter : parsed->params()) {
-      set_tls_file(cluster, parameter.key, parameter.value);
+    for (const auto& parameter : parsed->encoded_params()) {
+      parameters[parameter.key.decode()] = parameter.value.decode();
     }
   }
-  if (cluster.tls && cluster.tls->cert.empty() != cluster.tls->key.empty()) {
-    throw bad_lock_url("has one of cert and key without the other");
-  }
+  cluster.tls = net::choose_tls(scheme, parameters, cluster.members);
   return cluster;
 }
 
-std::vector<redis::Address> parse_redlock_url(std::string_view url) {
+std::vector<redis::Address> parse_redlock_url(std::string_view url, net::Scheme scheme) {
   std::vector<redis::Address> addresses;
-  for (const std::string& server : servers_in(url, "redlock://")) {
-    redis::Address address = redis::parse_address("redis://" + server);
+  for (redis::Address& address : redis::parse_addresses(scheme, servers_in(url, scheme.prefix()))) {
     if (!address.password && !addresses.empty()) {
       address.user = addresses.front().user;
       address.password = addresses.front().password;
@@ -111,18 +91,18 @@ std::vector<redis::Address> parse_redlock_url(std::string_view url) {
 }  // namespace
 
 LockServers parse_lock_url(std::string_view url) {
-  for (const std::string scheme : {"etcd://", "etcds://"}) {
-    if (url.starts_with(scheme)) {
-      return parse_etcd_url(url, scheme);
-    }
+  if (const auto scheme = net::Scheme::of(url, "etcd")) {
+    return parse_etcd_url(url, *scheme);
   }
-  if (url.starts_with("redlock://")) {
-    return parse_redlock_url(url);
+  if (const auto scheme = net::Scheme::of(url, "redlock")) {
+    return parse_redlock_url(url, *scheme);
   }
-  if (!url.starts_with("redis://") && !url.starts_with("rediss://")) {
-    throw bad_lock_url("does not begin with etcd://, etcds://, redis:// or redlock://");
+  if (!net::Scheme::of(url, "redis")) {
+    throw bad_lock_url(
+        "does not begin with etcd://, redis:// or redlock://, or with one of them and an s for "
+        "TLS");
   }
-  if (url.starts_with("redis://") && url.find(',') != std::string_view::npos) {
+  if (url.find(',') != std::string_view::npos) {
     throw bad_lock_url("has a comma, and redis:// takes one server");
   }
   return std::vector{redis::parse_address(url)};

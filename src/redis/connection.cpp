@@ -1,12 +1,9 @@
 #include "redis/connection.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <hiredis.h>
-#include <poll.h>
-#include <sys/socket.h>
 
-#include <cerrno>
+#include <array>
 #include <span>
 
 #include "base/text.hpp"
@@ -14,8 +11,47 @@
 namespace xatm::detail::redis {
 namespace {
 
-timeval to_timeval(Millis time) {
-  return {.tv_sec = time.count() / 1000, .tv_usec = time.count() % 1000 * 1000};
+struct FreeReply {
+  void operator()(redisReply* reply) const noexcept { freeReplyObject(reply); }
+};
+using OwnedReply = std::unique_ptr<redisReply, FreeReply>;
+
+/// A server at `maxclients` says this in answer to whatever comes first.
+bool is_at_maxclients(std::string_view message) {
+  return message.find("ERR max number of clients") != std::string_view::npos;
+}
+
+void send_command(net::Stream& stream, const Command& command, const net::Wait& wait) {
+  std::vector<const char*> words;
+  std::vector<std::size_t> sizes;
+  for (const std::string& word : command) {
+    words.push_back(word.data());
+    sizes.push_back(word.size());
+  }
+  char* formatted = nullptr;
+  const auto size = redisFormatCommandArgv(&formatted, static_cast<int>(words.size()), words.data(),
+                                           sizes.data());
+  if (size < 0) {
+    throw std::bad_alloc{};
+  }
+  const std::unique_ptr<char, void (*)(char*)> owned{formatted, redisFreeCommand};
+  stream.write({formatted, static_cast<std::size_t>(size)}, wait);
+}
+
+OwnedReply receive_reply(net::Stream& stream, redisReader& reader, const net::Wait& wait) {
+  std::array<char, 16'384> chunk{};
+  void* reply = nullptr;
+  while (reply == nullptr) {
+    const std::size_t size = stream.read_some(chunk, wait);
+    if (size == 0) {
+      throw net::Failure{"the server closed the connection"};
+    }
+    if (redisReaderFeed(&reader, chunk.data(), size) != REDIS_OK ||
+        redisReaderGetReply(&reader, &reply) != REDIS_OK) {
+      throw net::Failure{&reader.errstr[0]};
+    }
+  }
+  return OwnedReply{static_cast<redisReply*>(reply)};
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): hiredis bounds the depth
@@ -32,25 +68,34 @@ Response to_response(const redisReply& reply) {
 
 }  // namespace
 
-void Connection::Free::operator()(redisContext* context) const noexcept { redisFree(context); }
+void Connection::Free::operator()(redisReader* reader) const noexcept { redisReaderFree(reader); }
 
 Connection::Connection(const Address& address, Timeouts timeouts)
-    : server_{fmt::format("{}:{}", printable(address.host), address.port)},
+    : server_{net::to_string({address.host, address.port})},
       reply_timeout_{timeouts.reply},
-      context_{redisConnectWithTimeout(address.host.c_str(), address.port,
-                                       to_timeval(timeouts.connect))} {
-  if (!context_ || context_->err != 0) {
-    throw Error{Errc::unreachable,
-                fmt::format("cannot connect to Redis at {}: {}", server_,
-                            context_ ? &context_->errstr[0] : "out of memory"),
-                "check that the server is running, and the url's host and port"};
+      reader_{redisReaderCreate()} {
+  if (!reader_) {
+    throw std::bad_alloc{};
   }
-  ::fcntl(context_->fd, F_SETFD, FD_CLOEXEC);  // NOLINT(*-vararg)
+  try {
+    stream_.emplace(net::Endpoint{address.host, address.port}, address.tls,
+                    Clock::now() + timeouts.connect);
+  } catch (const net::Failure& failure) {
+    throw Error{Errc::unreachable,
+                fmt::format("cannot connect to Redis at {}: {}", server_, failure.what()),
+                address.tls
+                    ? "check that the server is running with TLS, and the url's host, port and ca"
+                    : "check that the server is running, and the url's host and port"};
+  }
+  log_in(address);
+}
+
+void Connection::log_in(const Address& address) {
   if (address.password) {
     try {
       call({"AUTH", address.user.empty() ? "default" : address.user, *address.password});
     } catch (const Error& error) {
-      if (error.server_code().empty()) {
+      if (error.server_code().empty() || is_at_maxclients(error.cause())) {
         throw;
       }
       // A server that does not know the command quotes its arguments.
@@ -63,17 +108,17 @@ Connection::Connection(const Address& address, Timeouts timeouts)
 }
 
 Response Connection::call(const Command& command, Millis blocking) {
-  if (!context_ || redisSetTimeout(context_.get(), to_timeval(reply_timeout_ + blocking)) != 0) {
+  if (!stream_) {
     throw lost("it is closed");
   }
-  send(command);
-  void* received = nullptr;
-  if (redisGetReply(context_.get(), &received) != REDIS_OK) {
-    const bool silent = context_->err != REDIS_ERR_EOF && errno == EAGAIN;
-    throw lost(silent ? "no reply came within reply_timeout" : &context_->errstr[0]);
+  OwnedReply reply;
+  try {
+    // Each half has its own time, so that a pause of this process between them uses none of it.
+    send_command(*stream_, command, {Clock::now() + reply_timeout_});
+    reply = receive_reply(*stream_, *reader_, {Clock::now() + reply_timeout_ + blocking});
+  } catch (const net::Failure& failure) {
+    throw lost(failure.what());
   }
-  const std::unique_ptr<redisReply, void (*)(void*)> reply{static_cast<redisReply*>(received),
-                                                           freeReplyObject};
   Response response = to_response(*reply);
   if (reply->type == REDIS_REPLY_ERROR) {
     throw refusal(response.text);
@@ -81,45 +126,14 @@ Response Connection::call(const Command& command, Millis blocking) {
   return response;
 }
 
-// hiredis would write() it, and a server that has gone would then end the process with SIGPIPE.
-void Connection::send(const Command& command) {
-  std::vector<const char*> words;
-  std::vector<std::size_t> sizes;
-  for (const std::string& word : command) {
-    words.push_back(word.data());
-    sizes.push_back(word.size());
-  }
-  char* formatted = nullptr;
-  const auto size = redisFormatCommandArgv(&formatted, static_cast<int>(words.size()), words.data(),
-                                           sizes.data());
-  if (size < 0) {
-    throw std::bad_alloc{};
-  }
-  const std::unique_ptr<char, void (*)(char*)> owned{formatted, redisFreeCommand};
-  for (std::string_view rest{formatted, static_cast<std::size_t>(size)}; !rest.empty();) {
-    const ssize_t sent = ::send(context_->fd, rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (sent >= 0) {
-      rest.remove_prefix(static_cast<std::size_t>(sent));
-    } else if (errno != EINTR) {
-      throw lost(errno_text(errno));
-    }
-  }
-}
-
-bool Connection::hung_up() const {
-  if (!context_) {
-    return true;
-  }
-  pollfd socket{context_->fd, POLLIN, 0};
-  return ::poll(&socket, 1, 0) != 0;  // between commands, a server has nothing else to say
-}
+bool Connection::hung_up() const { return !stream_ || stream_->hung_up(); }
 
 // Closed at once, or a late reply would be taken for that of the next command.
 Error Connection::lost(std::string_view detail) {
   Error error{Errc::connection_lost,
               fmt::format("lost the connection to Redis at {}: {}", server_, detail),
-              "check the server and the network"};
-  context_.reset();
+              "check the server, the network, and whether it needs TLS or a client's certificate"};
+  stream_.reset();
   return error;
 }
 
@@ -128,6 +142,10 @@ Error Connection::refusal(const std::string& message) const {
   const std::string cause = fmt::format("Redis at {} says: {}", server_, printable(message));
   if (code == "NOAUTH" || code == "WRONGPASS" || code == "NOPERM") {
     return {Errc::access_denied, cause, "check the user, the password and the user's ACL", code};
+  }
+  if (is_at_maxclients(message)) {
+    return {Errc::unreachable, cause, "raise the server's maxclients, or close other clients",
+            code};
   }
   if (code == "LOADING" || code == "BUSY") {
     return {Errc::unreachable, cause, "wait until the server is ready", code};

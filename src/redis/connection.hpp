@@ -9,7 +9,7 @@
 #include "base/time.hpp"
 #include "redis/address.hpp"
 
-struct redisContext;  // NOLINT(readability-identifier-naming)
+struct redisReader;  // NOLINT(readability-identifier-naming)
 
 namespace xatm::detail::redis {
 
@@ -44,16 +44,17 @@ class Connection {
 
  private:
   struct Free {
-    void operator()(redisContext* context) const noexcept;
+    void operator()(redisReader* reader) const noexcept;
   };
 
-  void send(const Command& command);
+  void log_in(const Address& address);
   [[nodiscard]] Error lost(std::string_view detail);
   [[nodiscard]] Error refusal(const std::string& message) const;
 
   std::string server_;  ///< Host and port, for messages.
   Millis reply_timeout_;
-  std::unique_ptr<redisContext, Free> context_;
+  std::optional<net::Stream> stream_;
+  std::unique_ptr<redisReader, Free> reader_;
 };
 
 }  // namespace xatm::detail::redis

@@ -21,7 +21,9 @@ std::string with_wrong_password(const char* variable) {
 TEST(LockInput, ABadUrlIsRefusedWithoutShowingItsPassword) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"http://:{0}@{1}", "does not begin with"},
-      {"rediss://:{0}@{1}", "tunnel"},
+      {"rediss://:{0}@{1}?tls=off", "other than ca, cert and key"},
+      {"redis://:{0}@{1}?tls=on", "other than tls=off"},
+      {"redlocks://:{0}@{1}?key=x", "without the other"},
       {"redis://:{0}@{1},{1}", "takes one server"},
       {"redlock://:{0}@{1}", "at least 3 servers"},
       {"redlock://:{0}@{1},{1},{1}", "one server twice"},

@@ -1,33 +1,24 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "net/endpoint.hpp"
+
 namespace xatm::detail::locks::etcd {
 
-struct Member {
-  std::string host{};
-  std::uint16_t port = 0;
-};
+using Member = net::Endpoint;
 
 struct Login {
   std::string user{};
   std::string password{};
 };
 
-/// Paths of PEM files. With no `ca`, the system's authorities are trusted.
-struct TlsFiles {
-  std::string ca{};
-  std::string cert{};
-  std::string key{};
-};
-
 struct Cluster {
   std::vector<Member> members{};
   std::optional<Login> login{};
-  std::optional<TlsFiles> tls{};
+  std::optional<net::TlsFiles> tls{};
 };
 
 }  // namespace xatm::detail::locks::etcd

@@ -1,22 +1,16 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "base/time.hpp"
 #include "lock/etcd/cluster.hpp"
-
-namespace boost::asio::ssl {
-class context;  // NOLINT(readability-identifier-naming)
-}
+#include "net/stream.hpp"
 
 namespace xatm::detail::locks::etcd {
 
-using TlsContext = std::shared_ptr<boost::asio::ssl::context>;
-
-/// @throws Error  Errc::config.
-[[nodiscard]] TlsContext load_tls(const TlsFiles& files);
+using net::TlsContext;
 
 struct Post {
   std::string path{};
@@ -34,9 +28,6 @@ class Http {
  public:
   /// @throws Error  Errc::unreachable.
   Http(const Member& member, const TlsContext& tls, Deadline deadline);
-  Http(const Http&) = delete;
-  Http& operator=(const Http&) = delete;
-  ~Http();
 
   /// The reply's body, whatever its status.
   /// @throws Error  Errc::connection_lost.
@@ -45,11 +36,8 @@ class Http {
   [[nodiscard]] bool hung_up() const;
 
  private:
-  struct Wire;
-  std::unique_ptr<Wire> wire_;
+  std::string server_;
+  std::optional<net::Stream> stream_;
 };
-
-/// Host and port, for messages.
-[[nodiscard]] std::string to_string(const Member& member);
 
 }  // namespace xatm::detail::locks::etcd

@@ -65,7 +65,7 @@ TEST_P(outbox_and_half_input, FaultySettingsAreRefused) {
 TEST_P(outbox_and_half_input, AFaultyUrlIsRefusedWithoutShowingItsPassword) {
   const std::string server = fmt::format(":{}@127.0.0.1:{}", password, broker.port());
   EXPECT_TRUE(contains(refusal_of("").remedy(), "[broker]"));
-  EXPECT_TRUE(contains(refusal_of("rediss://" + server).cause(), "no TLS"));
+  EXPECT_TRUE(contains(refusal_of("rediss://" + server + "?ca=/no/such").cause(), "/no/such"));
   for (const std::string& url : {"amqp://" + server, "redis://" + server + "/x",
                                  "redis://" + server + "000", "redis://" + server + "?a=b"}) {
     EXPECT_EQ(refusal_of(url).code(), Errc::config);
