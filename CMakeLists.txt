@@ -13,7 +13,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
-set(XATM_FLEX AUTO CACHE STRING "Build xatm::flex: ON, OFF, or AUTO for when hiredis is found")
+set(XATM_FLEX AUTO CACHE STRING "Build xatm::flex: ON, OFF, or AUTO for when hiredis and OpenSSL are found")
 set(XATM_LOCK AUTO CACHE STRING "Build xatm::lock: ON, OFF, or AUTO for when hiredis and OpenSSL are found")
 set_property(CACHE XATM_FLEX XATM_LOCK PROPERTY STRINGS AUTO ON OFF)
 

@@ -8,7 +8,7 @@ CLI::App& LockCommands::add(CLI::App& app, const std::string& name, const std::s
                             Command command) {
   CLI::App& added = *app.add_subcommand(name, summary);
   added.callback([this, command] { chosen_ = command; });
-  added.add_option("--server", arguments_.servers.url, "etcd://, etcds://, redis:// or redlock://")
+  added.add_option("--server", arguments_.servers.url, "etcd[s]://, redis[s]:// or redlock[s]://")
       ->envname("XATM_LOCK_SERVER")
       ->required()
       ->option_text("URL");

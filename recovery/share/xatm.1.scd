@@ -79,7 +79,7 @@ Never delete the log, and never finish one of xatm's branches in SQL.
 	Test settings, grants, versions and the log. Changes nothing.
 
 *lock* *--server* _URL_ [*--ttl* _TIME_] [*--wait* _TIME_] [*--max-hold* _TIME_] _KEY_ \-- _COMMAND_...
-	Wait for a lock on etcd://, etcds://, redis:// or redlock:// servers, and run
+	Wait for a lock on etcd[s]://, redis[s]:// or redlock[s]:// servers, and run
 	_COMMAND_ under it, with the fencing token in *$XATM_LOCK_TOKEN*. The times
 	default to 10s, 1h and 1d, and _URL_ to *$XATM_LOCK_SERVER*. The exit status
 	is the command's, or 1 if the lock was not taken, or 3 if it was lost and the

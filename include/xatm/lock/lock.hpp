@@ -19,7 +19,8 @@ class Hold;
 namespace xatm::lock {
 
 struct Config {
-  /// etcd://HOST:PORT,... (etcds:// for TLS), redis://HOST:PORT, or redlock://HOST:PORT,...
+  /// etcd://HOST:PORT,..., redis://HOST:PORT, or redlock://HOST:PORT,... For another host, add an s
+  /// to the scheme for TLS, or end with ?tls=off.
   std::string url{};
   /// How long a lock outlives a holder that has died: 100 ms to a day, in whole seconds on etcd.
   std::chrono::milliseconds ttl = std::chrono::seconds{10};
