@@ -18,6 +18,8 @@ readonly test_packages=(
   libjs-chart.js # For the teaching report.
   dpkg-dev file # For the .deb.
   spin # For tests/model.
+  iproute2 ca-certificates # For tests/network.
+  pgbouncer
 )
 readonly browser_packages=(chromium) # Only to test the teaching report, not to make it.
 readonly bitronix_packages=(
@@ -99,9 +101,11 @@ need_packages() {
     [[ $wanted == postgresql ]] || others+=("$wanted")
   done
   ((${#others[@]} == 0)) || apt_install "${others[@]}"
-  if [[ " ${others[*]} " == *' etcd-server '* ]]; then
-    say "etcd's system service is being left disabled"
-    disable_service etcd
-  fi
+  for wanted in "${others[@]}"; do
+    if [[ $wanted == etcd-server || $wanted == pgbouncer ]]; then
+      say "${wanted%-server}'s system service is being left disabled"
+      disable_service "${wanted%-server}"
+    fi
+  done
   ((${#others[@]} == ${#missing[@]})) || install_postgresql_idle
 }
