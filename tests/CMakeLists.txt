@@ -30,6 +30,6 @@ add_test(NAME Model.KeepsThePromises COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/model/
 set_tests_properties(Mutations.StillFitTheCode Model.KeepsThePromises PROPERTIES LABELS unit)
 
 foreach(directory support unit simulator report servers operator jobs hosted crash flex lock lessons
-    runbook settle soak release torture)
+    network runbook settle soak release torture)
   add_subdirectory(${directory})
 endforeach()

@@ -15,7 +15,8 @@ etcd_command() {
     peers+=,${member##*/}=$(peer_url "$member")
   done
   command=(/usr/bin/etcd --name="$name" --data-dir="$dir/run/data" --initial-cluster="${peers#,}"
-    --listen-client-urls="$1://127.0.0.1:$port" --advertise-client-urls="$1://127.0.0.1:$port"
+    --listen-client-urls="$1://127.0.0.1:$port${also_on:+,$1://$also_on:$port}"
+    --advertise-client-urls="$1://127.0.0.1:$port"
     --listen-peer-urls="$(peer_url "$dir")" --initial-advertise-peer-urls="$(peer_url "$dir")"
     --logger=zap --log-level=warn)
 }

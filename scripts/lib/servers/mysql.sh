@@ -42,7 +42,8 @@ mysql_command() {
     command=(/usr/sbin/mariadbd --no-defaults)
   fi
   command+=(--datadir="$dir/run/data" --tmpdir="$dir/run" --pid-file="$dir/run/mysql.pid"
-    --bind-address=127.0.0.1 --port="$port" --socket="$dir/run/mysql.sock" --skip-name-resolve
+    --bind-address="127.0.0.1${also_on:+,$also_on}" --port="$port"
+    --socket="$dir/run/mysql.sock" --skip-name-resolve
     --ssl-ca="$sandbox/ca.pem" --ssl-cert="$dir/run/server.pem" --ssl-key="$dir/run/server.key"
     --max-connections=300 --innodb-flush-log-at-trx-commit=1 --sync-binlog=1
     --server-id=1 --innodb-buffer-pool-load-at-startup=0)

@@ -17,7 +17,7 @@ server_create() {
 
   # Kept in the file, where ALTER SYSTEM and the options of `start` can both override them.
   cat >>"$dir/run/data/postgresql.conf" <<CONF
-listen_addresses = '127.0.0.1'
+listen_addresses = '127.0.0.1${also_on:+,$also_on}'
 port = $port
 unix_socket_directories = '$dir/run'
 ssl = on
@@ -28,6 +28,7 @@ max_connections = 300
 max_prepared_transactions = 300
 dynamic_shared_memory_type = mmap  # a killed server leaves nothing in /dev/shm
 CONF
+  [[ -z $also_on ]] || echo "host all all samehost scram-sha-256" >>"$dir/run/data/pg_hba.conf"
 }
 
 server_command() { command=("$(readlink "$dir/bin")/postgres" -D "$dir/run/data"); }

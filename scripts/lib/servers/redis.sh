@@ -12,8 +12,13 @@ server_create() {
   require_program "$program"
   ln -s "$program" "$dir/redis-server"
   (umask 077 && cat >"$dir/run/redis.conf") <<CONF
-bind 127.0.0.1
+bind 127.0.0.1 $also_on
 port $port
+tls-port $(<"$dir/peer-port")
+tls-cert-file "$dir/run/server.pem"
+tls-key-file "$dir/run/server.key"
+tls-ca-cert-file "$sandbox/ca.pem"
+tls-auth-clients optional
 dir "$dir/run"
 requirepass $password
 appendonly $([[ $name == redis ]] && echo yes || echo no)
@@ -31,6 +36,7 @@ server_ready() { [[ $(server_client ping) == PONG ]]; }
 
 server_exports() {
   print_export "XATM_${name^^}_URL" "redis://:$password@127.0.0.1:$port"
+  print_export "XATM_${name^^}_TLS_PORT" "$(<"$dir/peer-port")"
   [[ $name != redis1 ]] || print_export XATM_REDLOCK_URL "redlock://:$password@$(addresses_of redis)"
 }
 

@@ -1,0 +1,12 @@
+add_server_tests(network deadline_test.cpp limit_test.cpp)
+
+# One test to CTest, since its servers are started in a network namespace of their own.
+add_executable(xatm_remote_tests remote_database_test.cpp)
+target_link_libraries(xatm_remote_tests PRIVATE xatm_test_support GTest::gtest_main)
+if(TARGET xatm_flex AND TARGET xatm_lock)
+  target_sources(xatm_remote_tests PRIVATE remote_redis_etcd_test.cpp)
+  target_link_libraries(xatm_remote_tests PRIVATE xatm::flex)
+endif()
+add_test(NAME AnotherHost
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/isolated" "$<TARGET_FILE:xatm_remote_tests>")
+set_tests_properties(AnotherHost PROPERTIES LABELS network ${borrows_databases} TIMEOUT 600)
