@@ -49,6 +49,7 @@ Coordinator::Coordinator(const Config& config, EventSink sink)
     }
   };
   refuse_unless_outage();
+  require_fit_for_work(inspection);  // only now, so that it has not stopped recovery
   lease_ = log_->open_epoch();
   enrol(inspection);
   refuse_unless_outage();
@@ -88,6 +89,7 @@ Inspection Coordinator::start() {
     require_trust(job_, inspection);
   };
   if (inspection.is_first_run()) {
+    require_fit_for_work(inspection);
     create_job(job_, inspection);
     look_again();
   }
@@ -268,7 +270,7 @@ std::unique_ptr<Connection> Coordinator::connect(Site& site) {
                   "make sure that the old one takes no more connections, and try again"};
     }
   }
-  site.driver().tag(*connection, owner(), *database);
+  site.driver().open_for_work(*connection, owner(), *database);
   return connection;
 }
 

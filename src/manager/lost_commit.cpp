@@ -19,7 +19,8 @@ Answer inquire_after_commit(Coordinator& coordinator, BranchState& branch, const
     coordinator.end_cut_sessions();  // or the COMMIT might still be on its way
     try {
       const Site::Control connection = site.control();
-      verify_anchor(coordinator.job(), coordinator.log(), site, *connection);
+      const Log& log = coordinator.log();
+      verify_anchor(coordinator.job(), log, log.outline(), site, *connection);
       const auto told = site.driver().outcome_of(*connection, *trace);
       // Ending the session has also ended its wait for a synchronous standby.
       if (told == Reply::done) {

@@ -24,4 +24,27 @@ void preflight(const Job& job, Inspection& inspection) {
   }
 }
 
+void require_fit_for_work(const Visit& visit) {
+  if (const auto& objection = visit.connection->objection()) {
+    throw Error{*objection};
+  }
+  try {
+    if (!visit.site->config().session_sql.empty()) {
+      visit.driver().open_for_work(*visit.site->connect(), {}, {});  // under nobody's tag
+    }
+  } catch (const Error& error) {
+    if (!is_outage(error)) {
+      throw;
+    }
+  }
+}
+
+void require_fit_for_work(const Inspection& inspection) {
+  for (const Visit& visit : inspection.visits) {
+    if (!visit.error) {
+      require_fit_for_work(visit);
+    }
+  }
+}
+
 }  // namespace xatm::detail

@@ -9,4 +9,8 @@ namespace xatm::detail {
 /// @throws Error  if the log could not be written.
 void preflight(const Job& job, Inspection& inspection);
 
+/// Throws what would keep a resource that was reached from taking new work, such as its time zone.
+void require_fit_for_work(const Inspection& inspection);
+void require_fit_for_work(const Visit& visit);
+
 }  // namespace xatm::detail

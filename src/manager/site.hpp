@@ -18,6 +18,7 @@ class Site {
        const std::shared_ptr<Pool::Group>& pools);
 
   [[nodiscard]] const std::string& name() const { return settings_.resource; }
+  [[nodiscard]] const ResourceConfig& config() const { return settings_.config; }
   [[nodiscard]] const Driver& driver() const { return *driver_; }
 
   /// Set once the database has been checked against the log and anchored for this epoch.

@@ -108,6 +108,13 @@ void TransactionState::doom(const Error& error, const BranchState* where) {
 
 Error TransactionState::fail(const Error& error, const BranchState* where) {
   birthplace_.refuse_if_inherited();
+  if (error.code() == Errc::escaped && !failure_) {
+    // Now, since the job may die before the transaction ends. Its end records the rest.
+    static_cast<void>(coordinator_.log().try_write([&](Records& records) {
+      tables::incidents.put(records, id_,
+                            {Incident::Kind::escaped, options_.label, wall_time(), error.cause()});
+    }));
+  }
   Error told = lifeline_.reason().value_or(error);
   doom(told, where);
   return told;

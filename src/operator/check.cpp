@@ -5,6 +5,7 @@
 #include "log/file_system.hpp"
 #include "log/hosted/commit_point.hpp"
 #include "manager/inspection.hpp"
+#include "manager/preflight.hpp"
 #include "resource/anchor.hpp"
 
 namespace xatm::detail {
@@ -98,6 +99,7 @@ void check_resource(Section& section, const Job& job, Visit& visit,
   for (Finding& finding : driver.examine(connection, job.config())) {
     section.add(std::move(finding));
   }
+  section.attempt([&] { require_fit_for_work(visit); });
   section.attempt([&] {
     AnchorTable{driver, connection, job.config().name}.rehearse();
     section.add({Level::ok, "the account can list prepared branches and write xatm's tables"});

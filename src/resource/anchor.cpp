@@ -79,11 +79,11 @@ void AnchorTable::rehearse() {
 Anchor AnchorTable::plant(const Anchor& anchor) {
   create();
   try {
-    connection_.ask(driver_.durably(
+    connection_.ask(
         fmt::format("INSERT INTO xatm_anchor (name, format, log_id, database_id, epoch, writes) "
                     "VALUES ('{}', {}, '{}', '{}', {}, {})",
                     job_, anchor_format, base36(raw(anchor.log)), base36(raw(anchor.database)),
-                    raw(anchor.mark.epoch), raw(anchor.mark.writes))));
+                    raw(anchor.mark.epoch), raw(anchor.mark.writes)));
     return anchor;
   } catch (const Error& error) {
     if (driver_.classify(error) == Driver::Fault::already_exists) {
@@ -96,11 +96,11 @@ Anchor AnchorTable::plant(const Anchor& anchor) {
 }
 
 void AnchorTable::raise(const Anchor& anchor) {
-  connection_.ask(driver_.durably(
+  connection_.ask(
       fmt::format("UPDATE xatm_anchor SET epoch = GREATEST(epoch, {}), writes = GREATEST(writes, "
                   "{}) WHERE name = '{}' AND log_id = '{}' AND database_id = '{}'",
                   raw(anchor.mark.epoch), raw(anchor.mark.writes), job_, base36(raw(anchor.log)),
-                  base36(raw(anchor.database)))));
+                  base36(raw(anchor.database))));
 }
 
 void AnchorTable::flush() {
@@ -110,7 +110,7 @@ void AnchorTable::flush() {
       "UPDATE xatm_anchor SET writes = writes - 1 WHERE name = '{0}'",
       job_);
   try {
-    connection_.ask(fmt::format("START TRANSACTION; {}; COMMIT", driver_.durably(change)));
+    connection_.ask(fmt::format("START TRANSACTION; {}; COMMIT", change));
   } catch (const Error&) {
     connection_.sever();
     throw;
@@ -118,9 +118,9 @@ void AnchorTable::flush() {
 }
 
 void AnchorTable::rebind(const Anchor& anchor) {
-  connection_.ask(driver_.durably(
+  connection_.ask(
       fmt::format("UPDATE xatm_anchor SET log_id = '{}', epoch = {}, writes = {} WHERE name = '{}'",
-                  base36(raw(anchor.log)), raw(anchor.mark.epoch), raw(anchor.mark.writes), job_)));
+                  base36(raw(anchor.log)), raw(anchor.mark.epoch), raw(anchor.mark.writes), job_));
 }
 
 Error AnchorTable::without_privilege(const Error& denial) const {

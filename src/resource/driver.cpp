@@ -41,7 +41,7 @@ bool leads_to_primary(const Driver& driver, Connection& connection) {
 
 void run_unless_there(const Driver& driver, Connection& connection, const std::string& sql) {
   try {
-    connection.ask(driver.durably(sql));
+    connection.ask(sql);
   } catch (const Error& error) {
     if (driver.classify(error) != Driver::Fault::already_exists) {
       throw;

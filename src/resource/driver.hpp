@@ -50,6 +50,7 @@ class Driver {
 
   [[nodiscard]] virtual Dialect dialect() const = 0;
 
+  /// A session for xatm's own statements, whose commits are durable when they are answered.
   /// @throws Error  also if the server's version, settings or role cannot keep the guarantees.
   [[nodiscard]] virtual std::unique_ptr<Connection> connect() const = 0;
 
@@ -72,7 +73,8 @@ class Driver {
   /// Opens a session for the job's work: gives it the state that every transaction starts from, and
   /// tags it as its owner's, so that the fence never has to trust a bare session id.
   /// @throws Error  also the connection's objection.
-  virtual void tag(Connection& connection, const Owner& owner, DatabaseId database) const = 0;
+  virtual void open_for_work(Connection& connection, const Owner& owner,
+                             DatabaseId database) const = 0;
   /// The sessions of one owner, or with none given, of every owner that uses this database.
   [[nodiscard]] virtual std::set<SessionId> sessions(Connection& connection, DatabaseId database,
                                                      const std::optional<Owner>& owner) const = 0;
@@ -101,8 +103,6 @@ class Driver {
   [[nodiscard]] virtual std::vector<std::string> schema() const = 0;
   enum class Fault : std::uint8_t { no_such_table, already_exists, other };
   [[nodiscard]] virtual Fault classify(const Error& error) const = 0;
-  /// `sql` as a transaction of its own that is flushed before its reply.
-  [[nodiscard]] virtual std::string durably(const std::string& sql) const = 0;
 };
 
 /// Picks the driver by the URL, and connects to nothing yet. `settings` must outlive it.
@@ -117,7 +117,7 @@ class Driver {
 /// Whether a connection that has rested is still of use.
 [[nodiscard]] bool leads_to_primary(const Driver& driver, Connection& connection);
 
-/// Runs a statement durably. It is no error if what it makes is already there.
+/// Runs a statement. It is no error if what it makes is already there.
 void run_unless_there(const Driver& driver, Connection& connection, const std::string& sql);
 
 [[nodiscard]] Error bad_url(std::string_view resource, std::string_view fault,

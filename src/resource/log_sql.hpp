@@ -21,7 +21,7 @@ class LogSql {
   [[nodiscard]] virtual std::string_view schema() const = 0;
   /// A name that leads to the table whatever schema or database a branch has switched to.
   [[nodiscard]] virtual std::string full_name(Connection& connection) const = 0;
-  /// Makes its commits durable, and has the server end it after `silence` without a statement.
+  /// Has the server end it after `silence` without a statement.
   /// @throws Error  if the server cannot hold a log.
   virtual void set_up(Connection& connection, Millis silence) const = 0;
 

@@ -1,5 +1,7 @@
 // Failed statements and votes, savepoints, and work that escapes its transaction.
 
+#include <xatm/postgres.hpp>
+
 #include "fixture.hpp"
 
 namespace xatm::test {
@@ -166,51 +168,37 @@ class Escape : public ManagerTest {
   }
 };
 
+/// Only a borrower who takes away what guards the branch can end it.
+std::function<void(const Branch&)> on_loan(std::string sql) {
+  return [sql = std::move(sql)](const Branch& branch) {
+    with_postgres(branch, [&](pqxx::transaction_base& work) { work.exec(sql); });
+  };
+}
+
 TEST_F(Escape, ByCommitOnPostgresIsMixed) {
-  expect_mixed("ledger", [](const Branch& branch) { branch.exec("COMMIT"); });
+  expect_mixed("ledger", on_loan("CLOSE ALL; COMMIT"));
   EXPECT_TRUE(ledger().has_transfer(1));
 }
 
 TEST_F(Escape, ByCommitAndChainIsMixed) {
-  expect_mixed("ledger", [](const Branch& branch) { branch.exec("COMMIT AND CHAIN"); });
+  expect_mixed("ledger", on_loan("CLOSE ALL; COMMIT AND CHAIN"));
   EXPECT_TRUE(ledger().has_transfer(1));
 }
 
-TEST_F(Escape, ByAScriptThatBeginsAgainIsMixed) {
-  expect_mixed("ledger", [](const Branch& branch) { branch.script("COMMIT; BEGIN; SELECT 1"); });
+TEST_F(Escape, ByAWriteAfterARollbackIsMixed) {
+  expect_mixed("ledger", on_loan("ROLLBACK; SET TRANSACTION READ WRITE; " + add_to_journal(7)));
+  EXPECT_TRUE(ledger().has_transfer(7));
 }
 
 TEST_F(Escape, FollowedByAFailureIsStillMixed) {
-  expect_mixed("ledger", [](const Branch& branch) { branch.script("COMMIT; BEGIN; SELECT 1/0"); });
-}
-
-TEST_F(Escape, ByAMyisamWriteIsMixedOnceTheRestRollsBack) {
-  orders().create_table("note (id INT) ENGINE = MyISAM");
-  expect_mixed("orders", [](const Branch& branch) {
-    branch.exec("INSERT INTO note VALUES (1)");
-    throw std::out_of_range{"changed my mind"};
-  });
-  EXPECT_EQ(orders().sql().number("SELECT COUNT(*) FROM note"), 1);
-  EXPECT_FALSE(ledger().has_transfer(1));
+  expect_mixed("ledger", on_loan("CLOSE ALL; COMMIT; BEGIN; SELECT 1/0"));
 }
 
 TEST_F(Escape, IsReportedByAnExplicitRollbackToo) {
   Transaction tx = begin_transfer(1, {"ledger"});
-  try {
-    tx.on("ledger").exec("COMMIT AND CHAIN");
-  } catch (const Error& error) {
-    EXPECT_EQ(error.code(), Errc::escaped);
-  }
+  EXPECT_EQ(error_from([&] { on_loan("CLOSE ALL; COMMIT AND CHAIN")(tx.on("ledger")); }).code(),
+            Errc::escaped);
   EXPECT_THROW(tx.rollback(), Mixed);
-}
-
-TEST_F(Escape, IsRefusedByMysqlForCommitAndDdl) {
-  for (const char* sql : {"COMMIT", "COMMIT AND CHAIN", "CREATE TABLE extra (id INT)"}) {
-    Transaction tx = begin_transfer(1);
-    EXPECT_EQ(error_from([&] { tx.on("orders").exec(sql); }).server_code(), "1399") << sql;
-    EXPECT_THROW(tx.commit(), RolledBack);
-    EXPECT_EQ(fate(1), Fate::absent);
-  }
 }
 
 }  // namespace

@@ -110,11 +110,11 @@ TEST_F(Lending, DoesNotLetPqxxReconnect) {
   });
 }
 
-TEST_F(Lending, ReportsACommitInPqxxSqlAsMixed) {
+TEST_F(Lending, ReportsACommitThatGetsPastItsGuardAsMixed) {
   const auto work = [](Transaction& tx) {
     transfer(tx, 1, {"orders"});
     with_postgres(tx.on("ledger"), [](pqxx::transaction_base& lent) {
-      lent.exec(add_to_journal(1) + "; COMMIT; BEGIN");
+      lent.exec(add_to_journal(1) + "; CLOSE ALL; COMMIT; BEGIN");
     });
   };
   EXPECT_THROW(manager().run(work), Mixed);

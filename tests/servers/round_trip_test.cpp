@@ -88,7 +88,7 @@ TEST_P(BeginWithStatement, KeepsTheServersOwnErrorAndTheConnection) {
   };
   record(7);
   record(8);
-  const Trap& logins = db().proxy().watch(pick("GET_LOCK", "SET application_name"));
+  const Trap& logins = db().proxy().watch(pick("SELECT VERSION()", "max_prepared_transactions"));
   EXPECT_EQ(error_from([&] { record(7); }).server_code(), pick("1062", "23505"));
   record(9);
   EXPECT_TRUE(db().has_transfer(9));

@@ -136,6 +136,7 @@ TEST_P(Exactly, Timestamps) {
 
 TEST_P(Exactly, InstantsWhateverTheSessionDefaults) {
   if (server() == Server::postgres) {
+    config().resources.at(resource()).time_zone = TimeZone::server;
     db().sql().run(
         fmt::format("ALTER ROLE {0} SET timezone = 'Asia/Kathmandu';"
                     "ALTER ROLE {0} SET datestyle = 'SQL, DMY';"

@@ -129,7 +129,8 @@ class MysqlDriver final : public Driver {
     return Reply::unknown;
   }
 
-  void tag(Connection& connection, const Owner& owner, DatabaseId database) const override {
+  void open_for_work(Connection& connection, const Owner& owner,
+                     DatabaseId database) const override {
     static_cast<MysqlConnection&>(connection)
         .open_for_work(fmt::format("GET_LOCK('{0}{2}', 0), GET_LOCK('{1}{2}', 0)",
                                    tag_of(database, &owner), tag_of(database, nullptr),
@@ -215,8 +216,6 @@ class MysqlDriver final : public Driver {
     }
     return error.server_code() == "1062" ? Fault::already_exists : Fault::other;
   }
-
-  [[nodiscard]] std::string durably(const std::string& sql) const override { return sql; }
 
  private:
   std::vector<Address> addresses_;

@@ -25,8 +25,8 @@ class MysqlLogSql final : public LogSql {
   void set_up(Connection& connection, Millis silence) const override {
     // With a binary log, a plain COMMIT is only as durable as that log.
     const Result fragile = connection.ask(fmt::format(
-        "SET SESSION wait_timeout = {0}, net_read_timeout = {0}, net_write_timeout = {0}, "
-        "completion_type = NO_CHAIN; SELECT @@log_bin AND @@sync_binlog <> 1",
+        "SET SESSION wait_timeout = {0}, net_read_timeout = {0}, net_write_timeout = {0}; "
+        "SELECT @@log_bin AND @@sync_binlog <> 1",
         whole_seconds(silence)));
     if (fragile[0][0].as<bool>()) {
       throw unsuitable(connection.resource(),

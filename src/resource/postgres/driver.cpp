@@ -92,7 +92,8 @@ class PostgresDriver final : public Driver {
     return row[0] == Value{"committed"} ? std::optional{Reply::done} : std::nullopt;
   }
 
-  void tag(Connection& connection, const Owner& owner, DatabaseId database) const override {
+  void open_for_work(Connection& connection, const Owner& owner,
+                     DatabaseId database) const override {
     // At most 63 bytes, which is all that the server keeps.
     static_cast<PostgresConnection&>(connection)
         .open_for_work(fmt::format("{}@{}", to_string(owner), base36(raw(database))));
@@ -159,8 +160,6 @@ class PostgresDriver final : public Driver {
     return state == "23505" || state == "42P07" || state == "42710" ? Fault::already_exists
                                                                     : Fault::other;
   }
-
-  [[nodiscard]] std::string durably(const std::string& sql) const override { return sql; }
 
  private:
   [[nodiscard]] std::unique_ptr<PostgresConnection> open() const {

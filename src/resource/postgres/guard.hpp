@@ -25,9 +25,9 @@ namespace xatm::detail::postgres {
 /// An expression that keeps commits from returning before the disk and any synchronous standby have
 /// them, and lets a cancelled wait for the standby be seen.
 inline constexpr std::string_view make_commits_durable =
-    "set_config('client_min_messages', 'warning', false), CASE WHEN "
-    "current_setting('synchronous_commit') NOT IN ('on', 'remote_apply') THEN "
-    "set_config('synchronous_commit', 'on', false) END";
+    "set_config('client_min_messages', 'warning', false), set_config('synchronous_commit', CASE "
+    "current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, "
+    "false)";
 
 /// Text as a literal, whatever standard_conforming_strings is.
 [[nodiscard]] std::string quote_text(std::string_view text);

@@ -24,21 +24,13 @@ class PostgresLogSql final : public LogSql {
   }
 
   void set_up(Connection& connection, Millis silence) const override {
-    const Result settings = connection.ask(
-        "SELECT current_setting('server_version_num')::int / 10000, "
-        "current_setting('transaction_read_only')::bool, CASE "
-        "current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', "
-        "'on', false) END");
-    if (const int major = settings[0][0].as<int>(); major < 14) {
+    const Result version = connection.ask("SELECT current_setting('server_version_num')::int");
+    if (const int major = version[0][0].as<int>() / 10'000; major < 14) {
       throw unsuitable(connection.resource(),
                        fmt::format("cannot hold the log: PostgreSQL {} never ends the session of a "
                                    "machine that has fallen silent",
                                    major),
                        "upgrade it to 14 or later");
-    }
-    if (settings[0][1].as<bool>()) {
-      throw unsuitable(connection.resource(), "cannot hold the log: it is read-only",
-                       "turn default_transaction_read_only off, or choose another resource");
     }
     connection.ask(fmt::format(
         "SET idle_session_timeout = {0}; SET idle_in_transaction_session_timeout = {0}; "
