@@ -80,9 +80,10 @@ TEST_P(RemoteDatabase, IsRefusedWithoutTlsWhereLoopbackIsNot) {
   control.start({oracle ? "--tls-version=" : pick("--skip-ssl", "--ssl=off")});
   EXPECT_TRUE(is_refused(url_on(address()), {system_trusts_it()}));
   EXPECT_TRUE(is_refused(url_on("both.test")));
-  EXPECT_TRUE(commits(url_on(address(), opt_out())));
+  // Not commits(): the test's own session cannot log in to Oracle's MySQL without TLS.
+  EXPECT_TRUE(exited(write_over(url_on(address(), opt_out())), 0));
   for (const char* host : {"127.0.0.1", "localhost", "alias.test"}) {
-    EXPECT_TRUE(commits(url_on(host))) << host;
+    EXPECT_TRUE(exited(write_over(url_on(host)), 0)) << host;
   }
 }
 
