@@ -51,8 +51,8 @@ Never delete the log, and never finish one of xatm's branches in SQL.
 	terminal or with *--yes*. The reason goes into the audit trail.
 
 *adopt* [*--yes*] [*--reason* _TEXT_]
-	Accept a moved or new log, or a changed database, after showing what that
-	gives up. Stop the job first.
+	Accept a moved or new log, a changed database or a failover, after showing
+	what that gives up. Except for a failover, stop the job first.
 
 *move* *--from* _DIR_ [*--yes*] [*--reason* _TEXT_]
 	Move the local log in _DIR_ into the resource that _log_ now names, with

@@ -111,7 +111,11 @@ Remedy make_standby(Rig& rig) {
   control->stop();
   std::ofstream{signal}.close();
   control->start();
-  return [&rig] { rig.ledger().sql().run("SELECT pg_promote()"); };
+  return [control, signal] {  // promoting it would be a failover
+    control->stop();
+    fs::remove(signal);
+    control->start();
+  };
 }
 
 Remedy make_read_only(Rig& rig) {
