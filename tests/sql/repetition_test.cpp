@@ -113,6 +113,18 @@ TEST_P(Repeated, StatementTakesEachRowsOwnType) {
             (Strings{"7", "00501", "none", "1.50"}));
 }
 
+TEST_P(Repeated, WriteReturnsItsFloatExactly) {
+  db().create_table("t (v INT)");
+  const std::string insert = "INSERT INTO t VALUES " + pick("(?)", "($1)") + " RETURNING v";
+  if (db().is_oracle_mysql()) {  // which has no such clause
+    EXPECT_EQ(error_from([&] { value_on(server(), insert, {1}); }).server_code(), "1064");
+    return;
+  }
+  EXPECT_EQ(value_on(server(), insert, {1234567}), Value{1234567});
+  alter("FLOAT(24)");
+  EXPECT_EQ(value_on(server(), insert, {1234567}), Value{1234567.0});
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Repeated, both_servers, server_name);
 
 using ManyStatements = SqlTest;

@@ -203,7 +203,7 @@ TEST_F(OwnStatements, WorkWhateverTheJobHasSet) {
       transfer(tx, number);
       tx.on("orders").script(
           fmt::format("USE {}; SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES', sql_select_limit = 0, "
-                      "completion_type = RELEASE, sql_safe_updates = 1; SET NAMES latin1",
+                      "completion_type = 'RELEASE', sql_safe_updates = 1; SET NAMES latin1",
                       database));
       tx.on("ledger").script(
           fmt::format("SET ROLE {}; SET search_path = ''; SET standard_conforming_strings = off; "

@@ -10,17 +10,20 @@ namespace {
 class Untransactional : public SqlTest {
  protected:
   Untransactional() {
-    orders().sql().run(
+    orders().sql().run(fmt::format(
         "CREATE TABLE old (id INT PRIMARY KEY, n INT) ENGINE = MyISAM; INSERT INTO old VALUES (1, "
         "1);"
         "CREATE TABLE fast (n INT) ENGINE = MEMORY; CREATE TABLE watched (n INT);"
         "CREATE VIEW of_old AS SELECT * FROM old; CREATE VIEW of_view AS SELECT * FROM of_old;"
         "CREATE TRIGGER w AFTER INSERT ON watched FOR EACH ROW UPDATE old SET n = n + 1;"
-        "CREATE FUNCTION bump() RETURNS INT DETERMINISTIC BEGIN DELETE FROM old; RETURN 1; END;"
+        "CREATE DEFINER = {0} FUNCTION bump() RETURNS INT DETERMINISTIC BEGIN DELETE FROM old; "
+        "RETURN 1; END;"
         "CREATE VIEW bumped AS SELECT bump() AS n;"
-        "CREATE PROCEDURE indirect() BEGIN IF 1 THEN INSERT INTO watched VALUES (1); END IF; END;"
-        "CREATE PROCEDURE hidden() BEGIN SET @q = CONCAT('UPD', 'ATE old SET n = 2'); "
-        "PREPARE s FROM @q; EXECUTE s; SELECT 1; END");
+        "CREATE DEFINER = {0} PROCEDURE indirect() BEGIN IF 1 THEN INSERT INTO watched VALUES (1); "
+        "END IF; END;"
+        // Only its definer may read a routine.
+        "CREATE PROCEDURE hidden() BEGIN UPDATE old SET n = 2; SELECT 1; END",
+        orders().name()));
   }
 
   Strings old_rows() { return orders().sql().column("SELECT CONCAT(id, ':', n) FROM old"); }
@@ -113,7 +116,7 @@ TEST_F(Untransactional, TemporaryTableIsHarmless) {
   EXPECT_EQ(fate(1), Fate::committed);
 }
 
-TEST_F(Untransactional, WriteByDynamicSqlIsRecordedAtOnceEvenInASavepoint) {
+TEST_F(Untransactional, WriteByAnUnreadableRoutineIsRecordedAtOnceEvenInASavepoint) {
   expect_recorded_at_once(
       [](const Branch& branch) { branch.savepoint([&] { branch.exec("CALL hidden()"); }); });
 }

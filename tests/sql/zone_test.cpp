@@ -82,7 +82,9 @@ TEST_P(Zoned, AsTheServerAgreesWithItsOtherClients) {
   move_west();
   choose(TimeZone::server);
   db().create_table(pick("hold (expires DATETIME(6))", "hold (expires timestamp)"));
-  db().connect()->run("INSERT INTO hold VALUES (NOW() + INTERVAL " + pick("1 HOUR)", "'1 hour')"));
+  const auto client = db().connect();
+  client->run(pick("SET time_zone = '-12:00'", "SET TimeZone = 'Etc/GMT+12'"));
+  client->run("INSERT INTO hold VALUES (NOW() + INTERVAL " + pick("1 HOUR)", "'1 hour')"));
   for (const Path path : every_path) {
     commit_on(server(), [&](const Branch& branch) {
       send_by(path, branch, "INSERT INTO hold VALUES " + pick("(?)", "($1)"), {now() + 1h});
@@ -94,9 +96,9 @@ TEST_P(Zoned, AsTheServerAgreesWithItsOtherClients) {
       }
     });
   }
-  EXPECT_EQ(db().connect()->number("SELECT COUNT(*) FROM hold WHERE expires > NOW() AND expires < "
-                                   "NOW() + INTERVAL " +
-                                   pick("2 HOUR", "'2 hours'")),
+  EXPECT_EQ(client->number("SELECT COUNT(*) FROM hold WHERE expires > NOW() AND expires < "
+                           "NOW() + INTERVAL " +
+                           pick("2 HOUR", "'2 hours'")),
             6);
 }
 

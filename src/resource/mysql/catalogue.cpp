@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "base/text.hpp"
@@ -43,17 +42,6 @@ References read_body(const Value& body, const std::string& database) {
   return references;
 }
 
-bool has_fraction(const Value& value) {
-  if (const auto* real = std::get_if<double>(&value.variant())) {
-    return std::isfinite(*real) && std::trunc(*real) != *real;
-  }
-  const auto* decimal = std::get_if<Decimal>(&value.variant());
-  const auto* text = decimal ? &decimal->text() : std::get_if<std::string>(&value.variant());
-  const std::size_t point = text != nullptr ? text->find('.') : std::string::npos;
-  return point != std::string::npos &&
-         text->find_first_not_of("0 ", point + 1) != std::string::npos;
-}
-
 }  // namespace
 
 struct Catalogue::Walk {
@@ -77,8 +65,8 @@ const Catalogue::Table& Catalogue::table(const Name& name) {
                 "SELECT 'view', '', view_definition FROM information_schema.views WHERE {0}; "
                 "SELECT 'trigger', event_manipulation, action_statement FROM "
                 "information_schema.triggers WHERE {1}; "
-                "SELECT 'column', column_name, data_type, numeric_scale, column_default LIKE "
-                "'%nextval(%' FROM information_schema.columns WHERE {0} ORDER BY ordinal_position",
+                "SELECT data_type, column_name, ordinal_position FROM information_schema.columns "
+                "WHERE {0} AND (data_type = 'bit' OR column_default LIKE '%nextval(%')",
                 is_it, is_named("event_object_schema", "event_object_table", name)));
   Table found;
   for (const Row& row : rows) {
@@ -93,17 +81,10 @@ const Catalogue::Table& Catalogue::table(const Name& name) {
       const Writes other = subject == "UPDATE" ? updates : deletes;
       found.triggers.emplace_back(subject == "INSERT" ? inserts : other,
                                   read_body(row[2], name.database));
+    } else if (kind == "bit") {
+      found.bit_columns[row[2].as<std::size_t>() - 1] = subject.value();
     } else {
-      Column& column = found.columns.emplace_back(Column{subject.value()});
-      const auto type = row[2].as<std::string>();
-      if (type == "bit") {
-        column.type = Column::Type::bit;
-      } else if (type.ends_with("int") && !type.ends_with("point")) {
-        column.type = Column::Type::integer;
-      } else if (type == "float" || (type == "double" && !row[3].is_null())) {
-        column.type = Column::Type::rounded_in_text;
-      }
-      found.draws_on_sequence |= row[4] == Value{"1"};
+      found.draws_on_sequence = true;
     }
   }
   return tables_.emplace(name, std::move(found)).first->second;
@@ -142,9 +123,6 @@ void Catalogue::walk_table(const Name& name, Writes writes, Walk& state) {
   }
   seen->second |= writes;
   const Table& found = table(name);
-  state.reach.meets_floats |=
-      std::any_of(found.columns.begin(), found.columns.end(),
-                  [](const Column& one) { return one.type == Column::Type::rounded_in_text; });
   if (writes.any() && found.unsafe_engine && !is_accepted(name)) {
     state.refusal = unprotected_table(
         settings_.resource, name.name,
@@ -210,32 +188,18 @@ Reach Catalogue::admit(const References& references) {
 
 std::optional<Error> Catalogue::misfit(const Name& name, std::span<const Assignment> assignments,
                                        std::span<const Value> values) {
-  const std::vector<Column>& columns = table(name).columns;
-  for (const Assignment& assignment : assignments) {
-    if (assignment.value >= values.size()) {
-      continue;
-    }
-    const Value& value = values[assignment.value];
-    const bool is_text = std::holds_alternative<std::string>(value.variant());
-    if (!is_text && !has_fraction(value)) {
-      continue;
-    }
-    const auto column =
-        assignment.column.empty()
-            ? columns.begin() + static_cast<long>(std::min(assignment.position, columns.size()))
-            : std::find_if(columns.begin(), columns.end(), [&](const Column& one) {
-                return equal_but_for_case(one.name, assignment.column);
-              });
-    const auto type = column != columns.end() ? column->type : Column::Type::other;
-    if (type == Column::Type::bit || (type == Column::Type::integer && has_fraction(value))) {
-      return Error{
-          Errc::conversion,
-          fmt::format("resource '{}' would store another number than '{}' in the column '{}'",
-                      settings_.resource, printable(value.as<std::string>().substr(0, 40)),
-                      printable(column->name)),
-          type == Column::Type::bit
-              ? "pass an integer; for binary digits, write CAST(CONV(?, 2, 10) AS UNSIGNED)"
-              : "pass a whole number, or write ROUND(?)"};
+  for (const auto& [position, column] : table(name).bit_columns) {
+    for (const Assignment& one : assignments) {
+      if ((one.column.empty() ? one.position == position
+                              : equal_but_for_case(one.column, column)) &&
+          one.value < values.size() &&
+          std::holds_alternative<std::string>(values[one.value].variant())) {
+        return Error{Errc::conversion,
+                     fmt::format("the BIT column '{}' on resource '{}' was given text, and would "
+                                 "hold the codes of its letters",
+                                 printable(column), settings_.resource),
+                     "pass an integer; for binary digits, write CAST(CONV(?, 2, 10) AS UNSIGNED)"};
+      }
     }
   }
   return std::nullopt;

@@ -18,8 +18,6 @@ struct Reach {
   bool runs_routine = false;
   /// It writes a table that `unprotected_tables` lists.
   bool writes_unprotected = false;
-  /// One of its tables has a column that the text protocol rounds.
-  bool meets_floats = false;
 };
 
 /// What one resource's catalogue says of the names in the job's SQL. A name is looked up when it is
@@ -31,7 +29,8 @@ class Catalogue {
   /// @throws Error  Errc::unsuitable_table if it can write a table that no rollback restores.
   [[nodiscard]] Reach admit(const References& references);
 
-  /// Refuses a value that MySQL would store as another, even in its strict mode.
+  /// Refuses text for a BIT column, where even a strict server would store the codes of its
+  /// letters.
   /// @throws Error  Errc::conversion
   void admit(const Name& table, std::span<const Assignment> assignments,
              std::span<const Value> values);
@@ -40,16 +39,11 @@ class Catalogue {
   void forget();
 
  private:
-  struct Column {
-    enum class Type : std::uint8_t { other, integer, bit, rounded_in_text };
-    std::string name;
-    Type type = Type::other;
-  };
   struct Table {
     bool exists = false;
     std::optional<std::string> unsafe_engine;
     bool draws_on_sequence = false;
-    std::vector<Column> columns;
+    std::map<std::size_t, std::string> bit_columns;  ///< By their position, from 0.
     References view;
     std::vector<std::pair<Writes, References>> triggers;
   };

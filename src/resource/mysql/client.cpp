@@ -155,6 +155,15 @@ Owned<MYSQL> open_handle(const Address& address, const ConnectionSettings& setti
 #ifdef MARIADB_PACKAGE_VERSION_ID
 int socket_of(MYSQL* handle) { return mysql_get_socket(handle); }
 
+bool execute_direct(MYSQL_STMT* statement, std::string_view sql, MYSQL_BIND* values,
+                    std::size_t count) {
+  const auto parameters = static_cast<unsigned>(count);
+  return (count == 0 ||
+          (mysql_stmt_attr_set(statement, STMT_ATTR_PREBIND_PARAMS, &parameters) == 0 &&
+           mysql_stmt_bind_param(statement, values) == 0)) &&
+         mariadb_stmt_execute_direct(statement, sql.data(), sql.size()) == 0;
+}
+
 bool forbid_reconnection(MYSQL* handle) {
   Flag on = 0;
   mysql_get_option(handle, MYSQL_OPT_RECONNECT, &on);
@@ -163,6 +172,11 @@ bool forbid_reconnection(MYSQL* handle) {
 }
 #else
 int socket_of(MYSQL* handle) { return handle->net.fd; }
+
+bool execute_direct(MYSQL_STMT* /*statement*/, std::string_view /*sql*/, MYSQL_BIND* /*values*/,
+                    std::size_t /*count*/) {
+  return false;
+}
 
 // Not by mysql_options(), which prints a deprecation warning.
 bool forbid_reconnection(MYSQL* handle) { return std::exchange(handle->reconnect, false); }

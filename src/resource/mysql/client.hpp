@@ -25,6 +25,16 @@ using Owned = std::unique_ptr<Object, Close>;
 
 [[nodiscard]] Owned<MYSQL> open_handle(const Address& address, const ConnectionSettings& settings);
 [[nodiscard]] int socket_of(MYSQL* handle);
+
+#ifdef MARIADB_PACKAGE_VERSION_ID
+inline constexpr bool can_execute_direct = true;
+#else
+inline constexpr bool can_execute_direct = false;
+#endif
+/// Prepares and executes in one round trip, on MariaDB. Returns whether both succeeded.
+[[nodiscard]] bool execute_direct(MYSQL_STMT* statement, std::string_view sql, MYSQL_BIND* values,
+                                  std::size_t count);
+
 /// Turns reconnection off, and returns whether it had been on.
 [[nodiscard]] bool forbid_reconnection(MYSQL* handle);
 

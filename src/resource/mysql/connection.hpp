@@ -51,6 +51,7 @@ class MysqlConnection final : public Connection {
     std::vector<std::string_view> starts;  ///< Of each statement. Empty if some are compound.
     std::size_t placeholders = 0;
     bool only_reads = true;
+    bool may_return_rows = false;
     Reach reach;
     std::optional<Name> target;  ///< The one table that it writes.
     std::vector<Assignment> assignments;

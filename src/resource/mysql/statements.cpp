@@ -82,6 +82,8 @@ MysqlConnection::Admitted MysqlConnection::admit(std::string_view sql) {
     wear_.unread |= statement.mentions({"RELEASE_ALL_LOCKS"});
     compound = compound || statement[0].is({"END"});
     admitted.only_reads &= is_query(statement) && !statement.mentions({"GET_LOCK", "RELEASE_LOCK"});
+    admitted.may_return_rows |= !statement[0].is({"INSERT", "REPLACE", "UPDATE", "DELETE"}) ||
+                                statement.mentions({"RETURNING"});
     admitted.parts.push_back(statement[0].is({"CALL"}) ? Part::users_call : Part::users);
     admitted.starts.push_back(statement[0].text);
     admitted.assignments =
@@ -168,8 +170,7 @@ std::optional<std::uint64_t> MysqlConnection::execute_as_text(std::string_view s
   // Text rounds a FLOAT. A query that turns out to have one is run again, which a write cannot be.
   const std::size_t hash = sink ? std::hash<std::string_view>{}(sql) : 0;
   const bool rows_are_exact =
-      !rounded_in_text_.contains(hash) &&
-      (admitted.only_reads || (!admitted.reach.meets_floats && !admitted.reach.changes_session));
+      !admitted.may_return_rows || (admitted.only_reads && !rounded_in_text_.contains(hash));
   // In a variable a timestamp turns into text, and a query could return it as that.
   const bool loses_type = !is_mariadb() && zone_ != &Zones::utc() &&
                           std::any_of(values.begin(), values.end(), [](const Value& one) {
@@ -198,14 +199,6 @@ std::optional<std::uint64_t> MysqlConnection::execute_as_text(std::string_view s
     rounded_in_text_.clear();
   }
   rounded_in_text_.insert(hash);
-  if (!admitted.only_reads) {
-    catalogue_.forget();
-    throw Error{Errc::conversion,
-                fmt::format("resource '{}' has returned a FLOAT where none was expected, and "
-                            "rounded it",
-                            resource()),
-                "return it as CAST(... AS DOUBLE)"};
-  }
   return std::nullopt;
 }
 
@@ -220,13 +213,17 @@ std::uint64_t MysqlConnection::execute_prepared(std::string_view sql, const Admi
   if (statement == nullptr) {
     throw failure();
   }
-  if (mysql_stmt_prepare(statement, sql.data(), sql.size()) != 0) {
+  // The count of placeholders is sure unless a comment holds code for only some versions.
+  const bool at_once = is_mariadb() && can_execute_direct &&
+                       admitted.placeholders == values.size() &&
+                       sql.find("/*") == std::string_view::npos;
+  if (at_once ? !execute_direct(statement, sql, parameters.binds(), values.size())
+              : mysql_stmt_prepare(statement, sql.data(), sql.size()) != 0) {
     const Error error = failure(statement);
-    if (error.server_code() != cannot_be_prepared || !values.empty()) {
-      throw Error{error};
-    }
-    // The server has parsed it as a single statement.
-    return check_users(run({std::string{sql}, admitted.parts}, sink));
+    // If it cannot be prepared, the server has still parsed it as a single statement.
+    return check_users(error.server_code() == cannot_be_prepared && values.empty()
+                           ? run({std::string{sql}, admitted.parts}, sink)
+                           : Replies{.error = error});
   }
   if (const std::size_t count = mysql_stmt_param_count(statement); count != values.size()) {
     throw refusal(Errc::parameters,
@@ -235,10 +232,11 @@ std::uint64_t MysqlConnection::execute_prepared(std::string_view sql, const Admi
                   {});
   }
   Replies replies;
-  int next = (!values.empty() && mysql_stmt_bind_param(statement, parameters.binds()) != Flag{}) ||
-                     mysql_stmt_execute(statement) != 0
-                 ? 1
-                 : 0;
+  const bool executed =
+      at_once ||
+      ((values.empty() || mysql_stmt_bind_param(statement, parameters.binds()) == Flag{}) &&
+       mysql_stmt_execute(statement) == 0);
+  int next = executed ? 0 : 1;
   for (; next == 0;  // a CALL has several results
        next = mysql_more_results(handle_.get()) != Flag{} ? mysql_stmt_next_result(statement)
                                                           : -1) {
