@@ -37,7 +37,8 @@ bool is_failover_alone(const Inspection& inspection) {
          std::ranges::all_of(inspection.state->databases, is_accounted_for);
 }
 
-/// Inspects, once running processes have settled the transactions that a failover caught.
+/// Inspects, once running processes have settled the transactions that a failover caught. It
+/// waits for the seemingly dead too, since a log that has failed over may have lost a live epoch.
 Inspection inspect_for_adoption(Job& job) {
   Inspection inspection;
   static_cast<void>(keep_trying(job.config().finish_timeout + owners_patience, [&] {
@@ -45,12 +46,7 @@ Inspection inspect_for_adoption(Job& job) {
     inspection = inspect(job);
     return !is_failover_alone(inspection) ||
            std::ranges::none_of(branches_by_transaction(inspection), [&](const auto& entry) {
-             const auto& [id, branches] = entry;
-             if (rule_on(inspection, id, branches).basis != Ruling::Basis::unproved) {
-               return false;
-             }
-             const Liveness owner = liveness_of(inspection, id.owner);
-             return owner == Liveness::alive || owner == Liveness::connected;
+             return rule_on(inspection, entry.first, entry.second).basis == Ruling::Basis::unproved;
            });
   }));
   return inspection;
