@@ -35,7 +35,7 @@ enum class Errc : std::uint8_t {
   wrong_database,     ///< A database was swapped, restored or removed, or is a replica.
   different_input,    ///< A batch was run again under one name with other input.
   newer_format,       ///< A later release of xatm wrote what was found.
-  unsuitable_table,   ///< A table cannot be enrolled, or has changed since it was.
+  unsuitable_table,   ///< A table cannot be written all-or-nothing, or enrolled as it is.
   stale_token,        ///< A later holder of the lock has already written to the database.
   interrupted,        ///< SIGTERM stopped a batch, and the process outlived the signal.
 };

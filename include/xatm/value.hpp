@@ -16,7 +16,8 @@ namespace xatm {
 /// Binary data: BLOB, VARBINARY, bytea.
 using Bytes = std::vector<std::byte>;
 
-/// An instant, in the years 1 to 9999. Columns without a time zone hold it as UTC.
+/// An instant, in the years 1 to 9999. Columns without a time zone hold it in the session's
+/// zone, which is UTC unless ResourceConfig::time_zone says otherwise.
 using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
 
 /// An exact decimal number, kept as its digits.

@@ -151,6 +151,7 @@ void Environment::create(const LogSettings& settings,
 
 Environment::Environment(LogSettings settings, FileFacts file)
     : settings_{std::move(settings)}, file_{file}, mark_{settings_.directory} {
+  pid_namespace_.join_pid_namespace();
   reopen();
 }
 

@@ -58,6 +58,7 @@ class Environment final : public Store {
   const LogSettings settings_;
   const FileFacts file_;
   std::shared_mutex mutex_;  ///< Shared by transactions, and exclusive while reopening.
+  ByteLock pid_namespace_{settings_.file()};
   Handle env_;
   CommitMark mark_;
   std::atomic<std::uint64_t> allocated_ = 0;

@@ -152,6 +152,31 @@ bool ByteLock::try_take(std::uint64_t byte) {
   return false;
 }
 
+void ByteLock::join_pid_namespace() {
+  constexpr std::uint64_t first = std::uint64_t{1} << 40U;  // beyond every epoch
+  struct stat space {};
+  if (::stat("/proc/self/ns/pid", &space) != 0) {
+    return;  // a kernel without namespaces, or a root without /proc
+  }
+  struct flock own = one_byte(first + space.st_ino);
+  own.l_type = F_RDLCK;
+  struct flock below = one_byte(first);
+  below.l_len = own.l_start - below.l_start;
+  struct flock above = one_byte(first + space.st_ino + 1);
+  above.l_len = 0;
+  if (::fcntl(fd_.get(), F_OFD_SETLK, &own) != 0 || ::fcntl(fd_.get(), F_OFD_GETLK, &below) != 0 ||
+      ::fcntl(fd_.get(), F_OFD_GETLK, &above) != 0) {
+    throw log_error("lock", file_, errno);
+  }
+  if (below.l_type != F_UNLCK || above.l_type != F_UNLCK) {
+    throw Error{Errc::config,
+                fmt::format("the log at {} is in use in another pid namespace, where LMDB's locks "
+                            "do not hold",
+                            file_.parent_path().string()),
+                "run this inside the job's container, or in one that shares its pid namespace"};
+  }
+}
+
 bool ByteLock::held_by_another(std::uint64_t byte) const {
   struct flock range = one_byte(byte);
   if (::fcntl(fd_.get(), F_OFD_GETLK, &range) != 0) {

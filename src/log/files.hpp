@@ -54,6 +54,11 @@ class ByteLock final : public LifeLock {
   [[nodiscard]] bool try_take(std::uint64_t byte) override;
   [[nodiscard]] bool held_by_another(std::uint64_t byte) const;
 
+  /// Shares the byte that stands for this process's pid namespace. LMDB's locks hold thread ids, so
+  /// a death in one namespace can free the lock of a writer in another.
+  /// @throws Error  Errc::config if the byte of another is held.
+  void join_pid_namespace();
+
  private:
   std::filesystem::path file_;
   UniqueFd fd_;
