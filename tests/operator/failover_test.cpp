@@ -180,7 +180,7 @@ TEST_P(FailoverOfData, ARestartIsNoFaultAndADeclaredFailoverIsFollowed) {
   close_manager();
   standby.fall_behind();
   primary().kill();
-  primary().start();
+  primary().start(GetParam().failing == Server::mysql ? with_binary_log : Arguments{});
   EXPECT_TRUE(exited(xatm({"status"}), 0));
 
   fail_over_to(standby);

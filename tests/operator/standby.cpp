@@ -67,7 +67,7 @@ void Standby::follow_postgres() {
 void Standby::follow_mysql(ServerControl& primary) {
   primary.stop();
   clone();
-  primary.start({"--log-bin=binlog", "--binlog-format=ROW"});
+  primary.start(with_binary_log);
   const Strings start =
       database_.sql().run(is_oracle_ ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS").at(0);
   sql(fmt::format(

@@ -6,6 +6,8 @@
 
 namespace xatm::test {
 
+inline const Arguments with_binary_log{"--log-bin=binlog", "--binlog-format=ROW"};
+
 /// A real standby or replica of a database's server, as one more server of the sandbox. On
 /// PostgreSQL its application_name is name().
 class Standby {
