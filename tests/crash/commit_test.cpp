@@ -66,9 +66,11 @@ struct CrashRow {
     }
     return answered() ? step.if_answered : step.if_unanswered;
   }
-  /// A job that outlives an unanswered one-phase commit records it for a person.
+  /// A job that outlives an unanswered one-phase commit records it for a person, unless
+  /// PostgreSQL is still there to be asked.
   [[nodiscard]] bool unknowable() const {
-    return step.path == Path::one_phase && !answered() && strike.mishap != Mishap::job_killed;
+    return step.path == Path::one_phase && !answered() && strike.mishap != Mishap::job_killed &&
+           (strike.server == Server::mysql || strike.mishap == Mishap::server_killed);
   }
   [[nodiscard]] bool kills_log() const {
     return strike.mishap == Mishap::server_killed && strike.server == default_commit_point();

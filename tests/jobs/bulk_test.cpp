@@ -157,12 +157,8 @@ TEST_P(Bulk, RefusesAnythingButOneValidStatement) {
   }
 }
 
-TEST_P(Bulk, NoticesAStatementThatCommits) {
-  if (server() == Server::mysql) {
-    error_from<RolledBack>([&] { commit_many("COMMIT", {{}, {}}); });
-  } else {
-    error_from<Mixed>([&] { commit_many("COMMIT", {{}, {}}); });
-  }
+TEST_P(Bulk, RefusesAStatementThatCommits) {
+  error_from<RolledBack>([&] { commit_many("COMMIT", {{}, {}}); });
 }
 
 TEST_P(Bulk, AFailureInsideASavepointLeavesTheBranchUsable) {

@@ -67,14 +67,14 @@ TEST_F(Callbacks, HearOfEachEndingOnce) {
   watched(begin_transfer(3)).before_commit([] { ADD_FAILURE() << "called without a commit"; });
   expect_heard(Completion::rolled_back);
 
-  ledger().proxy().set({.text = messages_to(Server::postgres).commit_one_phase,
+  orders().proxy().set({.text = messages_to(Server::mysql).commit_one_phase,
                         .moment = Moment::after,
                         .effect = Effect::cut});
-  error_from<InDoubt>([&] { watched(begin_transfer(4, {"ledger"})).commit(); });
+  error_from<InDoubt>([&] { watched(begin_transfer(4, {"orders"})).commit(); });
   expect_heard(Completion::in_doubt);
 
   Transaction escaping = watched(begin_transfer(5, {"ledger"}));
-  error_from([&] { escaping.on("ledger").script("COMMIT"); });
+  error_from([&] { commit_on_loan(escaping.on("ledger")); });
   error_from<Mixed>([&] { escaping.commit(); });
   expect_heard(Completion::mixed);
 }

@@ -91,6 +91,17 @@ TEST_F(Preflight, RefusesRecoveryOnNfsUntilTheLogIsMovedAndAdopted) {
   EXPECT_EQ(fate(1), Fate::committed);
 }
 
+TEST_F(Preflight, RefusesALogThatIsInUseInAnotherPidNamespace) {
+  Arguments line = command({"exec", "--on", "ledger", add_to_journal(1)});
+  line.insert(line.begin(), {"unshare", "--map-root-user", "--pid", "--fork"});
+  {
+    const Manager job{config()};
+    EXPECT_TRUE(exited(run_command(line), 2, "pid namespace"));
+  }
+  EXPECT_TRUE(exited(run_command(line), 0));
+  EXPECT_TRUE(ledger().has_transfer(1));
+}
+
 TEST_F(Preflight, OnlyWarnsOfMemoryAndAContainersLayer) {
   int number = 0;
   for (const std::uint32_t type : {TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC}) {

@@ -191,7 +191,7 @@ TEST_F(Incident, IsNotRaisedByABranchCommittedByHand) {
 
 TEST_F(Incident, OfAMixedOutcomeOutlastsTheJobButDoesNotStopIt) {
   const auto mixed = error_from<Mixed>(
-      [&] { manager().run([](Transaction& tx) { tx.on("ledger").exec("COMMIT"); }); });
+      [&] { manager().run([](Transaction& tx) { commit_on_loan(tx.on("ledger")); }); });
   close_manager();
   expect_transfer_commits(1);
   EXPECT_EQ(status(4).each("/incidents", "kind"), Strings{"escaped"});

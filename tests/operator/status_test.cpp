@@ -316,7 +316,7 @@ TEST_F(Counting, CoversEachOutcomeAndPhase) {
   run_transfer(3, {"ledger"});
   begin_transfer(4).rollback();
   error_from<Mixed>(
-      [&] { manager().run([](Transaction& tx) { tx.on("ledger").exec("COMMIT"); }); });
+      [&] { manager().run([](Transaction& tx) { commit_on_loan(tx.on("ledger")); }); });
   int attempts = 0;
   manager().run([&](Transaction& tx) {
     tx.on("ledger").exec(++attempts == 1 ? "DO 'BEGIN RAISE serialization_failure; END'"

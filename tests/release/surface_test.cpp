@@ -76,7 +76,8 @@ TEST(Surface, ExitStatusesKeepTheirMeanings) {
   rig.leave_in_doubt(Stage::decided);
   EXPECT_TRUE(exited(rig.xatm({"status", "--json"}), 3, R"("state":"unfinished")"));
   EXPECT_TRUE(exited(rig.xatm({"recover"}), 0));
-  EXPECT_TRUE(exited(exec("COMMIT"), 4));
+  rig.orders().proxy().set({.text = "ONE PHASE", .moment = Moment::after, .effect = Effect::cut});
+  EXPECT_TRUE(exited(rig.xatm({"exec", "--on", "orders", "DO 1"}), 4));
   EXPECT_TRUE(exited(rig.xatm({"status", "--json"}), 4, R"("state":"needs_person")"));
 }
 

@@ -126,10 +126,13 @@ TEST_F(Command, ExecLeavesAPendingBranchToRecover) {
 }
 
 TEST_F(Command, ExecAsksForAPersonWhenWorkEscapes) {
-  EXPECT_TRUE(exited(xatm({"exec", "--on", "orders", add_to_journal(1), "--on", "ledger",
-                           add_to_journal(1) + "; COMMIT"}),
-                     4, "ledger"));
-  EXPECT_FALSE(orders().has_transfer(1));
+  orders().sql().run(
+      "CREATE TABLE note (n INT) ENGINE = MyISAM; CREATE PROCEDURE unreadable() INSERT INTO note "
+      "VALUES (1)");
+  EXPECT_TRUE(exited(
+      xatm({"exec", "--on", "ledger", add_to_journal(1), "--on", "orders", "CALL unreadable()"}), 4,
+      "orders"));
+  EXPECT_FALSE(ledger().has_transfer(1));
 }
 
 TEST_F(Command, ExecAsksForAPersonWhenAOnePhaseReplyIsLost) {

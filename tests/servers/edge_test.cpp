@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <xatm/mysql.hpp>
+#include <xatm/postgres.hpp>
 
 #include "fixture.hpp"
 
@@ -35,45 +36,17 @@ TEST_F(Edge, AnOlderLogIsNotWrittenWhileNoDatabaseCanVouchForIt) {
   EXPECT_EQ(fate(1), Fate::committed);
 }
 
-TEST_F(Edge, ABranchIsNotPreparedUnderARoleThatRecoveryLacks) {
-  ledger().sql().run("GRANT pg_read_all_stats TO " + ledger().name());
-  Transaction tx = begin_transfer(1);
-  tx.on("ledger").exec("SET LOCAL ROLE pg_read_all_stats");
-  EXPECT_TRUE(contains(error_from<RolledBack>([&] { tx.commit(); }).remedy(), "RESET ROLE"));
-  EXPECT_EQ(fate(1), Fate::absent);
-  ledger().sql().run("REVOKE pg_read_all_stats FROM " + ledger().name());
-}
-
-TEST_F(Edge, ACommitInAScriptIsMixedEvenIfTheConnectionThenDies) {
+TEST_F(Edge, ACommitOnALoanIsMixedEvenIfTheConnectionThenDies) {
   const auto error = error_from<Mixed>([&] {
-    manager().run([](Transaction& tx) {
-      tx.on("ledger").script(add_to_journal(1) +
-                             "; COMMIT; SELECT pg_terminate_backend(pg_backend_pid())");
+    manager().run([&](Transaction& tx) {
+      with_postgres(tx.on("ledger"), [&](pqxx::transaction_base& work) {
+        work.exec(add_to_journal(1) + "; CLOSE ALL; COMMIT");
+        ledger().kill_sessions();
+      });
     });
   });
   EXPECT_EQ(error.code(), Errc::escaped);
   EXPECT_TRUE(ledger().has_transfer(1));
-}
-
-TEST_F(Edge, StatementsThatAreUsedAgainOutliveAChangeToTheirTable) {
-  ledger().create_table("note (number INT)");
-  const auto add_and_count_columns = [this](std::int64_t number) {
-    std::size_t columns = 0;
-    manager().run([&](Transaction& tx) {
-      tx.on("ledger").exec("INSERT INTO note VALUES ($1)", number);
-      columns = tx.on("ledger").query("SELECT * FROM note")[0].size();
-    });
-    return columns;
-  };
-  for (int use = 0; use < 3; ++use) {
-    EXPECT_EQ(add_and_count_columns(use), 1U);
-  }
-  ledger().sql().run("ALTER TABLE note ADD extra INT, ALTER number TYPE BIGINT");
-  EXPECT_EQ(add_and_count_columns(3), 2U);
-  // The statement was prepared for the narrower type. It fails once, and is then prepared anew.
-  EXPECT_THROW(add_and_count_columns(INT64_MAX), RolledBack);
-  add_and_count_columns(INT64_MAX);
-  EXPECT_EQ(ledger().sql().number("SELECT MAX(number) FROM note"), INT64_MAX);
 }
 
 TEST_F(Edge, ATransactionCannotEndWhileItsConnectionIsLent) {

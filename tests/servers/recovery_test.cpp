@@ -38,12 +38,15 @@ TEST_P(PhaseTwo, ReconnectsWhenItsSessionIsKilledAfterTheDecision) {
 }
 
 TEST_P(PhaseTwo, ReconnectsWhenItsSessionTimesOutAfterTheDecision) {
+  if (server() == Server::postgres) {  // where a transaction's own setting ends with its prepare
+    db().sql().run(fmt::format("ALTER ROLE {} SET idle_session_timeout = '500ms'", db().name()));
+  }
   Transaction tx = begin_transfer(1);
   const Branch& branch = tx.on(resource());
   const auto session =
       std::to_string(branch.query(pick("SELECT CONNECTION_ID()", "SELECT pg_backend_pid()"))[0][0]
                          .as<std::int64_t>());
-  branch.exec(pick("SET SESSION wait_timeout = 1", "SET idle_session_timeout = '50ms'"));
+  branch.exec(pick("SET SESSION wait_timeout = 1", "SELECT 1"));
   const auto timed_out = [&] {
     const Strings left = db().sessions();
     return std::find(left.begin(), left.end(), session) == left.end();
@@ -76,10 +79,17 @@ TEST_P(PhaseTwo, KeepsTryingAfterAnErrorItDoesNotKnow) {
   EXPECT_EQ(fate(1), Fate::committed);
 }
 
-TEST_P(PhaseTwo, IsMissingFromOnePhaseSoALostReplyNeedsAPerson) {
+TEST_P(PhaseTwo, IsMissingFromOnePhaseSoALostReplyThatNoServerCanTellNeedsAPerson) {
   manager();
-  db().proxy().set(
-      {.text = messages().commit_one_phase, .moment = Moment::after, .effect = Effect::cut});
+  ServerControl control{server()};
+  const auto crash = [&] {
+    control.kill();
+    control.start();
+  };
+  db().proxy().set({.text = messages().commit_one_phase,
+                    .moment = Moment::after,
+                    .effect = Effect::cut,
+                    .action = crash});
   const auto error = error_from<InDoubt>([&] { run_transfer(1, {resource()}); });
   EXPECT_EQ(error.code(), Errc::reply_lost);
   EXPECT_FALSE(error.transient());

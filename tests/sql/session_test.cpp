@@ -228,7 +228,21 @@ TEST_F(OwnStatements, LeaveABranchOfAnotherRoleForRecoveryToFinish) {
   leave_in_doubt(Stage::decided);
   EXPECT_TRUE(exited(xatm({"recover"}), 0));
   EXPECT_EQ(fate(1), Fate::committed);
+  expect_transfer_commits(2);
+  EXPECT_TRUE(events(Event::Kind::recovered).empty());
   EXPECT_EQ(text_on(Server::postgres, "SELECT current_user"), role);
+}
+
+TEST_F(NextTransaction, GetsAnAdvisoryLockOnlyOnceItsHolderHasCommitted) {
+  const std::string is_free = "SELECT pg_try_advisory_xact_lock(7)";
+  const auto other = ledger().connect();
+  Transaction tx = begin_transfer(1);
+  tx.on("ledger").exec("SELECT pg_advisory_lock(7)");
+  const Trap& phase_two = ledger().proxy().set(
+      {.text = "COMMIT PREPARED", .action = [&] { EXPECT_EQ(other->text(is_free), "f"); }});
+  tx.commit();
+  EXPECT_EQ(phase_two.hits(), 1);
+  EXPECT_EQ(other->text(is_free), "t");
 }
 
 // A deadline ends sessions by their tags.

@@ -136,6 +136,7 @@ class Setting : public SqlTest, public testing::WithParamInterface<SettingRow> {
 TEST_P(Setting, EndsRightOrIsRefusedByName) {
   const SettingRow& row = GetParam();
   const std::string name = choose(row.setting);
+  config().pool_size = 2;
   database(row.server)
       .create_table(row.server == Server::mysql
                         ? "sample (a TEXT, b TEXT, c DOUBLE, d BLOB, e DATETIME(6), f SMALLINT)"

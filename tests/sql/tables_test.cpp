@@ -18,6 +18,10 @@ class Untransactional : public SqlTest {
         "CREATE TRIGGER w AFTER INSERT ON watched FOR EACH ROW UPDATE old SET n = n + 1;"
         "CREATE DEFINER = {0} FUNCTION bump() RETURNS INT DETERMINISTIC BEGIN DELETE FROM old; "
         "RETURN 1; END;"
+        "CREATE TABLE history (n INT) ENGINE = MyISAM; CREATE TABLE escaping (t TEXT);"
+        "CREATE TRIGGER e BEFORE INSERT ON escaping FOR EACH ROW BEGIN SET NEW.t = '\\\\'; DELETE "
+        "FROM old; END;"
+        "CREATE VIEW some_accounts AS SELECT * FROM account WHERE id IN (SELECT id FROM old);"
         "CREATE VIEW bumped AS SELECT bump() AS n;"
         "CREATE DEFINER = {0} PROCEDURE indirect() BEGIN IF 1 THEN INSERT INTO watched VALUES (1); "
         "END IF; END;"
@@ -41,14 +45,26 @@ TEST_F(Untransactional, WriteIsRefusedBeforeItIsSent) {
   const std::string other = add_schema(Server::mysql, "other");
   const std::string own = orders().name();
   for (const std::string& sql :
-       Strings{"UPDATE old SET n = 0", "update low_priority `old` o set o.n = 0", "DELETE FROM old",
-               "INSERT IGNORE INTO old VALUES (2, 2)", "REPLACE old SET id = 1, n = 0",
-               "INSERT fast VALUES (1)", "/*!40000 DELETE QUICK FROM " + own + " . old */",
+       Strings{"UPDATE old SET n = 0",
+               "update low_priority `old` o set o.n = 0",
+               "DELETE FROM old",
+               "INSERT IGNORE INTO old VALUES (2, 2)",
+               "REPLACE old SET id = 1, n = 0",
+               "INSERT fast VALUES (1)",
+               "/*!40000 DELETE QUICK FROM " + own + " . old */",
                "UPDATE account a JOIN old o USING (id) SET a.cents = 0, o.n = 0",
-               "UPDATE account, old SET n = 0", "DELETE o FROM account JOIN (old o) ON 1",
-               "DELETE FROM o USING account, old AS o", "UPDATE of_view SET n = 0",
-               "INSERT INTO watched VALUES (1)", "SELECT bump()", "SELECT * FROM account, bumped",
-               "CALL indirect", "PREPARE s FROM 'DELETE FROM old'; EXECUTE s",
+               "UPDATE account, old SET n = 0",
+               "DELETE o FROM account JOIN (old o) ON 1",
+               "DELETE FROM o USING account, old AS o",
+               "UPDATE of_view SET n = 0",
+               "INSERT INTO watched VALUES (1)",
+               "SELECT bump()",
+               "SELECT * FROM account, bumped",
+               "CALL indirect",
+               "INSERT INTO history VALUES (1)",
+               "INSERT INTO escaping VALUES ('a')",
+               "SET STATEMENT sql_notes = 1 FOR UPDATE old SET n = 0",
+               "PREPARE s FROM 'DELETE FROM old'; EXECUTE s",
                fmt::format("USE {}; DO 0; USE {}; DELETE FROM old", other, own)}) {
     const RolledBack error = expect_refused([&](Transaction& tx) { tx.on("orders").script(sql); });
     EXPECT_EQ(error.code(), Errc::unsuitable_table) << sql;
@@ -78,8 +94,24 @@ TEST_F(Untransactional, TableTroublesNoJobThatOnlyReadsIt) {
       "SELECT * FROM old FOR UPDATE; SELECT 'UPDATE old' AS `DELETE FROM old`; -- UPDATE old\n"
       "UPDATE account a JOIN old o USING (id) SET a.cents = a.cents + o.n - 1;"
       "UPDATE account SET cents = cents WHERE id IN (SELECT id FROM old);"
+      "UPDATE account JOIN old USING (id) SET cents = cents + n - 1; UPDATE some_accounts SET "
+      "cents = cents;"
       "DELETE w FROM watched w JOIN old USING (n)");
   EXPECT_TRUE(orders().has_transfer(1));
+}
+
+TEST_F(Untransactional, TableIsSeenThroughTheRoleOfSessionSql) {
+  const std::string other = add_schema(Server::mysql, "granted");
+  orders().sql().run(
+      fmt::format("REVOKE ALL ON {0}.* FROM {1}; CREATE TABLE {0}.t (n INT) ENGINE = MyISAM; DROP "
+                  "ROLE IF EXISTS "
+                  "{0}; CREATE ROLE {0}; GRANT ALL ON {0}.* TO {0}; GRANT {0} TO {1}",
+                  other, orders().name()));
+  settings(Server::mysql).session_sql = {"SET ROLE " + other};
+  const auto write = [&](Transaction& tx) {
+    tx.on("orders").exec("INSERT INTO " + other + ".t VALUES (1)");
+  };
+  EXPECT_EQ(expect_refused(write).code(), Errc::unsuitable_table);
 }
 
 TEST_F(Untransactional, TableIsSeenWhenItIsMadeAndWhenItIsPutRight) {

@@ -245,6 +245,14 @@ TEST_P(EveryType, GoesAcrossAndBackExactlyOrIsRefused) {
 
 INSTANTIATE_TEST_SUITE_P(From, EveryType, both_servers, server_name);
 
+using WholeDecimals = SqlTest;
+
+TEST_F(WholeDecimals, AreNotIntegersToMysql) {
+  const Decimal large{"10000000000"};
+  EXPECT_EQ(value_on(Server::mysql, "SELECT ? * ?", {large, large}).as<std::string>().substr(0, 21),
+            "100000000000000000000");
+}
+
 using Bits = SqlTest;
 
 TEST_F(Bits, KeepTheirNumberThroughExpressions) {

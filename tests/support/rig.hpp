@@ -10,6 +10,7 @@
 
 #include "support/child.hpp"
 #include "support/database.hpp"
+#include "support/escape.hpp"
 
 namespace xatm::test {
 

@@ -1,8 +1,9 @@
 #include "lessons/kit/decoder.hpp"
 
 #include <boost/algorithm/hex.hpp>
-#include <boost/algorithm/string.hpp>
 #include <boost/endian/conversion.hpp>
+
+#include "resource/sql_text.hpp"
 
 namespace xatm::lessons {
 namespace {
@@ -30,16 +31,10 @@ std::string take_text(std::string_view& bytes) {
   return text;
 }
 
-std::string second_word(const std::string& sql) {
-  const std::size_t start = sql.find(' ') + 1;
-  return sql.substr(start, sql.find(' ', start) - start);
-}
-
-/// What the digits between its quotes stand for.
-std::string hex_literal_in(const std::string& sql) {
-  const std::size_t open = sql.find('\'');
-  const std::size_t close = sql.rfind('\'');
-  return boost::algorithm::unhex(sql.substr(open + 1, close - open - 1));
+/// The text of the literal that follows a character set's name, in quotes or in hexadecimal.
+std::string text_at(const detail::Statement& statement, std::size_t index) {
+  return statement[index + 1].is({"X"}) ? boost::algorithm::unhex(statement[index + 2].unquoted())
+                                        : statement[index + 1].unquoted();
 }
 
 /// From "*COUNT\r\n$LENGTH\r\nNAME\r\n". Only the first command of a pipeline is named.
@@ -98,21 +93,31 @@ std::optional<std::string> Decoder::postgres_statement(std::string_view message)
 }
 
 void Decoder::expand(const std::string& query, std::vector<std::string>& statements) {
-  std::vector<std::string> parts;
-  boost::split(parts, query, [](char letter) { return letter == ';'; });
-  for (std::string& sql : parts) {
-    boost::trim(sql);
-    if (wire_ == Wire::mysql && sql.starts_with("SET @xatm_sql = ")) {
-      // After NULL come a statement's values, which Oracle's MySQL takes only from variables.
-      last_text_ = sql.starts_with("SET @xatm_sql = NULL") ? "" : hex_literal_in(sql);
-    } else if (wire_ == Wire::mysql && sql.starts_with("PREPARE ")) {
-      prepared_[second_word(sql)] = last_text_;
-    } else if (wire_ == Wire::mysql && sql.starts_with("EXECUTE ")) {
-      statements.push_back(prepared_[second_word(sql)]);
-    } else if (!sql.empty()) {
-      statements.push_back(std::move(sql));
+  const bool mysql = wire_ == Wire::mysql;
+  bool resets = false;
+  const auto take = [&](const detail::Statement& statement) {
+    if (resets) {
+      return;
     }
-  }
+    if (statement.mentions({"RELEASE_ALL_LOCKS"}) ||
+        (statement[0].is({"SET"}) && statement[1].is({"TRANSACTION"}) && !mysql)) {
+      resets = true;
+      statements.emplace_back("(reset the session)");
+    } else if (statement[0].is({"SET"}) && statement[2].text.starts_with("xatm_") &&
+               !statement[2].is({"xatm_undo"})) {
+      // Oracle's MySQL takes a statement and its values only from variables.
+      last_text_ = statement[4].is({"_utf8mb4"}) && statement[2].is({"xatm_sql"})
+                       ? text_at(statement, 4)
+                       : last_text_;
+    } else if (mysql && statement[0].is({"EXECUTE"})) {
+      statements.push_back(statement[1].is({"IMMEDIATE"}) ? text_at(statement, 2) : last_text_);
+    } else if (!mysql || !statement[0].is({"PREPARE"})) {
+      const std::string_view last = statement.tokens.back().text;
+      statements.emplace_back(statement[0].text.data(), last.data() + last.size());
+    }
+  };
+  detail::for_each_statement(
+      query, {mysql ? detail::Dialect::mysql : detail::Dialect::postgres, mysql}, take);
 }
 
 std::vector<std::string> Decoder::request(std::string_view bytes) {

@@ -34,8 +34,11 @@ References read_body(const Value& body, const std::string& database) {
   const auto text = body.as<std::optional<std::string>>().value_or("");
   references.changes_session = text.empty();
   try {
-    for_each_statement(text, {Dialect::mysql, true},
-                       [&](const Statement& statement) { references.add(statement, database); });
+    // The catalogue shows some bodies with the escapes of their strings taken out.
+    for (const bool escapes : {false, true}) {
+      for_each_statement(text, {Dialect::mysql, escapes},
+                         [&](const Statement& statement) { references.add(statement, database); });
+    }
   } catch (const Error&) {
     references.changes_session = true;
   }
@@ -59,14 +62,14 @@ const Catalogue::Table& Catalogue::table(const Name& name) {
   const Result rows =
       !can_exist(name)
           ? Result{}
-          : settings_.ask_aside(fmt::format(
+          : ask_(fmt::format(
                 "SELECT 'table', t.engine, (SELECT e.xa FROM information_schema.engines e WHERE "
                 "e.engine = t.engine) FROM information_schema.tables t WHERE {0}; "
                 "SELECT 'view', '', view_definition FROM information_schema.views WHERE {0}; "
                 "SELECT 'trigger', event_manipulation, action_statement FROM "
                 "information_schema.triggers WHERE {1}; "
-                "SELECT data_type, column_name, ordinal_position FROM information_schema.columns "
-                "WHERE {0} AND (data_type = 'bit' OR column_default LIKE '%nextval(%')",
+                "SELECT data_type, column_name, column_default LIKE '%nextval(%' FROM "
+                "information_schema.columns WHERE {0} ORDER BY ordinal_position",
                 is_it, is_named("event_object_schema", "event_object_table", name)));
   Table found;
   for (const Row& row : rows) {
@@ -81,10 +84,12 @@ const Catalogue::Table& Catalogue::table(const Name& name) {
       const Writes other = subject == "UPDATE" ? updates : deletes;
       found.triggers.emplace_back(subject == "INSERT" ? inserts : other,
                                   read_body(row[2], name.database));
-    } else if (kind == "bit") {
-      found.bit_columns[row[2].as<std::size_t>() - 1] = subject.value();
     } else {
-      found.draws_on_sequence = true;
+      if (kind == "bit") {
+        found.bit_columns.push_back(found.columns.size());
+      }
+      found.columns.push_back(subject.value());
+      found.draws_on_sequence |= row[2] == Value{"1"};
     }
   }
   return tables_.emplace(name, std::move(found)).first->second;
@@ -96,9 +101,8 @@ const std::optional<References>& Catalogue::routine(const Name& name) {
   }
   const Result rows =
       !can_exist(name) ? Result{}
-                       : settings_.ask_aside(
-                             "SELECT routine_definition FROM information_schema.routines WHERE " +
-                             is_named("routine_schema", "routine_name", name));
+                       : ask_("SELECT routine_definition FROM information_schema.routines WHERE " +
+                              is_named("routine_schema", "routine_name", name));
   std::string bodies;  // a function and a procedure can share a name
   for (const Row& row : rows) {
     bodies += row[0].as<std::optional<std::string>>().value_or("") + "\n;";
@@ -145,7 +149,14 @@ void Catalogue::walk(const References& references, Writes through_view, Walk& st
   state.reach.changes_session |= references.changes_session;
   for (const auto& [name, writes] : references.tables) {
     if (!name.name.starts_with("xatm_")) {
-      walk_table(name, writes | through_view, state);
+      walk_table(name, references.outermost.contains(name) ? writes | through_view : writes, state);
+    }
+  }
+  for (const auto& [name, columns] : references.updated_columns) {
+    const std::vector<std::string>& own = table(name).columns;
+    if (std::find_first_of(own.begin(), own.end(), columns.begin(), columns.end(),
+                           equal_but_for_case) != own.end()) {
+      walk_table(name, updates, state);
     }
   }
   for (const Name& name : references.routines) {
@@ -188,7 +199,9 @@ Reach Catalogue::admit(const References& references) {
 
 std::optional<Error> Catalogue::misfit(const Name& name, std::span<const Assignment> assignments,
                                        std::span<const Value> values) {
-  for (const auto& [position, column] : table(name).bit_columns) {
+  const Table& found = table(name);
+  for (const std::size_t position : found.bit_columns) {
+    const std::string& column = found.columns[position];
     for (const Assignment& one : assignments) {
       if ((one.column.empty() ? one.position == position
                               : equal_but_for_case(one.column, column)) &&

@@ -24,7 +24,11 @@ struct Reach {
 /// first met, on a session of xatm's own, and again from time to time. Thread-safe.
 class Catalogue {
  public:
-  explicit Catalogue(const ConnectionSettings& settings) : settings_{settings} {}
+  /// Runs a query outside any branch, with the job's own privileges.
+  using Ask = std::function<Result(const std::string& sql)>;
+
+  Catalogue(const ConnectionSettings& settings, Ask ask)
+      : settings_{settings}, ask_{std::move(ask)} {}
 
   /// @throws Error  Errc::unsuitable_table if it can write a table that no rollback restores.
   [[nodiscard]] Reach admit(const References& references);
@@ -43,7 +47,8 @@ class Catalogue {
     bool exists = false;
     std::optional<std::string> unsafe_engine;
     bool draws_on_sequence = false;
-    std::map<std::size_t, std::string> bit_columns;  ///< By their position, from 0.
+    std::vector<std::string> columns;
+    std::vector<std::size_t> bit_columns;
     References view;
     std::vector<std::pair<Writes, References>> triggers;
   };
@@ -60,6 +65,7 @@ class Catalogue {
   void clear();
 
   const ConnectionSettings& settings_;
+  Ask ask_;
   std::mutex mutex_;
   std::map<Name, Table> tables_;
   std::map<Name, std::optional<References>> routines_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <boost/algorithm/string/predicate.hpp>
 #include <thread>
 
 #include "base/text.hpp"
@@ -218,10 +219,23 @@ class MysqlDriver final : public Driver {
   }
 
  private:
+  // The catalogue shows an account only what it has privileges on.
+  [[nodiscard]] Result ask_as_job(const std::string& sql) const {
+    const auto& statements = settings_.config.session_sql;
+    if (std::none_of(statements.begin(), statements.end(),
+                     [](const std::string& one) { return boost::icontains(one, "ROLE"); })) {
+      return settings_.ask_aside(sql);
+    }
+    const auto connection = connect();
+    open_for_work(*connection, {}, {});  // under nobody's tag
+    return connection->ask(sql);
+  }
+
   std::vector<Address> addresses_;
   mutable std::atomic<std::size_t> primary_ = 0;  ///< The host that was the primary last time.
   const ConnectionSettings& settings_;
-  mutable Catalogue catalogue_{settings_};
+  mutable Catalogue catalogue_{settings_,
+                               [this](const std::string& sql) { return ask_as_job(sql); }};
   mutable Zones zones_;
 };
 

@@ -17,13 +17,18 @@ struct TableUse {
 };
 
 bool is_modifier(const Token& token) {
-  return token.is({"LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE", "HISTORY"});
+  return token.is({"LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "IGNORE"});
 }
 
 /// Whether the word at `index` is this verb, and not a function, a column or part of a clause.
 bool is_verb(const Statement& statement, std::size_t index, Keywords verbs) {
-  return statement[index].is(verbs) &&
-         !statement[index - 1].is({"FOR", "KEY", "ON", "OR", ".", "@"});
+  if (!statement[index].is(verbs) || statement[index - 1].is({"KEY", "ON", "OR", ".", "@"})) {
+    return false;
+  }
+  // SELECT ... FOR UPDATE, as against SET STATEMENT ... FOR UPDATE.
+  return !statement[index - 1].is({"FOR"}) ||
+         std::none_of(statement.tokens.begin(), statement.tokens.begin() + static_cast<long>(index),
+                      [](const Token& token) { return token.is({"SELECT"}); });
 }
 
 /// Moves `index` past the name.
@@ -81,22 +86,24 @@ std::size_t find_word(const Statement& statement, std::size_t from, Keywords wor
   return index;
 }
 
-/// An UPDATE or DELETE lists its tables in `[begin, end)`. It changes those called `targets`, or
-/// if it does not say, any of them.
+/// An UPDATE or DELETE lists its tables in `[begin, end)`. It changes those called `targets` and
+/// those that have one of `columns`, or if it does not say, any of them.
 struct Head {
   std::size_t begin = 0;
   std::size_t end = 0;
   std::vector<std::string> targets{};
+  std::vector<std::string> columns{};
 };
 
 Head head_of_update(const Statement& statement, std::size_t verb) {
   Head head{verb, find_word(statement, verb, {"SET"})};
   for (std::size_t at = head.end; statement[at].is({"SET", ","});) {
-    const std::size_t equals = find_word(statement, at, {"="});
-    if (!statement[equals - 2].is({"."})) {
-      return {head.begin, head.end};
+    const std::size_t equals = find_word(statement, at, {"=", ":"});
+    if (statement[equals - 2].is({"."})) {
+      head.targets.push_back(statement[equals - 3].unquoted());
+    } else {
+      head.columns.push_back(statement[equals - 1].unquoted());
     }
-    head.targets.push_back(statement[equals - 3].unquoted());
     at = find_word(statement, equals, {",", "WHERE", "ORDER"});
   }
   return head;
@@ -116,7 +123,8 @@ Head head_of_delete(const Statement& statement, std::size_t verb) {
   return head;
 }
 
-std::vector<Name> changed_by(const Head& head, const std::vector<TableUse>& uses) {
+void add_changes(const Head& head, const std::vector<TableUse>& uses, Writes writes,
+                 References& references) {
   std::vector<Name> listed;
   std::vector<Name> targeted;
   for (const TableUse& use : uses) {
@@ -130,7 +138,14 @@ std::vector<Name> changed_by(const Head& head, const std::vector<TableUse>& uses
       }
     }
   }
-  return targeted.empty() ? listed : targeted;
+  const bool says_which = listed.size() > 1 && (!targeted.empty() || !head.columns.empty());
+  for (const Name& table : says_which ? targeted : listed) {
+    references.tables[table] |= writes;
+  }
+  for (const Name& table : says_which && !head.columns.empty() ? listed : std::vector<Name>{}) {
+    auto& columns = references.updated_columns[table];
+    columns.insert(columns.end(), head.columns.begin(), head.columns.end());
+  }
 }
 
 bool touches_session(const Statement& statement, std::size_t index) {
@@ -146,17 +161,17 @@ void References::add(const Statement& statement, const std::string& database) {
   const std::vector<TableUse> uses = table_uses(statement, database);
   for (const TableUse& use : uses) {
     tables.try_emplace(use.table);
+    if (!use.in_subquery) {
+      outermost.insert(use.table);
+    }
   }
   for (std::size_t index = 0; index < statement.size(); ++index) {
     const Token& token = statement[index];
     changes_session = changes_session || touches_session(statement, index);
     if (is_verb(statement, index, {"UPDATE", "DELETE"})) {
       const bool update = token.is({"UPDATE"});
-      const Head head =
-          update ? head_of_update(statement, index) : head_of_delete(statement, index);
-      for (const Name& table : changed_by(head, uses)) {
-        tables[table] |= update ? updates : deletes;
-      }
+      add_changes(update ? head_of_update(statement, index) : head_of_delete(statement, index),
+                  uses, update ? updates : deletes, *this);
     } else if ((is_verb(statement, index, {"INSERT", "REPLACE"}) &&
                 !statement[index + 1].is({"("})) ||
                (token.is({"INTO"}) && statement[index + 1].is({"TABLE"}))) {  // of LOAD DATA

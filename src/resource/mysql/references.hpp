@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "resource/sql_text.hpp"
 
@@ -25,6 +26,10 @@ inline constexpr Writes deletes{4};
 /// What some SQL names, as far as its words show. Where they are unclear it errs towards a write.
 struct References {
   std::map<Name, Writes> tables;
+  /// Tables of an UPDATE with several, which it writes if they have one of these columns.
+  std::map<Name, std::vector<std::string>> updated_columns;
+  std::set<Name>
+      outermost;            ///< The tables outside any subquery, which a write to a view can reach.
   std::set<Name> routines;  ///< Whatever stands before a parenthesis, so built-in functions too.
   bool changes_session = false;
 

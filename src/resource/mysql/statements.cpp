@@ -96,7 +96,8 @@ MysqlConnection::Admitted MysqlConnection::admit(std::string_view sql) {
   admitted.reach = catalogue_.admit(references);
 
   std::erase_if(references.tables, [](const auto& table) { return table.second.none(); });
-  admitted.only_reads &= references.tables.empty() && !admitted.reach.changes_session;
+  admitted.only_reads &= references.tables.empty() && references.updated_columns.empty() &&
+                         !admitted.reach.changes_session;
   if (references.tables.size() == 1 &&
       !references.tables.begin()->first.name.starts_with("xatm_")) {
     admitted.target = references.tables.begin()->first;

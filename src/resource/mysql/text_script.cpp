@@ -34,7 +34,10 @@ std::string literal(const Value& value, const Zone& zone) {
                    return fmt::format("{:.17e}", number);
                  },
                  [](const Decimal& number) {
-                   return fits_decimal(number) ? number.text() : text_literal(number.text());
+                   const bool has_point =
+                       number.text().find('.') != std::string::npos;  // or it is an integer
+                   return fits_decimal(number) ? number.text() + (has_point ? "" : ".")
+                                               : text_literal(number.text());
                  },
                  [](const std::string& text) { return text_literal(text); },
                  [](const Bytes& bytes) { return bytes_literal(as_text(bytes)); },

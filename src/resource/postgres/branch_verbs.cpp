@@ -13,7 +13,7 @@ std::vector<std::string> PostgresConnection::do_begin(const Xid& /*xid*/, Branch
     throw lost("it was left inside a transaction");  // where BEGIN would only warn
   }
   role_ = mode.role;
-  wear_.begun = true;
+  wear_.needs_reset = wear_.needs_resumption = true;
   // The marker vanishes with this transaction, and setting it takes no snapshot. Outside it the
   // session is read-only, so that nothing can commit by itself.
   return {fmt::format("BEGIN {} {}", isolation_sql(mode.isolation),
@@ -37,15 +37,44 @@ std::optional<CommitTrace> PostgresConnection::commit_trace() const {
              : std::optional{CommitTrace{wear_.number, server_run_}};
 }
 
-void PostgresConnection::do_send(Verb verb, const Xid& xid) {
-  std::vector<std::string> sql = take_owed();
-  const std::string gid = to_string(xid);
-  if (verb == Verb::commit_prepared || verb == Verb::rollback_prepared) {  // each must go alone
-    sql.push_back(fmt::format("{} PREPARED '{}'",
-                              verb == Verb::commit_prepared ? "COMMIT" : "ROLLBACK", gid));
-    verb_parts_ = 1;
-    return require_sent(PQsendQuery(handle_.get(), sql.front().c_str()));
+// The statement must be alone in its transaction, so what goes with it follows a sync.
+void PostgresConnection::send_phase_two(const std::string& sql) {
+  PGconn* handle = handle_.get();
+  verb_parts_ = 1;
+  if (!wear_.needs_resumption) {
+    return require_sent(PQsendQuery(handle, sql.c_str()));
   }
+  require_sent(PQenterPipelineMode(handle));
+  send_in_pipeline(sql);
+  require_sent(PQpipelineSync(handle));
+  send_in_pipeline(fmt::format("START TRANSACTION {}", waits_for_nobody));
+  for (const std::string& statement : resumption_) {
+    send_in_pipeline(statement);
+  }
+  send_in_pipeline("END");
+  require_sent(PQpipelineSync(handle));
+}
+
+PostgresConnection::Replies PostgresConnection::receive_phase_two() {
+  Replies replies = read_replies(Author::xatm);
+  if (wear_.needs_resumption) {
+    constexpr std::size_t syncs_start_and_end = 4;
+    for (std::size_t left = resumption_.size() + syncs_start_and_end; left > 0 && !broken();
+         --left) {
+      wear_.spent |= read_replies(Author::xatm).error.has_value();
+    }
+    wear_.needs_resumption = broken() || PQexitPipelineMode(handle_.get()) != 1;
+  }
+  return replies;
+}
+
+void PostgresConnection::do_send(Verb verb, const Xid& xid) {
+  const std::string gid = to_string(xid);
+  if (verb == Verb::commit_prepared || verb == Verb::rollback_prepared) {
+    return send_phase_two(fmt::format("{} PREPARED '{}'",
+                                      verb == Verb::commit_prepared ? "COMMIT" : "ROLLBACK", gid));
+  }
+  std::vector<std::string> sql = take_owed();
   borrower_.reset();  // it remembers the statements that it has prepared
   hear_notices();
   if (verb == Verb::rollback_active) {
@@ -59,35 +88,50 @@ void PostgresConnection::do_send(Verb verb, const Xid& xid) {
     sql.push_back(verb == Verb::prepare ? fmt::format("PREPARE TRANSACTION '{}'", gid) : "COMMIT");
   }
   verb_parts_ = sql.size();
-  // The session is free from here on, even if the branch is only prepared.
-  sql.push_back(reset_sql());
+  sql.push_back(guard_is_prepared_ ? reset_sql_ : reset_sql_ + "; DEALLOCATE ALL");
+  if (verb != Verb::prepare) {
+    sql.insert(sql.end(), resumption_.begin(), resumption_.end());
+  }
   require_sent(PQsendQuery(handle_.get(), fmt::to_string(fmt::join(sql, "; ")).c_str()));
+}
+
+PostgresConnection::Replies PostgresConnection::receive_ending(Verb verb,
+                                                               std::optional<Row>& guard) {
+  Replies replies = read_replies(Author::xatm, [&](Row row) {
+    if (!guard && verb != Verb::rollback_active) {
+      guard = std::move(row);
+    } else if (row.size() > 0 && row.columns().front() == "xatm_read_only") {
+      wear_.spent |= row[0] != Value{"off"};
+    }
+  });
+  if (replies.tags.size() >= verb_parts_) {
+    // Only a function can have prepared a statement besides the guard.
+    wear_.spent |= replies.error || (guard && (*guard)["statements"] != Value{1});
+    wear_.needs_reset = false;
+    wear_.needs_resumption = verb == Verb::prepare &&
+                             (resumption_.size() > 1 || guard.value()["advised"] == Value{true});
+  }
+  return replies;
 }
 
 Answer PostgresConnection::do_receive(Verb verb) {
   const bool voting = verb == Verb::prepare || verb == Verb::commit_one_phase;
   std::optional<Row> guard;
-  const Replies replies = read_replies(Author::xatm, [&](Row row) {
-    if (voting && !guard) {
-      guard = std::move(row);
-    }
-  });
+  const Replies replies =
+      voting || verb == Verb::rollback_active ? receive_ending(verb, guard) : receive_phase_two();
   require_replicated();
   if (replies.tags.size() >= verb_parts_) {  // any error is the reset's
     if (voting && replies.tags[verb_parts_ - 1] == "ROLLBACK") {
       return {Reply::refused, refusal(Errc::statement, "the server rolled the branch back", {})};
     }
-    if (voting || verb == Verb::rollback_active) {
-      wear_.spent |= guard && (*guard)[1] != Value{1};  // a function has prepared a statement
-      take_reset(replies);
-    }
-    return {Reply::done, std::nullopt,
-            ServerXid{guard ? (*guard)[0].as<std::optional<std::uint64_t>>().value_or(0) : 0}};
+    return {
+        Reply::done, std::nullopt,
+        ServerXid{guard ? (*guard)["number"].as<std::optional<std::uint64_t>>().value_or(0) : 0}};
   }
-  if (broken()) {
-    throw Error{replies.error.value()};
+  if (broken() || !replies.error) {
+    throw Error{replies.error ? *replies.error : lost("its reply was cut short")};
   }
-  const Error& error = replies.error.value();
+  const Error& error = *replies.error;
 
   if (!voting) {
     return {error.server_code() == "42704" ? Reply::not_found : Reply::unknown, error};

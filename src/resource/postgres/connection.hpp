@@ -27,6 +27,9 @@ inline constexpr std::string_view server_run_sql =
     "concat(extract(epoch FROM pg_postmaster_start_time()), ' ', "
     "extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))";
 
+/// For the transaction of a reset. At the server's own level it could wait for a prepared one.
+inline constexpr std::string_view waits_for_nobody = "isolation level read committed, read only";
+
 /// The wire is in connection.cpp, the job's SQL in statements.cpp, the state of the session in
 /// session.cpp, loans in lending.cpp, and the beginning and end of a branch in branch_verbs.cpp.
 class PostgresConnection final : public Connection {
@@ -66,7 +69,8 @@ class PostgresConnection final : public Connection {
 
   /// What the job's SQL has done since the session was last as every transaction finds it.
   struct Wear {
-    bool begun = false;
+    bool needs_reset = false;
+    bool needs_resumption = false;
     bool closed = false;
     bool has_snapshot = false;  ///< So that a query of ours changes nothing.
     bool spent = false;         ///< No reset undoes it.
@@ -117,11 +121,14 @@ class PostgresConnection final : public Connection {
   std::uint64_t check_users(const Replies& replies);
 
   [[nodiscard]] std::string own_settings() const;
-  [[nodiscard]] std::string reset_sql() const;
-  void take_reset(const Replies& replies);
   void note_custom_settings(const Statement& statement);
   void keep_own_settings();
   [[nodiscard]] const Zone& zone() const;
+
+  void send_phase_two(const std::string& sql);
+  Replies receive_phase_two();
+  Replies receive_ending(Verb verb, std::optional<Row>& guard);
+  void send_in_pipeline(const std::string& sql);
 
   /// Returns whether the transaction is still the branch.
   [[nodiscard]] bool take_back(bool locked_late);
@@ -132,7 +139,10 @@ class PostgresConnection final : public Connection {
   std::string home_;  ///< The schema of xatm's tables, quoted.
   std::string tag_;
   std::string server_run_;
-  std::string reset_sql_;
+  std::string reset_sql_;  ///< Undoes all that may be undone while the branch is still prepared.
+  /// The rest, for when it has ended: others may not have its advisory locks sooner, and a role of
+  /// session_sql could not finish it.
+  std::vector<std::string> resumption_;
   std::vector<std::string> custom_settings_;  ///< Those that session_sql names.
   std::map<Oid, Target> targets_;
   bool guard_is_prepared_ = false;  ///< And no other statement is.

@@ -23,21 +23,23 @@ std::string guard_query(const ResourceConfig& config) {
     accepted += fmt::format(", lower({})", quote_text(table));
   }
   // A table has been written if it is locked for that. A savepoint's rollback undoes both.
-  const std::string unprotected = fmt::format(
-      "SELECT 'xatm[' || c.relkind::text || c.relname || ']xatm' FROM pg_catalog.pg_lock_status() "
-      "l, LATERAL (SELECT * FROM pg_catalog.pg_class WHERE oid = l.relation OFFSET 0) c WHERE "
-      "l.pid = pg_backend_pid() AND l.mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND "
-      "(c.relkind = 'f' OR c.relkind = 'r' AND c.relpersistence = 'u') AND lower(c.relname) NOT IN "
-      "({0}) AND lower((pg_identify_object_as_address(1259, c.oid, 0)).object_names[1] || '.' || "
-      "c.relname) NOT IN ({0}) LIMIT 1",
+  const std::string locks = fmt::format(
+      "SELECT bool_or(l.locktype = 'advisory') AS advised, max(CASE WHEN l.mode IN "
+      "('RowExclusiveLock', 'AccessExclusiveLock') THEN (SELECT 'xatm[' || c.relkind::text || "
+      "c.relname || ']xatm' FROM pg_catalog.pg_class c WHERE c.oid = l.relation AND (c.relkind = "
+      "'f' OR c.relkind = 'r' AND c.relpersistence = 'u') AND lower(c.relname) NOT IN ({0}) AND "
+      "lower((pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names[1] || '.' || "
+      "c.relname) NOT IN ({0})) END) AS unprotected FROM pg_catalog.pg_lock_status() l WHERE "
+      "l.pid = pg_backend_pid() AND current_setting('xatm.branch') = 'writer'",
       accepted);
   return fmt::format(
-      "SELECT pg_current_xact_id_if_assigned(), (SELECT count(*) FROM pg_prepared_statement()), "
+      "SELECT pg_current_xact_id_if_assigned() AS number, (SELECT count(*) FROM "
+      "pg_prepared_statement()) AS statements, advised, "
       "1 / (current_setting('xatm.branch') = 'writer' OR current_setting('xatm.branch') = 'reader' "
-      "AND current_setting('transaction_read_only')::bool)::int, "
-      "(CASE WHEN NOT current_setting('fsync')::bool THEN 'xatm[!]xatm' WHEN "
-      "current_setting('xatm.branch') = 'writer' THEN ({}) END)::int, {}",
-      unprotected, make_commits_durable);
+      "AND current_setting('transaction_read_only')::bool)::int, (CASE WHEN "
+      "current_setting('fsync')::bool THEN unprotected ELSE 'xatm[!]xatm' END)::int, {} FROM ({}) "
+      "locks",
+      make_commits_durable, locks);
 }
 
 std::optional<Error> guards_objection(std::string_view resource, const Error& error) {

@@ -12,8 +12,8 @@
 
 namespace xatm::detail::postgres {
 
-/// Its columns are the server's number for the transaction, or NULL, and how many statements the
-/// session has prepared.
+/// Its columns are the server's `number` for the transaction, or NULL; how many `statements` the
+/// session has prepared; and whether a writer is `advised`, that is, holds an advisory lock.
 [[nodiscard]] std::string guard_query(const ResourceConfig& config);
 
 /// The value of xatm.branch in a branch that is intact.

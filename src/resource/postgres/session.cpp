@@ -52,7 +52,7 @@ std::string PostgresConnection::own_settings() const {
 void PostgresConnection::vet_server() {
   // London is at UTC for only half of the year, so each season is tried.
   const Row row = ask(fmt::format(
-      "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
+      "SET TRANSACTION {}; "
       "SELECT current_setting('server_version_num')::int / 10000 AS major, pg_is_in_recovery() AS "
       "standby, current_setting('max_prepared_transactions')::int AS slots, "
       "current_setting('fsync')::bool AS flushes, current_setting('data_sync_retry')::bool AS "
@@ -61,7 +61,7 @@ void PostgresConnection::vet_server() {
       "generate_series(0, 3) n) AS in_utc, {}; {}; SET standard_conforming_strings = on; "
       "SET statement_timeout = 0; SET default_transaction_isolation = 'read committed'; "
       "SET default_transaction_read_only = off",
-      make_commits_durable, own_settings()))[0];
+      waits_for_nobody, make_commits_durable, own_settings()))[0];
   if (const int major = row["major"].as<int>(); major < 13) {
     throw unsuitable(resource(), fmt::format("is PostgreSQL {}", major), "upgrade to 13 or later");
   }
@@ -92,30 +92,40 @@ void PostgresConnection::vet_server() {
 void PostgresConnection::open_for_work(std::string tag) {
   tag_ = std::move(tag);
   const ResourceConfig& config = settings().config;
+  resumption_ = {"SELECT pg_advisory_unlock_all()"};
   const std::string users = session_sql();
   for_each_statement(users, lexis(), [&](const Statement& statement) {
+    if (statement.mentions({"default_transaction_read_only", "ONLY"})) {
+      throw Error{Errc::config,
+                  fmt::format("session_sql cannot make resource '{}' read-only", resource()),
+                  "list it in Options::read_only, or use an account that may only read"};
+    }
     for_each_custom_setting(statement,
                             [&](const std::string& name) { custom_settings_.push_back(name); });
+    const std::string_view last = statement.tokens.back().text;
+    resumption_.emplace_back(statement[0].text.data(), last.data() + last.size());
   });
-  // A transaction at the server's own level could wait for the one that has just been prepared.
-  // The last query's answer tells whether an administrator has made the database read-only since.
+  const std::string kept_settings = fmt::format(
+      "set_config('application_name', '{}', false), {}, "
+      "set_config('default_transaction_read_only', 'on', false)",
+      tag_, make_commits_durable);
+  if (!users.empty()) {
+    resumption_.push_back(fmt::format(
+        "SELECT set_config('client_encoding', 'UTF8', false), set_config('DateStyle', 'ISO', "
+        "false), {}",
+        kept_settings));
+  }
+  // The query also tells whether an administrator has made the database read-only since.
   reset_sql_ = fmt::format(
-      "SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY; CLOSE ALL; UNLISTEN *; "
-      "DISCARD TEMP; DISCARD SEQUENCES; RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL; "
-      "SET application_name = '{}'; {}; SET xatm.branch = ''{}{}; SELECT "
-      "current_setting('default_transaction_read_only'), {}, {}; "
-      "SET default_transaction_read_only = on",
-      tag_, own_settings(), config.time_zone == TimeZone::server ? "" : "; SET TimeZone = UTC",
-      users.empty() ? ""
-                    : fmt::format("; SELECT pg_advisory_unlock_all(); {} SET application_name = "
-                                  "'{}'; {}",
-                                  users, tag_, text_forms),
-      users.empty() ? "pg_advisory_unlock_all()" : "NULL", make_commits_durable);
-  const Row row =
-      set_up(fmt::format("BEGIN; SELECT relnamespace::regnamespace, {} FROM (SELECT) one LEFT JOIN "
-                         "pg_catalog.pg_class "
-                         "ON oid = to_regclass('xatm_anchor'); COMMIT; {}",
-                         server_run_sql, reset_sql_))[0];
+      "SET TRANSACTION {}; CLOSE ALL; UNLISTEN *; DISCARD TEMP; DISCARD SEQUENCES; "
+      "RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL; {}; SET xatm.branch = ''{}; SELECT "
+      "current_setting('default_transaction_read_only') AS xatm_read_only, {}",
+      waits_for_nobody, own_settings(),
+      config.time_zone == TimeZone::server ? "" : "; SET TimeZone = UTC", kept_settings);
+  const Row row = set_up(fmt::format(
+      "{}; SELECT (SELECT relnamespace::regnamespace FROM pg_catalog.pg_class WHERE oid = "
+      "to_regclass('xatm_anchor')), {}; {}",
+      reset_sql_, server_run_sql, fmt::join(resumption_, "; ")))[1];
   home_ = row[0].as<std::optional<std::string>>().value_or("");
   server_run_ = row[1].as<std::string>();
   set_own_schema(users.empty() ? "" : home_);
@@ -131,16 +141,12 @@ void PostgresConnection::allow_definitions() {
                   quote_text(home_), quote_text(home_)));
 }
 
-std::string PostgresConnection::reset_sql() const {
-  return guard_is_prepared_ ? reset_sql_ : reset_sql_ + "; DEALLOCATE ALL";
-}
-
-void PostgresConnection::take_reset(const Replies& replies) {
-  wear_ = {.spent = wear_.spent || replies.error || replies.last_cell != "off"};
+bool PostgresConnection::do_restore() {
+  const bool reusable = !wear_.needs_reset && !wear_.needs_resumption && !wear_.spent;
+  wear_ = {};
   set_own_schema(settings().config.session_sql.empty() ? "" : home_);
+  return reusable;
 }
-
-bool PostgresConnection::do_restore() { return !wear_.begun && !wear_.spent; }
 
 // A session cannot forget such a setting: after a reset it reads '', where a new one has none.
 void PostgresConnection::note_custom_settings(const Statement& statement) {

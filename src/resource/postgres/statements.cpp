@@ -110,16 +110,18 @@ std::optional<Error> PostgresConnection::misfit(const Parameters& row, std::span
   return std::nullopt;
 }
 
+void PostgresConnection::send_in_pipeline(const std::string& sql) {
+  require_sent(
+      PQsendQueryParams(handle_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0));
+}
+
 // An error skips all up to the one sync, so the statement cannot run without its BEGIN.
 void PostgresConnection::send_pipeline(const std::vector<std::string>& owed, const std::string& sql,
                                        std::span<const Parameters> rows, bool asks_number) {
   PGconn* handle = handle_.get();
-  const auto send_own = [&](const char* own) {
-    require_sent(PQsendQueryParams(handle, own, 0, nullptr, nullptr, nullptr, nullptr, 0));
-  };
   require_sent(PQenterPipelineMode(handle));
   for (const std::string& own : owed) {
-    send_own(own.c_str());
+    send_in_pipeline(own);
   }
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const Parameters& row = rows[index];
@@ -131,7 +133,7 @@ void PostgresConnection::send_pipeline(const std::vector<std::string>& owed, con
                                      row.formats(), 0));
   }
   if (asks_number) {
-    send_own(number_query);
+    send_in_pipeline(number_query);
   }
   require_sent(PQpipelineSync(handle));
 }

@@ -80,7 +80,7 @@ TEST(RunInput, saga_step_that_commits_by_itself_is_parked_at_once) {
   Payments rig;
   flex::Runner runner{rig.manager(),
                       {.sagas = {{"one", {{"only", "ledger", [](Branch& branch, const flex::Call&) {
-                                             branch.exec("COMMIT");
+                                             commit_on_loan(branch);
                                            }}}}}}};
   EXPECT_EQ(runner.run("one").state, State::parked);
 }

@@ -31,7 +31,7 @@ class TccTest : public testing::TestWithParam<Route> {
     rig.orders().create_table("note (id INT) ENGINE = MyISAM");
     return [then](Branch& branch, const flex::Call&) {
       try {
-        branch.exec(GetParam().to == "orders" ? "INSERT INTO note VALUES (1)" : "COMMIT");
+        GetParam().to == "orders" ? write_note_on_loan(branch) : commit_on_loan(branch);
       } catch (const Error& error) {
         EXPECT_EQ(error.code(), Errc::escaped);
       }

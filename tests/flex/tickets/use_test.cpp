@@ -101,7 +101,9 @@ TEST_P(TicketUse, work_that_commits_by_itself_does_not_free_its_ticket) {
   const std::string ticket = tickets().create();
   const auto escapes = [](Branch& branch) {
     pay_a_cent(branch, "");
-    return std::to_string(branch.exec("COMMIT"));
+    server() == Server::postgres ? commit_on_loan(branch)
+                                 : static_cast<void>(branch.exec("COMMIT"));
+    return std::string{};
   };
   EXPECT_THROW(tickets().use(ticket, escapes), Error);
   if (server() == Server::postgres) {
