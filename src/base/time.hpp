@@ -19,6 +19,13 @@ using Millis = std::chrono::milliseconds;
   return std::min(deadline, Clock::now() + std::chrono::hours{1});
 }
 
+/// Whether it lies in the years that both servers hold.
+[[nodiscard]] constexpr bool is_storable(Timestamp time) {
+  using std::chrono::sys_days;
+  using std::chrono::year;
+  return time >= sys_days{year{1} / 1 / 1} && time < sys_days{year{10'000} / 1 / 1};
+}
+
 /// For people to read. No decision ever rests on it.
 [[nodiscard]] Timestamp wall_time();
 

@@ -131,7 +131,8 @@ class Conclusion {
     // A deferred constraint can make a vote wait for a lock, as a statement does.
     const Lifeline::Statement waiting{tx_.lifeline, branch.xid.database};
     const Answer answer = branch.connection->receive();
-    return verb == Verb::commit_one_phase && answer.reply == Reply::unknown
+    return verb == Verb::commit_one_phase && answer.reply == Reply::unknown &&
+                   tx_.terms.lost_reply == LostReply::needs_person
                ? inquire_after_commit(coordinator_, branch, answer)
                : answer;
   }

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/process.hpp"
@@ -74,20 +75,29 @@ Alarm Connection::reply_alarm() {
           }};
 }
 
+void Connection::object_read_only(std::string_view setting) {
+  read_only_ = true;
+  objection_ = Error{Errc::unsuitable_server,
+                     fmt::format("resource '{}' is read-only: {} is on", resource(), setting),
+                     "turn it off"};
+}
+
 std::string Connection::session_sql() const {
   std::string all;
-  for (std::string_view sql : settings_.config.session_sql) {
+  std::size_t entry = 0;
+  for (const std::string_view sql : settings_.config.session_sql) {
+    ++entry;
     const std::size_t count = for_each_statement(sql, lexis(), [&](const Statement& statement) {
       const bool lapses = statement[0].is({"SET"}) &&
                           (statement[1].is({"TRANSACTION"}) ||
                            (statement[1].is({"LOCAL"}) && lexis().dialect == Dialect::postgres));
       if (lapses || !statement[0].is({"SET", "RESET", "USE", "SELECT", "DO", "CALL"})) {
         // The statement is not shown, since it may hold a secret.
-        throw Error{Errc::config,
-                    fmt::format("the session_sql of resource '{}' has a statement that does not "
-                                "set the session up",
-                                resource()),
-                    "use SET, USE, SELECT, DO or CALL there, but not SET LOCAL or SET TRANSACTION"};
+        throw Error{
+            Errc::config,
+            fmt::format("entry {} of session_sql for resource '{}' does not set the session up",
+                        entry, resource()),
+            "use SET, RESET, USE, SELECT, DO or CALL there, but not SET LOCAL or SET TRANSACTION"};
       }
     });
     if (count > 0) {
@@ -293,6 +303,12 @@ Error at_statement(const Error& error, std::size_t index, std::size_t line) {
           error.remedy(), error.server_code()};
 }
 
+bool is_listed(const ResourceConfig& config, const std::string& schema, const std::string& table) {
+  return std::ranges::any_of(config.unprotected_tables, [&](const std::string& entry) {
+    return equal_but_for_case(entry, table) || equal_but_for_case(entry, schema + '.' + table);
+  });
+}
+
 Error unprotected_table(std::string_view resource, std::string_view table, std::string_view fault,
                         std::string_view conversion) {
   return {Errc::unsuitable_table,
@@ -314,9 +330,7 @@ Error unstated_zone(std::string_view resource, std::string_view zone) {
 }
 
 void require_storable(Timestamp time) {
-  using std::chrono::sys_days;
-  using std::chrono::year;
-  if (time < sys_days{year{1} / 1 / 1} || time >= sys_days{year{10'000} / 1 / 1}) {
+  if (!is_storable(time)) {
     throw Error{Errc::conversion, "a timestamp lies outside the years 1 to 9999",
                 "check its unit, or pass it as text"};
   }

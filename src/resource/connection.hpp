@@ -75,6 +75,9 @@ class Connection {
   /// Why the server is unfit for new work, though not for recovery.
   [[nodiscard]] const std::optional<Error>& objection() const { return objection_; }
   void object(const Error& error) { objection_ = objection_.value_or(error); }
+  /// Objects that `setting` makes transactions read-only, which xatm's own sessions override.
+  void object_read_only(std::string_view setting);
+  [[nodiscard]] bool is_read_only() const { return read_only_; }
   /// Lets a session that was opened for work make tables and triggers outside any branch.
   virtual void allow_definitions() {}
   /// After a branch has ended, returns whether the session is as it was when it was opened for
@@ -171,6 +174,7 @@ class Connection {
   std::atomic<bool> timed_out_ = false;
   std::vector<std::string> owed_;
   std::optional<Error> objection_;
+  bool read_only_ = false;
   std::string own_schema_;
   Deadline trusted_until_{};
   Verb sent_ = Verb::prepare;
@@ -189,6 +193,10 @@ class Connection {
 
 /// The same error, saying on which line of a script it arose.
 [[nodiscard]] Error at_statement(const Error& error, std::size_t index, std::size_t line);
+
+/// Whether `unprotected_tables` lists a table.
+[[nodiscard]] bool is_listed(const ResourceConfig& config, const std::string& schema,
+                             const std::string& table);
 
 /// For a write to a table that `unprotected_tables` does not list.
 [[nodiscard]] Error unprotected_table(std::string_view resource, std::string_view table,

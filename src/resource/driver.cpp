@@ -88,6 +88,23 @@ Error replica_error(std::string_view resource, std::string_view sign) {
           "point its url at the primary, or finish promoting this server"};
 }
 
+std::optional<Finding> unlisted_tables(const ResourceConfig& config, const Result& rows,
+                                       std::string_view conversion) {
+  std::vector<std::string> names;
+  for (const Row& row : rows) {
+    if (auto name = row[1].as<std::string>(); !is_listed(config, row[0].as<std::string>(), name)) {
+      names.push_back(std::move(name));
+    }
+  }
+  if (names.empty()) {
+    return std::nullopt;
+  }
+  return Finding{
+      Finding::Level::warning,
+      fmt::format("a write is refused to these tables: {}", fmt::join(names, ", ")),
+      fmt::format("if the job writes them, {}, or list them in unprotected_tables", conversion)};
+}
+
 std::vector<Wait> waits_from(const Result& rows) {
   const auto number = [](const Value& value) {
     return value.as<std::optional<std::uint64_t>>().value_or(0);

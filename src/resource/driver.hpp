@@ -128,6 +128,11 @@ void run_unless_there(const Driver& driver, Connection& connection, const std::s
                                std::string remedy);
 [[nodiscard]] Error replica_error(std::string_view resource, std::string_view sign);
 
+/// A warning of those among rows of schema and table that `unprotected_tables` does not list.
+[[nodiscard]] std::optional<Finding> unlisted_tables(const ResourceConfig& config,
+                                                     const Result& rows,
+                                                     std::string_view conversion);
+
 /// Rows of waiter, holder, holder's number, user and seconds.
 [[nodiscard]] std::vector<Wait> waits_from(const Result& rows);
 

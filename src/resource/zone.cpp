@@ -1,10 +1,19 @@
 #include "resource/zone.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
+#include <xatm/error.hpp>
 
 #include "base/time.hpp"
 
 namespace xatm::detail {
+namespace {
+
+/// Both servers skip it after a time, and Value::as() does not, so it is never taken for UTC.
+constexpr std::string_view no_instant = " \t";
+
+}  // namespace
 
 void Zone::sample(Offsets& offsets, Second from, Offset step, int steps) const {
   std::vector<Second> instants;
@@ -57,17 +66,36 @@ std::vector<Timestamp> Zone::instants_at(Timestamp reading) const {
   return instants;
 }
 
+std::optional<Timestamp> Zone::instant_at(Timestamp reading) const {
+  const std::vector<Timestamp> instants =
+      source_ ? instants_at(reading) : std::vector{reading - fixed_};
+  return instants.size() == 1 && is_storable(instants.front()) ? std::optional{instants.front()}
+                                                               : std::nullopt;
+}
+
 Value Zone::read(std::string_view text) const {
   const auto reading = parse_timestamp(text);
   if (!reading) {
     return text;  // a zero date, or infinity
   }
-  if (!source_) {
-    return *reading - fixed_;
+  const auto instant = instant_at(*reading);
+  return instant ? Value{*instant} : Value{std::string{text}.append(no_instant)};
+}
+
+void Zone::admit(std::string_view text) const {
+  if (!text.ends_with(no_instant)) {
+    return;
   }
-  const std::vector<Timestamp> instants = instants_at(*reading);
-  // Both servers take the text back unchanged. The space keeps Value::as() from reading it as UTC.
-  return instants.size() == 1 ? Value{instants.front()} : Value{std::string{text} + ' '};
+  text.remove_suffix(no_instant.size());
+  // MySQL knows no offsets from before 1970, so another local zone is taken to be its own.
+  const auto reading = parse_timestamp(text);
+  if (reading && instant_at(*reading) && (this == &Zones::utc() || *reading >= Timestamp{})) {
+    throw Error{Errc::conversion,
+                fmt::format("the local time {} was no one instant in the zone that it was read in, "
+                            "and this session is in another",
+                            text),
+                "select it as text to keep what the clock showed, or convert it in SQL"};
+  }
 }
 
 const Zone& Zones::utc() {

@@ -30,11 +30,15 @@ class Zone {
 
   /// What a column without a zone holds: the instant, or if there is not just one, the text.
   [[nodiscard]] Value read(std::string_view text) const;
+  /// Refuses text from read() that was no one instant where it came from, and would be one here.
+  /// @throws Error  Errc::conversion
+  void admit(std::string_view text) const;
 
  private:
   /// Each offset holds from its key to the next.
   using Offsets = std::map<Second, std::optional<Offset>>;
 
+  [[nodiscard]] std::optional<Timestamp> instant_at(Timestamp reading) const;
   void sample(Offsets& offsets, Second from, Offset step, int steps) const;
 
   Offset fixed_{};

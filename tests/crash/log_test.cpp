@@ -119,7 +119,7 @@ Arguments traced_into(const std::filesystem::path& trace) {
           "--follow-forks",
           "--successful-only",
           "--decode-fds=path",
-          "--string-limit=1000",
+          "--string-limit=4000",
           "--output=" + trace.string(),
           "--env=ASAN_OPTIONS=detect_leaks=0",
           "--trace=openat,write,writev,pwrite64,fdatasync,sendto,sendmsg",

@@ -280,7 +280,7 @@ TEST_F(Check, PassesASoundSetUpBeforeAndAfterItsFirstRun) {
 
 TEST_F(Check, WarnsOfWhatCanSpoilATransaction) {
   const Strings remedies{"same server as 'orders'", "these tables: notes", "ENGINE = InnoDB",
-                         "prepared work: scratch",  "GRANT PROCESS",       "raise max_connections",
+                         "these tables: scratch",   "GRANT PROCESS",       "raise max_connections",
                          "below pool_size"};
   add_resource("reports", Server::postgres);
   const std::string sound = xatm({"check"}).out;

@@ -269,12 +269,13 @@ TEST_F(BinaryLog, AServerKilledDuringCommitsConverges) {
 
   EXPECT_FALSE(contains(xatm({"check"}).out, "binlog"));
   orders().sql().run("SET GLOBAL binlog_format = STATEMENT");
-  EXPECT_TRUE(printed(xatm({"check"}), 0, {"set binlog_format to ROW"}));
+  EXPECT_TRUE(printed(xatm({"check"}), 2, {"set binlog_format to ROW"}));
+  orders().sql().run("SET GLOBAL binlog_format = ROW");
   orders().sql().run("SET GLOBAL sync_binlog = 0");
   if (orders().is_oracle_mysql()) {  // It could lose a commit, and so is refused.
     EXPECT_TRUE(printed(xatm({"check"}), 2, {"set sync_binlog to 1"}));
   } else {
-    EXPECT_TRUE(printed(xatm({"check"}), 0, {"set sync_binlog to 1", "set binlog_format to ROW"}));
+    EXPECT_TRUE(printed(xatm({"check"}), 0, {"set sync_binlog to 1"}));
   }
 }
 

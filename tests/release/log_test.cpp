@@ -1,5 +1,6 @@
 #include "release/sample.hpp"
 #include "release/sample_job.hpp"
+#include "support/changed_setting.hpp"
 
 namespace xatm::test {
 namespace {
@@ -52,6 +53,14 @@ TEST_P(LogSample, IsRecoveredAndTheJobGoesOnWhereItStopped) {
   }
   EXPECT_EQ(manager.run_batch(sample_job::import()).already_done, 2U);
   expect_effects({"done", "long key", "item 1", "item 2", "decided", "rerun", "item 3"});
+}
+
+TEST_P(LogSample, IsRecoveredOnServersWhoseTimeZoneRefusesNewWork) {
+  const ChangedSetting mysql{Server::mysql, "time_zone", "'+09:00'"};
+  const ChangedSetting postgres{Server::postgres, "TimeZone", "'Asia/Tokyo'"};
+  expect_history();
+  EXPECT_TRUE(contains(error_from([&] { Manager{sample.config()}; }).remedy(), "time_zone"));
+  expect_effects({"done", "long key", "item 1", "item 2", "decided"});
 }
 
 INSTANTIATE_TEST_SUITE_P(Version1, LogSample,

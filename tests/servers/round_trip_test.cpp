@@ -56,6 +56,26 @@ TEST_P(RoundTrips, AreOneForEachStatementAndTwoForTheCommit) {
 INSTANTIATE_TEST_SUITE_P(Databases, RoundTrips, testing::Values(2, 4),
                          testing::PrintToStringParamName{});
 
+using BoundValues = ManagerTest;
+
+TEST_F(BoundValues, CostNoRoundTripInAWriteOrAQuery) {
+  config().recovery_interval = std::chrono::hours{1};
+  const auto pay = [&] {
+    manager().run([](Transaction& tx) {
+      tx.on("orders").query("SELECT cents FROM account WHERE id = ? FOR UPDATE", 7);
+      tx.on("ledger").query("SELECT cents FROM account WHERE id = $1 FOR UPDATE", 9);
+      tx.on("orders").exec("UPDATE account SET cents = cents - ? WHERE id = ?", 5, 7);
+      tx.on("ledger").exec("UPDATE account SET cents = cents + $1 WHERE id = $2", 5, 9);
+    });
+  };
+  pay();
+  const Trap& to_orders = orders().proxy().watch("");
+  const Trap& to_ledger = ledger().proxy().watch("");
+  pay();
+  EXPECT_EQ(to_orders.hits(), 4);
+  EXPECT_EQ(to_ledger.hits(), 4);
+}
+
 class BeginWithStatement : public ServerTest {
  protected:
   void SetUp() override {

@@ -73,7 +73,7 @@ const std::array setting_rows = std::to_array<SettingRow>({
     {"PgCommitDeferrable", on_postgres, "default_transaction_deferrable", "on", Verdict::works, Change::at_start, "--default_transaction_isolation=serializable"},
     {"PgCommitReadOnly", on_postgres, "default_transaction_read_only", "on", Verdict::refuses_work},
     {"PgCommitQuiet", on_postgres, "client_min_messages", "error"},
-    {"PgTalkative", on_postgres, "client_min_messages", "debug5"},
+    {"PgTalkative", on_postgres, "client_min_messages", "log"},
     {"PgStatementTimeout", on_postgres, "statement_timeout", "'20s'"},
     {"PgNoTracking", on_postgres, "track_activities", "off"},
     {"PgNoCounts", on_postgres, "track_counts", "off"},

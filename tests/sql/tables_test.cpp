@@ -26,7 +26,7 @@ class Untransactional : public SqlTest {
         "CREATE DEFINER = {0} PROCEDURE indirect() BEGIN IF 1 THEN INSERT INTO watched VALUES (1); "
         "END IF; END;"
         // Only its definer may read a routine.
-        "CREATE PROCEDURE hidden() BEGIN UPDATE old SET n = 2; SELECT 1; END",
+        "CREATE PROCEDURE hidden() BEGIN UPDATE old SET n = n + 1; SELECT 1; END",
         orders().name()));
   }
 
@@ -96,7 +96,7 @@ TEST_F(Untransactional, TableTroublesNoJobThatOnlyReadsIt) {
       "UPDATE account SET cents = cents WHERE id IN (SELECT id FROM old);"
       "UPDATE account JOIN old USING (id) SET cents = cents + n - 1; UPDATE some_accounts SET "
       "cents = cents;"
-      "DELETE w FROM watched w JOIN old USING (n)");
+      "EXPLAIN DELETE FROM old; DELETE w FROM watched w JOIN old USING (n)");
   EXPECT_TRUE(orders().has_transfer(1));
 }
 
@@ -133,6 +133,14 @@ TEST_F(Untransactional, TableThatIsListedIsWrittenWithNoPromise) {
   tx.rollback();
   EXPECT_EQ(old_rows(), Strings{"1:3"});
   EXPECT_TRUE(exited(xatm({"status"}), 0));
+}
+
+TEST_F(Untransactional, UnforeseenWriteIsAcceptedIfEveryCandidateIsListed) {
+  settings(Server::mysql).unprotected_tables = {"old", "fast", "history"};
+  commit_on(Server::mysql, "CALL hidden(); " + add_to_journal(1));
+  EXPECT_TRUE(orders().has_transfer(1));
+  orders().create_table("unlisted (n INT) ENGINE = MyISAM");
+  EXPECT_THROW(commit_on(Server::mysql, "CALL hidden()"), Mixed);
 }
 
 TEST_F(Untransactional, TemporaryTableIsHarmless) {
@@ -200,7 +208,8 @@ TEST_F(Unlogged, WriteIsRefusedAtTheVote) {
 
 TEST_F(Unlogged, TableTroublesNoJobThatDoesNotWriteIt) {
   commit_on(Server::postgres,
-            "SELECT * FROM credit FOR UPDATE; INSERT INTO part VALUES (2); SAVEPOINT s;"
+            "SELECT * FROM credit FOR UPDATE; LOCK credit; UPDATE part SET n = n; INSERT INTO part "
+            "VALUES (2); SAVEPOINT s;"
             "INSERT INTO credit VALUES (1); ROLLBACK TO s");
   EXPECT_EQ(ledger().sql().number("SELECT count(*) FROM part"), 1);
 }

@@ -249,22 +249,26 @@ using WholeDecimals = SqlTest;
 
 TEST_F(WholeDecimals, AreNotIntegersToMysql) {
   const Decimal large{"10000000000"};
-  EXPECT_EQ(value_on(Server::mysql, "SELECT ? * ?", {large, large}).as<std::string>().substr(0, 21),
-            "100000000000000000000");
+  EXPECT_EQ(value_on(Server::mysql, "SELECT ? * ?", {large, large}).as<double>(), 1e20);
 }
 
 using Bits = SqlTest;
 
 TEST_F(Bits, KeepTheirNumberThroughExpressions) {
   orders().create_table("t (v BIT(16))");
-  orders().sql().run("INSERT INTO t VALUES (12593)");
+  orders().sql().run("INSERT INTO t VALUES (16706)");
   for (const char* sql : {"SELECT v FROM t", "SELECT MAX(v) FROM t", "SELECT (SELECT v FROM t)",
                           "SELECT COALESCE(v) FROM t", "SELECT v FROM t UNION SELECT v FROM t"}) {
     for (const Path path : {Path::query, Path::large}) {
-      EXPECT_EQ(send_by(path, manager().begin().on("orders"), sql, {})[0][0].as<int>(), 12593)
+      EXPECT_EQ(send_by(path, manager().begin().on("orders"), sql, {})[0][0].as<int>(), 16706)
           << sql;
     }
   }
+  orders().sql().run("UPDATE t SET v = 12593");  // whose bytes are "11"
+  EXPECT_EQ(value_on(Server::mysql, "SELECT v FROM t"), Value{12593});
+  orders().sql().run("UPDATE t SET v = 11");
+  EXPECT_EQ(error_from([&] { value_on(Server::mysql, "SELECT LEAST(v, v) FROM t"); }).code(),
+            Errc::conversion);
 }
 
 TEST_F(Bits, CrossByTheCastsThatTheRefusalsName) {

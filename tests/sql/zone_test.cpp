@@ -102,6 +102,18 @@ TEST_P(Zoned, AsTheServerAgreesWithItsOtherClients) {
             6);
 }
 
+TEST_P(Zoned, EndOfTimeIsWrittenBackAsItWasRead) {
+  move_west();
+  choose(TimeZone::server);
+  db().create_table(pick("t (v DATETIME)", "t (v timestamp)"));
+  db().sql().run("INSERT INTO t VALUES ('9999-12-31 23:59:59')");
+  commit_on(server(), [](const Branch& branch) {
+    branch.exec("INSERT INTO t VALUES " + pick("(?)", "($1)"),
+                branch.query("SELECT v FROM t")[0][0]);
+  });
+  EXPECT_EQ(db().sql().column("SELECT v FROM t"), Strings(2, "9999-12-31 23:59:59"));
+}
+
 TEST_P(Zoned, BothServersShowTheSameClock) {
   move_west();
   for (const auto& [zone, offset] : {std::pair{TimeZone::server, -12h}, {TimeZone::utc, 0h}}) {
@@ -163,6 +175,9 @@ TEST_P(Zoned, WhereClocksGoBackNothingIsGuessed) {
   store("wall", "2026-10-25 02:30:00");
   const Value ambiguous = value_on(server(), "SELECT wall FROM t");
   EXPECT_EQ(error_from([&] { (void)ambiguous.as<Timestamp>(); }).code(), Errc::conversion);
+  const Server other = server() == Server::mysql ? Server::postgres : Server::mysql;
+  EXPECT_EQ(error_from([&] { value_on(other, "SELECT " + pick("$1", "?"), {ambiguous}); }).code(),
+            Errc::conversion);
   store("wall", ambiguous);
   EXPECT_EQ(db().sql().text("SELECT wall FROM t").substr(0, 19), "2026-10-25 02:30:00");
 }

@@ -17,6 +17,9 @@ std::unique_ptr<Connection> CommitPoint::connect() {
   try {
     return idle_.open([this] {
       auto connection = driver_->connect();
+      if (connection->is_read_only()) {  // as a primary is made that another has replaced
+        throw Error{connection->objection().value()};
+      }
       sql_.set_up(*connection, owner_timeout_);
       return connection;
     });

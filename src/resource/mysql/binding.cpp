@@ -46,17 +46,29 @@ MYSQL_TIME to_server(Timestamp instant) {
 
 constexpr unsigned vector_type = 242;  // of MySQL 9, which older clients have no name for
 
-Value decode_bits(const MYSQL_FIELD& field, std::string_view bytes) {
-  // MariaDB sends the digits for MAX(), MIN() and a subquery, and says so with this flag.
-  if (const auto number = parse_number<std::uint64_t>(bytes);
-      number && (field.flags & BINARY_FLAG) != 0) {
-    return *number;
+// A column comes as its bytes. An expression comes as those or as digits, and nothing says which.
+Value decode_bits(const MYSQL_FIELD& field, std::string_view text) {
+  const auto fits = [&](std::uint64_t bits) {
+    return field.length >= 64 || bits >> field.length == 0;
+  };
+  std::uint64_t bytes = 0;
+  for (const char byte : text) {
+    bytes = bytes << 8U | static_cast<unsigned char>(byte);
   }
-  std::uint64_t bits = 0;
-  for (const char byte : bytes) {
-    bits = bits << 8U | static_cast<unsigned char>(byte);
+  const auto digits = parse_number<std::uint64_t>(text);
+  if (!digits || !fits(*digits) || (text.size() > 1 && text.front() == '0')) {
+    return bytes;
   }
-  return bits;
+  if (text.size() != (field.length + 7) / 8 || !fits(bytes)) {
+    return *digits;
+  }
+  if (field.org_name_length > 0 && (field.flags & BINARY_FLAG) == 0) {
+    return bytes;
+  }
+  throw Error{Errc::conversion,
+              fmt::format("the BIT expression '{}' is {} or {}, and MySQL does not say which",
+                          printable(field.name), *digits, bytes),
+              "add 0 to it, to make it a number"};
 }
 
 Value decode(const MYSQL_FIELD& field, std::string_view text, const Zone& zone) {
@@ -158,7 +170,7 @@ Timestamp local_time(Timestamp instant, const Zone& zone) {
                             format_timestamp(instant),
                             offset ? "its clocks have shown that time once already"
                                    : "it knows no offset for that year"),
-                "pass the local time as text, or set time_zone = \"UTC\""};
+                "set time_zone = \"UTC\"; a DATETIME also takes the local time as text"};
   }
   return local;
 }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "resource/refusals.hpp"
 
 namespace xatm::detail::mysql {
 namespace {
@@ -47,12 +48,40 @@ References read_body(const Value& body, const std::string& database) {
 
 }  // namespace
 
+std::string unsafe_tables_sql(std::string_view database_condition) {
+  return fmt::format(
+      "SELECT t.table_schema, t.table_name FROM information_schema.tables t JOIN "
+      "information_schema.engines e ON e.engine = t.engine WHERE t.table_schema {} AND e.xa <> "
+      "'YES'",
+      database_condition);
+}
+
 struct Catalogue::Walk {
   Reach reach;
   std::optional<Error> refusal;
   std::map<Name, Writes> tables;
   std::set<Name> routines;
 };
+
+std::unique_lock<std::mutex> Catalogue::serve(Connection& caller) {
+  std::unique_lock lock{mutex_};
+  caller_ = &caller;
+  return lock;
+}
+
+Result Catalogue::ask(const std::string& sql) {
+  try {
+    if (!server_is_full_) {
+      return ask_(sql);
+    }
+  } catch (const Error& error) {
+    server_is_full_ = is_server_full(error);
+    if (!server_is_full_) {
+      throw;
+    }
+  }
+  return caller_->ask(sql);
+}
 
 const Catalogue::Table& Catalogue::table(const Name& name) {
   if (const auto known = tables_.find(name); known != tables_.end()) {
@@ -62,7 +91,7 @@ const Catalogue::Table& Catalogue::table(const Name& name) {
   const Result rows =
       !can_exist(name)
           ? Result{}
-          : ask_(fmt::format(
+          : ask(fmt::format(
                 "SELECT 'table', t.engine, (SELECT e.xa FROM information_schema.engines e WHERE "
                 "e.engine = t.engine) FROM information_schema.tables t WHERE {0}; "
                 "SELECT 'view', '', view_definition FROM information_schema.views WHERE {0}; "
@@ -101,8 +130,8 @@ const std::optional<References>& Catalogue::routine(const Name& name) {
   }
   const Result rows =
       !can_exist(name) ? Result{}
-                       : ask_("SELECT routine_definition FROM information_schema.routines WHERE " +
-                              is_named("routine_schema", "routine_name", name));
+                       : ask("SELECT routine_definition FROM information_schema.routines WHERE " +
+                             is_named("routine_schema", "routine_name", name));
   std::string bodies;  // a function and a procedure can share a name
   for (const Row& row : rows) {
     bodies += row[0].as<std::optional<std::string>>().value_or("") + "\n;";
@@ -112,14 +141,6 @@ const std::optional<References>& Catalogue::routine(const Name& name) {
       .first->second;
 }
 
-bool Catalogue::is_accepted(const Name& table) const {
-  const auto& accepted = settings_.config.unprotected_tables;
-  return std::any_of(accepted.begin(), accepted.end(), [&](const std::string& entry) {
-    return equal_but_for_case(entry, table.name) ||
-           equal_but_for_case(entry, table.database + '.' + table.name);
-  });
-}
-
 void Catalogue::walk_table(const Name& name, Writes writes, Walk& state) {
   const auto [seen, is_new] = state.tables.try_emplace(name);
   if (!is_new && (seen->second | writes) == seen->second) {
@@ -127,7 +148,8 @@ void Catalogue::walk_table(const Name& name, Writes writes, Walk& state) {
   }
   seen->second |= writes;
   const Table& found = table(name);
-  if (writes.any() && found.unsafe_engine && !is_accepted(name)) {
+  if (writes.any() && found.unsafe_engine &&
+      !is_listed(settings_.config, name.database, name.name)) {
     state.refusal = unprotected_table(
         settings_.resource, name.name,
         fmt::format("its engine is {}, and no rollback undoes a write there", *found.unsafe_engine),
@@ -170,17 +192,26 @@ void Catalogue::walk(const References& references, Writes through_view, Walk& st
 void Catalogue::clear() {
   tables_.clear();
   routines_.clear();
+  server_is_full_ = false;
   expires_ = Clock::now() + shelf_life;
 }
 
-void Catalogue::forget() {
-  const std::lock_guard lock{mutex_};
-  clear();
+bool Catalogue::excuses_unforeseen_write(Connection& caller) {
+  const auto lock = serve(caller);
+  clear();  // a table's engine may have changed
+  return !settings_.config.unprotected_tables.empty() &&
+         std::ranges::all_of(
+             ask(unsafe_tables_sql(
+                 "NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')")),
+             [&](const Row& row) {
+               return is_listed(settings_.config, row[0].as<std::string>(),
+                                row[1].as<std::string>());
+             });
 }
 
 // Nothing is refused on the word of an old answer: the table may just have been put right.
-Reach Catalogue::admit(const References& references) {
-  const std::lock_guard lock{mutex_};
+Reach Catalogue::admit(const References& references, Connection& caller) {
+  const auto lock = serve(caller);
   if (Clock::now() >= expires_) {
     clear();
   }
@@ -219,8 +250,8 @@ std::optional<Error> Catalogue::misfit(const Name& name, std::span<const Assignm
 }
 
 void Catalogue::admit(const Name& table, std::span<const Assignment> assignments,
-                      std::span<const Value> values) {
-  const std::lock_guard lock{mutex_};
+                      std::span<const Value> values, Connection& caller) {
+  const auto lock = serve(caller);
   if (misfit(table, assignments, values)) {
     tables_.erase(table);
     if (const auto error = misfit(table, assignments, values)) {

@@ -20,8 +20,12 @@ struct Reach {
   bool writes_unprotected = false;
 };
 
+/// Rows of database and table, for those without XA whose database meets a condition.
+[[nodiscard]] std::string unsafe_tables_sql(std::string_view database_condition);
+
 /// What one resource's catalogue says of the names in the job's SQL. A name is looked up when it is
-/// first met, on a session of xatm's own, and again from time to time. Thread-safe.
+/// first met, and again from time to time. That is done on a session of xatm's own, since a query
+/// could disturb the caller's, unless the server has no room for one. Thread-safe.
 class Catalogue {
  public:
   /// Runs a query outside any branch, with the job's own privileges.
@@ -31,16 +35,17 @@ class Catalogue {
       : settings_{settings}, ask_{std::move(ask)} {}
 
   /// @throws Error  Errc::unsuitable_table if it can write a table that no rollback restores.
-  [[nodiscard]] Reach admit(const References& references);
+  [[nodiscard]] Reach admit(const References& references, Connection& caller);
 
   /// Refuses text for a BIT column, where even a strict server would store the codes of its
   /// letters.
   /// @throws Error  Errc::conversion
   void admit(const Name& table, std::span<const Assignment> assignments,
-             std::span<const Value> values);
+             std::span<const Value> values, Connection& caller);
 
-  /// For when the server has shown that something has changed.
-  void forget();
+  /// For a write to a table without transactions that was not foreseen, and that the server does
+  /// not name. Returns whether every table that it could have been is listed.
+  [[nodiscard]] bool excuses_unforeseen_write(Connection& caller);
 
  private:
   struct Table {
@@ -54,11 +59,12 @@ class Catalogue {
   };
   struct Walk;
 
+  [[nodiscard]] std::unique_lock<std::mutex> serve(Connection& caller);
+  Result ask(const std::string& sql);
   const Table& table(const Name& name);
   const std::optional<References>& routine(const Name& name);
   void walk(const References& references, Writes through_view, Walk& state);
   void walk_table(const Name& name, Writes writes, Walk& state);
-  [[nodiscard]] bool is_accepted(const Name& table) const;
   [[nodiscard]] std::optional<Error> misfit(const Name& name,
                                             std::span<const Assignment> assignments,
                                             std::span<const Value> values);
@@ -67,6 +73,8 @@ class Catalogue {
   const ConnectionSettings& settings_;
   Ask ask_;
   std::mutex mutex_;
+  Connection* caller_ = nullptr;  ///< Of whoever holds the mutex.
+  bool server_is_full_ = false;
   std::map<Name, Table> tables_;
   std::map<Name, std::optional<References>> routines_;
   Deadline expires_{};

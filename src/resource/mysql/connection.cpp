@@ -13,6 +13,7 @@ namespace {
 
 constexpr unsigned packet_too_large = 1153;
 constexpr unsigned refused_by_option = 1290;
+constexpr unsigned not_in_a_branch = 1399;
 constexpr unsigned decimals_not_fixed = 31;
 
 bool is_clients(unsigned code) { return code >= 2000 && code < 3000; }
@@ -88,6 +89,12 @@ Error MysqlConnection::failure(unsigned code, const char* message) {
   // After the others this one is out of step with its server.
   if (code == refused_by_option || code == packet_too_large || is_clients(code)) {
     sever();
+  }
+  if (code == not_in_a_branch) {
+    return {kind, refusal(kind, message, std::to_string(code)).cause(),
+            "keep DDL, LOCK TABLES, BEGIN and COMMIT out of a global transaction; mysqldump leaves "
+            "them out with --no-create-info --skip-add-locks --skip-disable-keys",
+            std::to_string(code)};
   }
   return kind == Errc::connection_lost ? lost(message, std::to_string(code))
                                        : refusal(kind, message, std::to_string(code));
@@ -206,11 +213,17 @@ void MysqlConnection::note_unprotected_write() {
       wear_.excused = count[1] != Value{"0"};
     }
   }
+  try {
+    wear_.excused = wear_.excused || catalogue_.excuses_unforeseen_write(*this);
+  } catch (const Error&) {
+    // Then a person is told.
+  }
   if (!wear_.excused) {
-    catalogue_.forget();
     note_escape(
         "a table without transactions (MyISAM, Aria or MEMORY) was written, which no rollback "
-        "undoes");
+        "undoes. To have it named and refused beforehand, grant the account TRIGGER and let it "
+        "read "
+        "routines; or list every such table in unprotected_tables");
   }
 }
 
@@ -222,8 +235,6 @@ void MysqlConnection::lend(const std::function<void(MYSQL*)>& work) {
     throw failure();
   }
   wear_.changed = wear_.unread = wear_.unproved = true;
-  // The borrower's SQL is not seen, so a write to a listed table cannot be told from another.
-  wear_.excused |= !settings().config.unprotected_tables.empty();
   std::ranges::fill(handle->net.last_error, '\0');
   const unsigned long session = mysql_thread_id(handle);
   const std::exception_ptr thrown = run_borrower([&] { work(handle); });

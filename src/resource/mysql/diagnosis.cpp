@@ -58,9 +58,7 @@ std::vector<Wait> read_waits(MysqlConnection& connection) {
 std::vector<Finding> examine_server(MysqlConnection& connection, const Config& config) {
   const Result settings = connection.ask(
       "SELECT VERSION() AS version, @@log_bin AS log_bin, @@sync_binlog AS sync_binlog, "
-      "@@max_connections AS connections, (SELECT "
-      "GROUP_CONCAT(t.table_name) FROM information_schema.tables t JOIN information_schema.engines "
-      "e ON e.engine = t.engine WHERE t.table_schema = DATABASE() AND e.xa <> 'YES') AS unsafe");
+      "@@max_connections AS connections");
   const Row& row = settings[0];
   std::vector<Finding> findings{
       {Level::ok, fmt::format("{} {}, a primary that flushes every commit",
@@ -81,11 +79,10 @@ std::vector<Finding> examine_server(MysqlConnection& connection, const Config& c
     findings.push_back({Level::warning, "max_connections leaves recovery no room beside pool_size",
                         "raise max_connections, or lower pool_size"});
   }
-  if (!row["unsafe"].is_null()) {
-    findings.push_back({Level::ok,
-                        "only unprotected_tables lets the job write these tables, which "
-                        "have no transactions: " +
-                            row["unsafe"].as<std::string>()});
+  if (auto finding = unlisted_tables(config.resources.at(connection.resource()),
+                                     connection.ask(unsafe_tables_sql("= DATABASE()")),
+                                     "ALTER TABLE ... ENGINE = InnoDB")) {
+    findings.push_back(std::move(*finding));
   }
   return findings;
 }

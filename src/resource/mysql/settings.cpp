@@ -162,8 +162,7 @@ ServerSettings vet_server(Connection& connection, const ConnectionSettings& limi
   std::replace(server.isolation.begin(), server.isolation.end(), '-', ' ');
 
   if (is_on(variables[prefix + "_read_only"])) {
-    connection.object(
-        unsuitable(limits.resource, fmt::format("has {}_read_only on", prefix), "turn it off"));
+    connection.object_read_only(prefix + "_read_only");
   }
   if (server.has_binary_log && variables["binlog_format"] == "STATEMENT") {
     connection.object(unsuitable(

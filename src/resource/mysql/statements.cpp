@@ -77,7 +77,9 @@ MysqlConnection::Admitted MysqlConnection::admit(std::string_view sql) {
       admitted.placeholders += statement[index].kind == Token::Kind::placeholder ? 1 : 0;
     }
     database = statement[0].is({"USE"}) ? statement[1].unquoted() : database;
-    references.add(statement, database);
+    if (!statement[0].is({"EXPLAIN", "DESC", "DESCRIBE"}) || statement[1].is({"ANALYZE"})) {
+      references.add(statement, database);
+    }
     references.changes_session |= !keeps_session(statement);
     wear_.unread |= statement.mentions({"RELEASE_ALL_LOCKS"});
     compound = compound || statement[0].is({"END"});
@@ -93,7 +95,7 @@ MysqlConnection::Admitted MysqlConnection::admit(std::string_view sql) {
     admitted.parts = {Part::users_call};
     admitted.starts.clear();
   }
-  admitted.reach = catalogue_.admit(references);
+  admitted.reach = catalogue_.admit(references, *this);
 
   std::erase_if(references.tables, [](const auto& table) { return table.second.none(); });
   admitted.only_reads &= references.tables.empty() && references.updated_columns.empty() &&
@@ -110,8 +112,13 @@ MysqlConnection::Admitted MysqlConnection::admit(std::string_view sql) {
 }
 
 void MysqlConnection::admit(const Admitted& admitted, std::span<const Value> values) {
+  for (const Value& value : values) {
+    if (const auto* text = std::get_if<std::string>(&value.variant())) {
+      zone_->admit(*text);
+    }
+  }
   if (admitted.target && !admitted.assignments.empty()) {
-    catalogue_.admit(*admitted.target, admitted.assignments, values);
+    catalogue_.admit(*admitted.target, admitted.assignments, values, *this);
   }
 }
 

@@ -27,9 +27,7 @@ std::vector<Finding> examine_server(Connection& connection, const Config& config
   const Result settings = connection.ask(
       "SELECT current_setting('server_version') AS version, "
       "current_setting('max_prepared_transactions')::int AS slots, "
-      "current_setting('full_page_writes')::bool AS full_pages, "
-      "(SELECT string_agg(relname, ', ') FROM pg_class WHERE relpersistence = 'u' AND relkind = "
-      "'r') AS unlogged");
+      "current_setting('full_page_writes')::bool AS full_pages");
   const Row& row = settings[0];
   const auto slots = row["slots"].as<std::size_t>();
   std::vector<Finding> findings{
@@ -47,11 +45,13 @@ std::vector<Finding> examine_server(Connection& connection, const Config& config
     findings.push_back({Level::warning, "full_page_writes is off, so a power cut can tear a page",
                         "turn it on, unless the file system writes pages atomically"});
   }
-  if (!row["unlogged"].is_null()) {
-    findings.push_back({Level::ok,
-                        "only unprotected_tables lets the job write these tables, which "
-                        "are unlogged: " +
-                            row["unlogged"].as<std::string>()});
+  if (auto finding = unlisted_tables(
+          config.resources.at(connection.resource()),
+          connection.ask(
+              "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = "
+              "relnamespace WHERE relkind = 'f' OR relkind = 'r' AND relpersistence = 'u'"),
+          "ALTER TABLE ... SET LOGGED")) {
+    findings.push_back(std::move(*finding));
   }
   return findings;
 }

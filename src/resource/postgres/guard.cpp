@@ -22,12 +22,17 @@ std::string guard_query(const ResourceConfig& config) {
   for (const std::string& table : config.unprotected_tables) {
     accepted += fmt::format(", lower({})", quote_text(table));
   }
-  // A table has been written if it is locked for that. A savepoint's rollback undoes both.
+  // A table that has been written is locked for that, until a savepoint's rollback undoes both. The
+  // server's counts, where it keeps them, tell it from one that is only locked.
   const std::string locks = fmt::format(
       "SELECT bool_or(l.locktype = 'advisory') AS advised, max(CASE WHEN l.mode IN "
       "('RowExclusiveLock', 'AccessExclusiveLock') THEN (SELECT 'xatm[' || c.relkind::text || "
       "c.relname || ']xatm' FROM pg_catalog.pg_class c WHERE c.oid = l.relation AND (c.relkind = "
-      "'f' OR c.relkind = 'r' AND c.relpersistence = 'u') AND lower(c.relname) NOT IN ({0}) AND "
+      "'f' OR c.relkind = 'r' AND c.relpersistence = 'u' AND "
+      "(pg_stat_get_xact_tuples_inserted(c.oid) "
+      "+ pg_stat_get_xact_tuples_updated(c.oid) + pg_stat_get_xact_tuples_deleted(c.oid) > 0 OR "
+      "NOT "
+      "current_setting('track_counts')::bool)) AND lower(c.relname) NOT IN ({0}) AND "
       "lower((pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names[1] || '.' || "
       "c.relname) NOT IN ({0})) END) AS unprotected FROM pg_catalog.pg_lock_status() l WHERE "
       "l.pid = pg_backend_pid() AND current_setting('xatm.branch') = 'writer'",

@@ -81,8 +81,7 @@ void PostgresConnection::vet_server() {
                       "turn it off, its default, then restart PostgreSQL"));
   }
   if (row["read_only"].as<bool>()) {
-    object(
-        unsuitable(resource(), "is read-only: default_transaction_read_only is on", "turn it off"));
+    object_read_only("default_transaction_read_only");
   }
   if (!row["in_utc"].as<bool>() && settings().config.time_zone == TimeZone::unstated) {
     object(unstated_zone(resource(), reported("TimeZone")));

@@ -60,7 +60,8 @@ void PostgresConnection::admit(const Statement& statement, std::string_view sql)
         Errc::usage,
         fmt::format("the SQL for resource '{}' has a COPY to or from the client, on line {}",
                     resource(), line_of(sql, first.text)),
-        "use SELECT or INSERT, or libpqxx's streams through with_postgres()"};
+        "use SELECT or INSERT, as pg_dump --inserts does; a program can also use libpqxx's streams "
+        "through with_postgres()"};
   }
   wear_.has_snapshot |= !first.is({"SET", "RESET", "SHOW", "LOCK", "BEGIN", "START", "SAVEPOINT",
                                    "RELEASE", "ROLLBACK", "LISTEN", "UNLISTEN", "NOTIFY"});

@@ -142,6 +142,7 @@ Parameters::Parameters(std::span<const Value> values, std::span<const Assignment
         throw Error{Errc::conversion, "PostgreSQL text cannot hold a NUL character",
                     "pass xatm::Bytes, for a bytea column"};
       }
+      zone.admit(*text);
       pointers_[index] = text->c_str();
     } else if (const auto* time = std::get_if<Timestamp>(&value)) {
       pointers_[index] = texts_.emplace_back(local_text(*time, zone)).c_str();
