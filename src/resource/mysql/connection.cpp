@@ -186,6 +186,7 @@ void MysqlConnection::watch_branch(Part part) {
   if ((handle->server_status & SERVER_STATUS_IN_TRANS) == 0) {
     note_ended_by_user();
   }
+  wear_.has_results |= mysql_field_count(handle) > 0 || mysql_warning_count(handle) > 0;
   wear_.unread |= tracked(handle, SESSION_TRACK_SYSTEM_VARIABLES).has_value() ||
                   tracked(handle, SESSION_TRACK_SCHEMA).has_value();
   wear_.changed |= wear_.unread || tracked(handle, SESSION_TRACK_STATE_CHANGE).has_value();

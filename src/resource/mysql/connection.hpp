@@ -59,12 +59,13 @@ class MysqlConnection final : public Connection {
 
   /// What the job's SQL has done since the session was last as every transaction finds it.
   struct Wear {
-    bool changed = false;   ///< It takes a reset.
-    bool untidy = false;    ///< It takes tidy_sql().
-    bool unread = false;    ///< Its database, zone, character set or tags may not be as we think.
-    bool flagged = false;   ///< The server has locked a table without transactions for writing.
-    bool unproved = false;  ///< It may have written a table without transactions, unreported.
-    bool excused = false;   ///< It has written one that it may, which hides any other.
+    bool changed = false;  ///< It takes a reset.
+    bool untidy = false;   ///< It takes tidy_sql().
+    bool unread = false;   ///< Its database, zone, character set or tags may not be as we think.
+    bool has_results = false;  ///< Rows, warnings or an error, which the server remembers.
+    bool flagged = false;      ///< The server has locked a table without transactions for writing.
+    bool unproved = false;     ///< It may have written a table without transactions, unreported.
+    bool excused = false;      ///< It has written one that it may, which hides any other.
     std::optional<std::size_t> variables;  ///< How many of ours hold its values.
   };
 

@@ -83,12 +83,13 @@ std::string MysqlConnection::read_session_sql() const {
 }
 
 // What even plain statements leave, and the server does not report: named locks, the last insert
-// id and the rows found. Reading from a table clears the warnings.
+// id and the rows found. Only reading from a table clears the warnings.
 std::string MysqlConnection::tidy_sql() const {
   return fmt::format(
-      "{}SELECT RELEASE_ALL_LOCKS(), {}, LAST_INSERT_ID(0) FROM (SELECT 1) t LIMIT 1",
+      "{}{} RELEASE_ALL_LOCKS(), {}, LAST_INSERT_ID(0){}",
       wear_.variables ? fmt::format("SET {}; ", forget_variables(*wear_.variables)) : "",
-      take_tags_);
+      wear_.has_results ? "SELECT" : "DO", take_tags_,
+      wear_.has_results ? " FROM (SELECT 1) t LIMIT 1" : "");
 }
 
 void MysqlConnection::take_session(const Row& session) {
@@ -99,7 +100,9 @@ void MysqlConnection::take_session(const Row& session) {
 
 Row MysqlConnection::start(const std::string& first) {
   wear_ = {};
+  wear_.has_results = true;
   const Result rows = set_up(first + start_sql());  // the first are those of session_sql
+  wear_ = {};
   const Row& session = rows[rows.size() - 2];
   take_session(session);
   return session;

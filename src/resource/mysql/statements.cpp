@@ -159,6 +159,7 @@ std::uint64_t MysqlConnection::check_users(const Replies& replies) {
   }
   // A statement that fails says nothing of what it had done by then.
   wear_.unread |= replies.error && wear_.changed;
+  wear_.has_results |= replies.error.has_value();
   if (!broken() && !(replies.error && replies.error->transient())) {
     if (std::exchange(wear_.unread, false)) {
       take_session(ask(read_session_sql())[0]);

@@ -37,33 +37,25 @@ std::optional<CommitTrace> PostgresConnection::commit_trace() const {
              : std::optional{CommitTrace{wear_.number, server_run_}};
 }
 
-// The statement must be alone in its transaction, so what goes with it follows a sync.
+// The statement must be alone in a simple query, but others may follow it in a pipeline.
 void PostgresConnection::send_phase_two(const std::string& sql) {
-  PGconn* handle = handle_.get();
   verb_parts_ = 1;
-  if (!wear_.needs_resumption) {
-    return require_sent(PQsendQuery(handle, sql.c_str()));
-  }
-  require_sent(PQenterPipelineMode(handle));
+  require_sent(PQenterPipelineMode(handle_.get()));
   send_in_pipeline(sql);
-  require_sent(PQpipelineSync(handle));
-  send_in_pipeline(fmt::format("START TRANSACTION {}", waits_for_nobody));
   for (const std::string& statement : resumption_) {
     send_in_pipeline(statement);
   }
-  send_in_pipeline("END");
-  require_sent(PQpipelineSync(handle));
+  require_sent(PQpipelineSync(handle_.get()));
 }
 
 PostgresConnection::Replies PostgresConnection::receive_phase_two() {
   Replies replies = read_replies(Author::xatm);
-  if (wear_.needs_resumption) {
-    constexpr std::size_t syncs_start_and_end = 4;
-    for (std::size_t left = resumption_.size() + syncs_start_and_end; left > 0 && !broken();
-         --left) {
-      wear_.spent |= read_replies(Author::xatm).error.has_value();
-    }
-    wear_.needs_resumption = broken() || PQexitPipelineMode(handle_.get()) != 1;
+  wear_.needs_resumption = replies.error.has_value();
+  for (std::size_t left = resumption_.size() + 1; left > 0 && !broken(); --left) {  // and the sync
+    wear_.spent |= read_replies(Author::xatm).error.has_value();
+  }
+  if (!broken() && PQexitPipelineMode(handle_.get()) != 1) {
+    sever();
   }
   return replies;
 }
@@ -108,8 +100,7 @@ PostgresConnection::Replies PostgresConnection::receive_ending(Verb verb,
     // Only a function can have prepared a statement besides the guard.
     wear_.spent |= replies.error || (guard && (*guard)["statements"] != Value{1});
     wear_.needs_reset = false;
-    wear_.needs_resumption = verb == Verb::prepare &&
-                             (resumption_.size() > 1 || guard.value()["advised"] == Value{true});
+    wear_.needs_resumption = verb == Verb::prepare;
   }
   return replies;
 }

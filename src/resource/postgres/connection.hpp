@@ -145,6 +145,7 @@ class PostgresConnection final : public Connection {
   std::vector<std::string> resumption_;
   std::vector<std::string> custom_settings_;  ///< Those that session_sql names.
   std::map<Oid, Target> targets_;
+  bool defers_ = false;  ///< Whether a query outside a branch could wait for other transactions.
   bool guard_is_prepared_ = false;  ///< And no other statement is.
   Role role_ = Role::writer;
   Wear wear_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "resource/postgres/guard.hpp"
+
 namespace xatm::detail::postgres {
 
 using Level = Finding::Level;
@@ -47,9 +49,9 @@ std::vector<Finding> examine_server(Connection& connection, const Config& config
   }
   if (auto finding = unlisted_tables(
           config.resources.at(connection.resource()),
-          connection.ask(
-              "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = "
-              "relnamespace WHERE relkind = 'f' OR relkind = 'r' AND relpersistence = 'u'"),
+          connection.ask(fmt::format("SELECT nspname, relname FROM pg_class c JOIN pg_namespace n "
+                                     "ON n.oid = relnamespace WHERE {}",
+                                     is_unprotected)),
           "ALTER TABLE ... SET LOGGED")) {
     findings.push_back(std::move(*finding));
   }

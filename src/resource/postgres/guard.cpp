@@ -24,27 +24,27 @@ std::string guard_query(const ResourceConfig& config) {
   }
   // A table that has been written is locked for that, until a savepoint's rollback undoes both. The
   // server's counts, where it keeps them, tell it from one that is only locked.
-  const std::string locks = fmt::format(
-      "SELECT bool_or(l.locktype = 'advisory') AS advised, max(CASE WHEN l.mode IN "
-      "('RowExclusiveLock', 'AccessExclusiveLock') THEN (SELECT 'xatm[' || c.relkind::text || "
-      "c.relname || ']xatm' FROM pg_catalog.pg_class c WHERE c.oid = l.relation AND (c.relkind = "
-      "'f' OR c.relkind = 'r' AND c.relpersistence = 'u' AND "
-      "(pg_stat_get_xact_tuples_inserted(c.oid) "
-      "+ pg_stat_get_xact_tuples_updated(c.oid) + pg_stat_get_xact_tuples_deleted(c.oid) > 0 OR "
-      "NOT "
-      "current_setting('track_counts')::bool)) AND lower(c.relname) NOT IN ({0}) AND "
-      "lower((pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names[1] || '.' || "
-      "c.relname) NOT IN ({0})) END) AS unprotected FROM pg_catalog.pg_lock_status() l WHERE "
-      "l.pid = pg_backend_pid() AND current_setting('xatm.branch') = 'writer'",
-      accepted);
+  const std::string written = fmt::format(
+      "SELECT max((SELECT 'xatm[' || c.relkind::text || c.relname || ']xatm' FROM "
+      "pg_catalog.pg_class c WHERE c.oid = l.relation AND {1} AND (c.relkind = 'f' OR "
+      "pg_stat_get_xact_tuples_inserted(c.oid) + pg_stat_get_xact_tuples_updated(c.oid) + "
+      "pg_stat_get_xact_tuples_deleted(c.oid) > 0 OR NOT current_setting('track_counts')::bool) "
+      "AND lower(c.relname) NOT IN ({0}) AND lower((pg_identify_object_as_address(c.tableoid, "
+      "c.oid, 0)).object_names[1] || '.' || c.relname) NOT IN ({0}))) FROM "
+      "pg_catalog.pg_lock_status() l WHERE l.pid = pg_backend_pid() AND l.mode IN "
+      "('RowExclusiveLock', 'AccessExclusiveLock')",
+      accepted, is_unprotected);
+  // Listing the server's locks costs as much as reading 2,000 rows of the catalogue, and holds up
+  // other sessions. So a small catalogue is first asked whether there is any such table.
   return fmt::format(
       "SELECT pg_current_xact_id_if_assigned() AS number, (SELECT count(*) FROM "
-      "pg_prepared_statement()) AS statements, advised, "
+      "pg_prepared_statement()) AS statements, "
       "1 / (current_setting('xatm.branch') = 'writer' OR current_setting('xatm.branch') = 'reader' "
-      "AND current_setting('transaction_read_only')::bool)::int, (CASE WHEN "
-      "current_setting('fsync')::bool THEN unprotected ELSE 'xatm[!]xatm' END)::int, {} FROM ({}) "
-      "locks",
-      make_commits_durable, locks);
+      "AND current_setting('transaction_read_only')::bool)::int, (CASE WHEN NOT "
+      "current_setting('fsync')::bool THEN 'xatm[!]xatm' WHEN current_setting('xatm.branch') = "
+      "'reader' THEN NULL WHEN pg_relation_size('pg_catalog.pg_class') > 500000 OR EXISTS (SELECT "
+      "FROM pg_catalog.pg_class c WHERE {}) THEN ({}) END)::int, {}",
+      is_unprotected, written, make_commits_durable);
 }
 
 std::optional<Error> guards_objection(std::string_view resource, const Error& error) {

@@ -12,8 +12,12 @@
 
 namespace xatm::detail::postgres {
 
-/// Its columns are the server's `number` for the transaction, or NULL; how many `statements` the
-/// session has prepared; and whether a writer is `advised`, that is, holds an advisory lock.
+/// A condition on pg_class c: a table that a crash empties, or that another server commits.
+inline constexpr std::string_view is_unprotected =
+    "(c.relkind = 'f' OR c.relpersistence = 'u' AND c.relkind = 'r')";
+
+/// Its columns are the server's `number` for the transaction, or NULL, and how many `statements`
+/// the session has prepared.
 [[nodiscard]] std::string guard_query(const ResourceConfig& config);
 
 /// The value of xatm.branch in a branch that is intact.

@@ -55,6 +55,7 @@ void PostgresConnection::vet_server() {
       "SET TRANSACTION {}; "
       "SELECT current_setting('server_version_num')::int / 10000 AS major, pg_is_in_recovery() AS "
       "standby, current_setting('max_prepared_transactions')::int AS slots, "
+      "current_setting('default_transaction_deferrable')::bool AS defers, "
       "current_setting('fsync')::bool AS flushes, current_setting('data_sync_retry')::bool AS "
       "retries, current_setting('default_transaction_read_only')::bool AS read_only, (SELECT "
       "bool_and(extract(timezone FROM now() - n * interval '3 months') = 0) FROM "
@@ -76,6 +77,7 @@ void PostgresConnection::vet_server() {
     throw unsuitable(resource(), "could lose a prepared branch in a crash: fsync is off",
                      "turn fsync on");
   }
+  defers_ = row["defers"].as<bool>();
   if (row["retries"].as<bool>()) {
     object(unsuitable(resource(), "could lose commits after a failed flush: data_sync_retry is on",
                       "turn it off, its default, then restart PostgreSQL"));
@@ -113,6 +115,10 @@ void PostgresConnection::open_for_work(std::string tag) {
         "SELECT set_config('client_encoding', 'UTF8', false), set_config('DateStyle', 'ISO', "
         "false), {}",
         kept_settings));
+  }
+  if (!users.empty() || defers_) {
+    resumption_.insert(resumption_.begin(), fmt::format("START TRANSACTION {}", waits_for_nobody));
+    resumption_.emplace_back("END");
   }
   // The query also tells whether an administrator has made the database read-only since.
   reset_sql_ = fmt::format(
