@@ -20,8 +20,8 @@ std::filesystem::path write_config(const Site& site) {
   std::ofstream file{path};
   file << fmt::format("name = '{}'\nlog = '{}'\n", config.name, config.log.filename().string());
   for (const auto& [name, resource] : config.resources) {
-    file << fmt::format("[resources.{}]\nurl = '{}'\npassword_env = '{}'\n", name, resource.url,
-                        resource.password_env);
+    file << fmt::format("[resources.{}]\nurl = '{}'\npassword_env = '{}'\ntime_zone = 'UTC'\n",
+                        name, resource.url, resource.password_env);
   }
   return path;
 }

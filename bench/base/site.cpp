@@ -54,9 +54,11 @@ Site Site::create_in_sandbox() {
 Config Site::config() const {
   Config config{.name = name, .log = directory / "log"};
   config.resources[mysql_resource] = {.url = MysqlSession::url(mysql),
-                                      .password_env = mysql.password_env};
+                                      .password_env = mysql.password_env,
+                                      .time_zone = TimeZone::utc};
   config.resources[postgres_resource] = {.url = PostgresSession::url(postgres),
-                                         .password_env = postgres.password_env};
+                                         .password_env = postgres.password_env,
+                                         .time_zone = TimeZone::utc};
   return config;
 }
 

@@ -208,9 +208,10 @@ TEST_F(Unlogged, WriteIsRefusedAtTheVote) {
 
 TEST_F(Unlogged, TableTroublesNoJobThatDoesNotWriteIt) {
   commit_on(Server::postgres,
-            "SELECT * FROM credit FOR UPDATE; LOCK credit; UPDATE part SET n = n; INSERT INTO part "
-            "VALUES (2); SAVEPOINT s;"
-            "INSERT INTO credit VALUES (1); ROLLBACK TO s");
+            "SELECT * FROM credit FOR UPDATE; LOCK credit; UPDATE part SET n = n");
+  commit_on(
+      Server::postgres,
+      "INSERT INTO part VALUES (2); SAVEPOINT s; INSERT INTO credit VALUES (1); ROLLBACK TO s");
   EXPECT_EQ(ledger().sql().number("SELECT count(*) FROM part"), 1);
 }
 

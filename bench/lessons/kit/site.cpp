@@ -65,8 +65,10 @@ struct Site::State {
                     fmt::format("UPDATE {} SET cents = cents + $1 WHERE id = $2", table)});
     const Databases& way = routes.emplace_back(Databases{
         route(debited, Wire::mysql, pair.mysql), route(credited, Wire::postgres, pair.postgres)});
-    config.resources[debited] = {MysqlSession::url(way.mysql), way.mysql.password_env};
-    config.resources[credited] = {PostgresSession::url(way.postgres), way.postgres.password_env};
+    config.resources[debited] = {
+        MysqlSession::url(way.mysql), way.mysql.password_env, {}, TimeZone::utc};
+    config.resources[credited] = {
+        PostgresSession::url(way.postgres), way.postgres.password_env, {}, TimeZone::utc};
   }
 
   void add_broker() {

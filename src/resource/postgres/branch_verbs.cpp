@@ -92,7 +92,7 @@ PostgresConnection::Replies PostgresConnection::receive_ending(Verb verb,
   Replies replies = read_replies(Author::xatm, [&](Row row) {
     if (!guard && verb != Verb::rollback_active) {
       guard = std::move(row);
-    } else if (row.size() > 0 && row.columns().front() == "xatm_read_only") {
+    } else if (row.size() > 0 && row.columns().front() == "default_transaction_read_only") {
       wear_.spent |= row[0] != Value{"off"};
     }
   });

@@ -139,6 +139,7 @@ class PostgresConnection final : public Connection {
   std::string home_;  ///< The schema of xatm's tables, quoted.
   std::string tag_;
   std::string server_run_;
+  std::string synchronous_commit_;
   std::string reset_sql_;  ///< Undoes all that may be undone while the branch is still prepared.
   /// The rest, for when it has ended: others may not have its advisory locks sooner, and a role of
   /// session_sql could not finish it.

@@ -35,7 +35,7 @@ std::string guard_query(const ResourceConfig& config) {
       "('RowExclusiveLock', 'AccessExclusiveLock')",
       accepted, is_unprotected);
   // Listing the server's locks costs as much as reading 2,000 rows of the catalogue, and holds up
-  // other sessions. So a small catalogue is first asked whether there is any such table.
+  // other sessions. So a small catalogue is first asked whether any table of a user's is one.
   return fmt::format(
       "SELECT pg_current_xact_id_if_assigned() AS number, (SELECT count(*) FROM "
       "pg_prepared_statement()) AS statements, "
@@ -43,7 +43,7 @@ std::string guard_query(const ResourceConfig& config) {
       "AND current_setting('transaction_read_only')::bool)::int, (CASE WHEN NOT "
       "current_setting('fsync')::bool THEN 'xatm[!]xatm' WHEN current_setting('xatm.branch') = "
       "'reader' THEN NULL WHEN pg_relation_size('pg_catalog.pg_class') > 500000 OR EXISTS (SELECT "
-      "FROM pg_catalog.pg_class c WHERE {}) THEN ({}) END)::int, {}",
+      "FROM pg_catalog.pg_class c WHERE c.oid >= 16384 AND {}) THEN ({}) END)::int, {}",
       is_unprotected, written, make_commits_durable);
 }
 

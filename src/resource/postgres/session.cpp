@@ -77,6 +77,7 @@ void PostgresConnection::vet_server() {
     throw unsuitable(resource(), "could lose a prepared branch in a crash: fsync is off",
                      "turn fsync on");
   }
+  synchronous_commit_ = row[row.size() - 1].as<std::string>();
   defers_ = row["defers"].as<bool>();
   if (row["retries"].as<bool>()) {
     object(unsuitable(resource(), "could lose commits after a failed flush: data_sync_retry is on",
@@ -106,27 +107,24 @@ void PostgresConnection::open_for_work(std::string tag) {
     const std::string_view last = statement.tokens.back().text;
     resumption_.emplace_back(statement[0].text.data(), last.data() + last.size());
   });
-  const std::string kept_settings = fmt::format(
-      "set_config('application_name', '{}', false), {}, "
-      "set_config('default_transaction_read_only', 'on', false)",
-      tag_, make_commits_durable);
   if (!users.empty()) {
     resumption_.push_back(fmt::format(
         "SELECT set_config('client_encoding', 'UTF8', false), set_config('DateStyle', 'ISO', "
-        "false), {}",
-        kept_settings));
+        "false), set_config('application_name', '{}', false), {}",
+        tag_, make_commits_durable));
   }
   if (!users.empty() || defers_) {
     resumption_.insert(resumption_.begin(), fmt::format("START TRANSACTION {}", waits_for_nobody));
     resumption_.emplace_back("END");
   }
-  // The query also tells whether an administrator has made the database read-only since.
+  // SHOW tells whether an administrator has made the database read-only since.
   reset_sql_ = fmt::format(
       "SET TRANSACTION {}; CLOSE ALL; UNLISTEN *; DISCARD TEMP; DISCARD SEQUENCES; "
-      "RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL; {}; SET xatm.branch = ''{}; SELECT "
-      "current_setting('default_transaction_read_only') AS xatm_read_only, {}",
-      waits_for_nobody, own_settings(),
-      config.time_zone == TimeZone::server ? "" : "; SET TimeZone = UTC", kept_settings);
+      "RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL; SET application_name = '{}'; {}; "
+      "SET xatm.branch = ''{}; SET client_min_messages = warning; SET synchronous_commit = {}; "
+      "SHOW default_transaction_read_only; SET default_transaction_read_only = on",
+      waits_for_nobody, tag_, own_settings(),
+      config.time_zone == TimeZone::server ? "" : "; SET TimeZone = UTC", synchronous_commit_);
   const Row row = set_up(fmt::format(
       "{}; SELECT (SELECT relnamespace::regnamespace FROM pg_catalog.pg_class WHERE oid = "
       "to_regclass('xatm_anchor')), {}; {}",
