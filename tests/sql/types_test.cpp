@@ -245,6 +245,23 @@ TEST_P(EveryType, GoesAcrossAndBackExactlyOrIsRefused) {
 
 INSTANTIATE_TEST_SUITE_P(From, EveryType, both_servers, server_name);
 
+using Vectors = SqlTest;
+
+// An earlier server has no such type, and keeps the same bytes in a VARBINARY.
+TEST_F(Vectors, OfMysql9AreBytesOnEveryPath) {
+  const bool has_type =
+      orders().sql().number("SELECT 0 /*!90000 + 1 */") == 1 && orders().is_oracle_mysql();
+  orders().create_table(has_type ? "t (v VECTOR(2))" : "t (v VARBINARY(8))");
+  orders().sql().run("INSERT INTO t VALUES (X'0000C03F00000040')");
+  for (const Path path : {Path::query, Path::large}) {
+    commit_on(Server::mysql, [&](const Branch& branch) {
+      send_by(path, branch, "INSERT INTO t VALUES (?)",
+              {send_by(path, branch, "SELECT v FROM t", {})[0][0]});
+    });
+  }
+  EXPECT_EQ(orders().sql().column("SELECT HEX(v) FROM t"), Strings(3, "0000C03F00000040"));
+}
+
 using WholeDecimals = SqlTest;
 
 TEST_F(WholeDecimals, AreNotIntegersToMysql) {
