@@ -315,7 +315,8 @@ std::string qualify_own_tables(std::string_view sql, Lexis lexis, std::string_vi
 }
 
 std::size_t line_of(std::string_view sql, std::string_view part) {
-  return 1 + static_cast<std::size_t>(std::count(sql.data(), part.data(), '\n'));
+  const auto offset = static_cast<std::size_t>(part.data() - sql.data());
+  return 1 + static_cast<std::size_t>(std::ranges::count(sql.substr(0, offset), '\n'));
 }
 
 }  // namespace xatm::detail

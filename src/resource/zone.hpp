@@ -54,9 +54,9 @@ class Zones {
 
   /// `rules` makes the zone if `name` is new.
   template <class Rules>
-  [[nodiscard]] const Zone& named(const std::string& name, Rules rules) {
+  [[nodiscard]] const Zone& named(const std::string& name, const Rules& rules) {
     const std::lock_guard lock{mutex_};
-    return zones_.try_emplace(name, std::move(rules)).first->second;
+    return zones_.try_emplace(name, rules).first->second;
   }
 
  private:

@@ -29,5 +29,13 @@ bug 'a fence that ends no session' 'crash *FenceCrash*' src/manager/fence.cpp \
   'lingering.merge(driver.sessions(connection, database, owner));' 'static_cast<void>(owner);'
 bug 'an unproved vote' 'servers PreparedGuard.*' src/resource/postgres/guard.cpp \
   '"1 / (current_setting(' '"(current_setting('
+bug 'a MySQL session that is not reset' 'sql *SessionState*' src/resource/mysql/session.cpp \
+  'if (!wear_.changed) {' 'if (true) {'
+bug 'a PostgreSQL session that is not reset' 'sql *SessionState*' src/resource/postgres/session.cpp \
+  'RESET ROLE; RESET ALL; ' 'RESET ROLE; '
+bug 'a write to MyISAM that is sent' 'sql Untransactional.*' src/resource/mysql/catalogue.cpp \
+  'writes.any() && found.unsafe_engine && ' 'false && '
+bug "a job's own COMMIT that is sent" 'sql OwnEnding.*' src/resource/postgres/statements.cpp \
+  'if (ends_transaction(statement)) {' 'if (ends_transaction(statement) && false) {'
 bug 'one phase on MariaDB with a binary log' 'servers *WithBinaryLog*/Local' \
   src/resource/mysql/connection.hpp ' || !server_.has_binary_log' ' || true'

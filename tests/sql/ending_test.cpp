@@ -78,10 +78,11 @@ TEST_F(OwnEnding, AnErrorInAFileNamesItsStatement) {
   orders().sql().run("CREATE PROCEDURE two() BEGIN SELECT 1; SELECT 2; END");
   const std::string insert = add_to_journal(1) + ";\n";
   for (const std::string& bad : {insert, std::string{"SELEC 'é';\n"}}) {
-    const Finished mysql = exec_files("CALL two();\n" + insert + "\n-- again\n" + bad, "SELECT 1");
+    const std::string rest = fmt::format("{}\n-- again\n{}", insert, bad);
+    const Finished mysql = exec_files("CALL two();\n" + rest, "SELECT 1");
     EXPECT_TRUE(exited(mysql, 1, "(in statement 3, on line 5)"));
     EXPECT_TRUE(exited(mysql, 1, "debit.sql"));
-    const Finished postgres = exec_files("DO 0", "SELECT 'ééé';\n" + insert + "\n-- again\n" + bad);
+    const Finished postgres = exec_files("DO 0", "SELECT 'ééé';\n" + rest);
     EXPECT_TRUE(exited(postgres, 1, "(in statement 3, on line 5)"));
     EXPECT_TRUE(exited(postgres, 1, "credit.sql"));
   }

@@ -155,6 +155,37 @@ bool touches_session(const Statement& statement, std::size_t index) {
   return variable || token.is({"NEXTVAL", "SETVAL"}) || (token.is({"NEXT"}) && next.is({"VALUE"}));
 }
 
+bool begins_insert(const Statement& statement, std::size_t index) {
+  return (is_verb(statement, index, {"INSERT", "REPLACE"}) && !statement[index + 1].is({"("})) ||
+         (statement[index].is({"INTO"}) && statement[index + 1].is({"TABLE"}));  // of LOAD DATA
+}
+
+/// Returns the index of the last token of the table's name.
+std::size_t add_insert(const Statement& statement, std::size_t index, const std::string& database,
+                       References& references) {
+  const Writes writes = inserts | (statement[index].is({"REPLACE"}) ? deletes : Writes{}) |
+                        (statement.mentions({"DUPLICATE"}) ? updates : Writes{});
+  for (++index; is_modifier(statement[index]) || statement[index].is({"INTO", "TABLE"});) {
+    ++index;
+  }
+  references.tables[read_name(statement, index, database)] |= writes;
+  return index - 1;
+}
+
+bool begins_call(const Statement& statement, std::size_t index) {
+  const Token& token = statement[index];
+  const std::size_t next = index + (statement[index + 1].is({"."}) ? 3 : 1);
+  return token.is_name() && !statement[index - 1].is({"."}) &&
+         (statement[next].is({"("}) || statement[index - 1].is({"CALL"})) &&
+         !token.is({"VALUES", "IN", "AND", "OR", "NOT", "EXISTS", "FROM", "SELECT"});
+}
+
+bool is_dynamic_sql(const Statement& statement, std::size_t index) {
+  return statement[index].kind == Token::Kind::string &&
+         statement[index - 1].is({"FROM", "IMMEDIATE"}) &&
+         statement.mentions({"PREPARE", "EXECUTE"});
+}
+
 }  // namespace
 
 void References::add(const Statement& statement, const std::string& database) {
@@ -166,33 +197,18 @@ void References::add(const Statement& statement, const std::string& database) {
     }
   }
   for (std::size_t index = 0; index < statement.size(); ++index) {
-    const Token& token = statement[index];
     changes_session = changes_session || touches_session(statement, index);
-    if (is_verb(statement, index, {"UPDATE", "DELETE"})) {
-      const bool update = token.is({"UPDATE"});
-      add_changes(update ? head_of_update(statement, index) : head_of_delete(statement, index),
-                  uses, update ? updates : deletes, *this);
-    } else if ((is_verb(statement, index, {"INSERT", "REPLACE"}) &&
-                !statement[index + 1].is({"("})) ||
-               (token.is({"INTO"}) && statement[index + 1].is({"TABLE"}))) {  // of LOAD DATA
-      const Writes writes = inserts | (token.is({"REPLACE"}) ? deletes : Writes{}) |
-                            (statement.mentions({"DUPLICATE"}) ? updates : Writes{});
-      for (++index; is_modifier(statement[index]) || statement[index].is({"INTO", "TABLE"});) {
-        ++index;
-      }
-      tables[read_name(statement, index, database)] |= writes;
-      --index;
-    } else if (token.is_name() && !statement[index - 1].is({"."})) {
-      std::size_t next = index + (statement[index + 1].is({"."}) ? 3 : 1);
-      const bool called = statement[next].is({"("}) || statement[index - 1].is({"CALL"});
-      if (called && !token.is({"VALUES", "IN", "AND", "OR", "NOT", "EXISTS", "FROM", "SELECT"})) {
-        next = index;
-        routines.insert(read_name(statement, next, database));
-      }
-    } else if (token.kind == Token::Kind::string &&
-               statement[index - 1].is({"FROM", "IMMEDIATE"}) &&
-               statement.mentions({"PREPARE", "EXECUTE"})) {
-      for_each_statement(token.unquoted(), {Dialect::mysql, true},
+    if (is_verb(statement, index, {"UPDATE"})) {
+      add_changes(head_of_update(statement, index), uses, updates, *this);
+    } else if (is_verb(statement, index, {"DELETE"})) {
+      add_changes(head_of_delete(statement, index), uses, deletes, *this);
+    } else if (begins_insert(statement, index)) {
+      index = add_insert(statement, index, database, *this);
+    } else if (begins_call(statement, index)) {
+      std::size_t name = index;
+      routines.insert(read_name(statement, name, database));
+    } else if (is_dynamic_sql(statement, index)) {
+      for_each_statement(statement[index].unquoted(), {Dialect::mysql, true},
                          [&](const Statement& inner) { add(inner, database); });
     }
   }

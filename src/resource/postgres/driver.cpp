@@ -175,8 +175,8 @@ class PostgresDriver final : public Driver {
     };
     const auto other = open();
     bool own = other->session() != connection.session();
-    for (int round = 0; own && round < 8; ++round) {
-      own = keeps_session(connection) && keeps_session(connection) && keeps_session(*other);
+    for (int round = 0; own && round < 24; ++round) {  // unevenly, in case it takes turns
+      own = keeps_session(round % 3 == 2 ? *other : connection);
     }
     if (!own) {
       throw unsuitable(
