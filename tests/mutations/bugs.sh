@@ -34,7 +34,7 @@ bug 'a MySQL session that is not reset' 'sql *SessionState*' src/resource/mysql/
 bug 'a PostgreSQL session that is not reset' 'sql *SessionState*' src/resource/postgres/session.cpp \
   'RESET ROLE; RESET ALL; ' 'RESET ROLE; '
 bug 'a write to MyISAM that is sent' 'sql Untransactional.*' src/resource/mysql/catalogue.cpp \
-  'writes.any() && found.unsafe_engine && ' 'false && '
+  'writes.any() && found.unsafe_engine &&' 'false &&'
 bug "a job's own COMMIT that is sent" 'sql OwnEnding.*' src/resource/postgres/statements.cpp \
   'if (ends_transaction(statement)) {' 'if (ends_transaction(statement) && false) {'
 bug 'one phase on MariaDB with a binary log' 'servers *WithBinaryLog*/Local' \

@@ -28,6 +28,7 @@ void PostgresConnection::close_work() {
     owe("SET CONSTRAINTS ALL IMMEDIATE");
     owe("RESET SESSION AUTHORIZATION");
     owe("RESET ROLE");
+    owe("SET LOCAL jit = off");  // or the job's planner settings could have the guard compiled
   }
 }
 
