@@ -10,8 +10,16 @@ namespace xatm::detail {
 namespace {
 
 /// The version is written last, so that it vouches for the tables before it.
-std::vector<std::string> statements_for(const TableSet& tables, Dialect dialect) {
-  std::vector<std::string> statements = tables.ddl;
+std::vector<std::string> statements_for(const TableSet& tables, Dialect dialect,
+                                        std::optional<std::uint32_t> on_record) {
+  std::vector<std::string> statements = on_record ? tables.upgrade : std::vector<std::string>{};
+  statements.insert(statements.end(), tables.ddl.begin(), tables.ddl.end());
+  if (on_record) {
+    statements.push_back(
+        fmt::format("UPDATE xatm_format SET format = {1} WHERE part = '{0}' AND format < {1}",
+                    tables.part, tables.format));
+    return statements;
+  }
   statements.push_back(
       fmt::format("CREATE TABLE IF NOT EXISTS xatm_format (part VARCHAR(32) PRIMARY KEY, format "
                   "INT NOT NULL){}",
@@ -97,11 +105,11 @@ void Local::define(std::span<const std::string> statements) const {
 }
 
 void Local::ensure(const TableSet& tables) const {
-  const std::vector<std::string> statements = statements_for(tables, dialect());
+  std::optional<std::uint32_t> format;
   try {
-    const auto format = format_on_record(*this, tables.part);
-    if (!format) {
-      define(statements);
+    format = format_on_record(*this, tables.part);
+    if (!format || *format < tables.format) {
+      define(statements_for(tables, dialect(), format));
     } else if (*format > tables.format) {
       throw Error{Errc::newer_format,
                   fmt::format("the '{}' tables on resource '{}' have format {}, and this release "
@@ -116,7 +124,7 @@ void Local::ensure(const TableSet& tables) const {
     throw Error{Errc::access_denied, "cannot use xatm's own tables: " + error.cause(),
                 fmt::format("have an administrator run this in that database, and grant this "
                             "account SELECT, INSERT, UPDATE and DELETE on each table: {};",
-                            fmt::join(statements, "; ")),
+                            fmt::join(statements_for(tables, dialect(), format), "; ")),
                 error.server_code()};
   }
 }

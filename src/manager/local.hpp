@@ -32,6 +32,9 @@ struct TableSet {
   std::string_view part;
   std::uint32_t format = 1;
   std::vector<std::string> ddl;  ///< Each may be run again, or by many at once.
+  /// What brings tables of any earlier format up to this one, under the same rule. It runs before
+  /// `ddl`.
+  std::vector<std::string> upgrade{};
 };
 
 /// Local transactions on one resource, from the Manager's pool. Thread-safe, and cheap to make.
@@ -59,7 +62,7 @@ class Local {
   /// that fails because what it makes is already there counts as done.
   void define(std::span<const std::string> statements) const;
 
-  /// Makes the tables unless their version is on record.
+  /// Makes or upgrades the tables, unless their version is on record.
   /// @throws Error  Errc::newer_format; or Errc::access_denied, with the DDL to hand over.
   void ensure(const TableSet& tables) const;
 

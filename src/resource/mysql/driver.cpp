@@ -215,7 +215,9 @@ class MysqlDriver final : public Driver {
     if (error.server_code() == "1146") {
       return Fault::no_such_table;
     }
-    return error.server_code() == "1062" ? Fault::already_exists : Fault::other;
+    const std::string& code = error.server_code();  // of a column, an index or a row
+    return code == "1060" || code == "1061" || code == "1062" ? Fault::already_exists
+                                                              : Fault::other;
   }
 
  private:
