@@ -6,6 +6,8 @@ target_link_libraries(xatm_remote_tests PRIVATE xatm_test_support GTest::gtest_m
 if(TARGET xatm_flex AND TARGET xatm_lock)
   target_sources(xatm_remote_tests PRIVATE remote_redis_etcd_test.cpp)
   target_link_libraries(xatm_remote_tests PRIVATE xatm::flex)
+  target_compile_definitions(xatm_remote_tests PRIVATE
+    XATM_SANDBOX_SCRIPT="${PROJECT_SOURCE_DIR}/scripts/sandbox")
 endif()
 add_test(NAME AnotherHost
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/isolated" "$<TARGET_FILE:xatm_remote_tests>")
