@@ -22,14 +22,26 @@ detail::TableSet fence_table(Dialect dialect) {
                  "NOT NULL)"}};
 }
 
-/// Returns the highest token so far. The row stays locked, so a holder that passes here and then
-/// stalls still commits before any later holder can read.
+/// Returns the highest token so far, and unless that is `token`, the transaction must not commit.
+/// The row stays locked, so a holder that passes here and then stalls still commits before any
+/// later holder can read.
 std::int64_t raise_fence(const Branch& branch, const Bytes& key, std::int64_t token) {
   if (detail::dialect_of(branch) == Dialect::mysql) {
+    // After a restart, InnoDB locks only the rows that a prepared branch has changed. So that even
+    // an unchanged token changes its row, it is stored as its complement, and then turned back.
     branch.exec(
-        "INSERT INTO xatm_fence VALUES (?, ?) ON DUPLICATE KEY UPDATE token = GREATEST(token, ?)",
+        "INSERT INTO xatm_fence VALUES (?, -1 - ?) ON DUPLICATE KEY UPDATE token = -1 - "
+        "GREATEST(token, ?)",
         key, token, token);
-    return branch.query("SELECT token FROM xatm_fence WHERE lock_key = ? FOR UPDATE", key)[0][0]
+    // An UPDATE or a SELECT would change what FOUND_ROWS() tells the user's SQL.
+    constexpr std::uint64_t row_changed = 2;
+    if (branch.exec("INSERT INTO xatm_fence VALUES (?, ?) ON DUPLICATE KEY UPDATE token = IF(token "
+                    "= -1 - ?, ?, token)",
+                    key, token, token, token) == row_changed) {
+      return token;
+    }
+    return branch
+        .query("SELECT -1 - token FROM xatm_fence WHERE lock_key = ? FOR UPDATE", key)[0][0]
         .as<std::int64_t>();
   }
   return branch
@@ -52,7 +64,7 @@ void Fence::check(Transaction& transaction, std::string_view key, std::int64_t t
   // What attempt() throws dooms the transaction.
   branch.state().attempt([&](const detail::Connection&) { detail::locks::require_lock_key(key); });
   const std::int64_t highest = raise_fence(branch, detail::as_bytes(key), token);
-  if (highest > token) {
+  if (highest != token) {
     branch.state().attempt([&](const detail::Connection&) {
       throw Error{Errc::stale_token,
                   fmt::format("token {} of the lock '{}' is stale: token {} has written since",
