@@ -1,8 +1,8 @@
 #include "supervised.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,27 +18,47 @@ void require_system(bool succeeded) {
   }
 }
 
+/// In the child of a fork. Returns only if it fails, with errno set.
+///
 /// The command leads the new group, so one that makes a group for itself, as `timeout` does, stays
 /// in it. It starts with no signal blocked, and with those that only xatm ignores at their default.
-pid_t spawn_as_leader(std::vector<std::string>& command) {
+void become_command(const std::vector<char*>& words, const Guard& guard, pid_t parent) {
+  // The child tells the guard itself. Were that left to xatm, which may be killed at any moment,
+  // the command could start with no guard. The kernel's signal is for when both are killed.
+  if (::setpgid(0, 0) != 0 || !guard.watch_caller() || ::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
+      ::getppid() != parent) {
+    return;
+  }
+  static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
+  static_cast<void>(std::signal(SIGTTOU, SIG_DFL));
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  ::execvp(words[0], words.data());
+}
+
+pid_t spawn_guarded(std::vector<std::string>& command, const Guard& guard) {
   std::vector<char*> words(command.size() + 1);
   for (std::size_t index = 0; index < command.size(); ++index) {
     words[index] = command[index].data();
   }
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(
-      &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigaddset(&signals, SIGPIPE);
-  ::sigaddset(&signals, SIGTTOU);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  pid_t pid = 0;
-  const int error = ::posix_spawnp(&pid, words[0], nullptr, &attributes, words.data(), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  if (error != 0) {
+  std::array<int, 2> ends{};
+  require_system(::pipe2(ends.data(), O_CLOEXEC) == 0);
+  const detail::UniqueFd failures{ends[0]};
+  detail::UniqueFd childs_end{ends[1]};
+  const pid_t parent = ::getpid();
+  const pid_t pid = ::fork();
+  require_system(pid >= 0);
+  int error = 0;
+  if (pid == 0) {
+    become_command(words, guard, parent);
+    error = errno;
+    std::ignore = ::write(childs_end.get(), &error, sizeof error);
+    ::_exit(1);
+  }
+  childs_end = {};
+  if (::read(failures.get(), &error, sizeof error) > 0) {
+    ::waitpid(pid, nullptr, 0);
     throw std::system_error{error, std::generic_category()};
   }
   return pid;
@@ -54,8 +74,9 @@ pid_t spawn_as_leader(std::vector<std::string>& command) {
   ::prctl(PR_SET_NAME, "lock-guard");
   pid_t group = 0;
   char nothing = 0;
+  std::ignore = ::write(lifeline, &nothing, 1);
   if (::read(lifeline, &group, sizeof group) == sizeof group &&
-      ::read(lifeline, &nothing, 1) == 0) {
+      ::read(lifeline, &nothing, 1) <= 0) {
     ::kill(-group, SIGKILL);
   }
   ::_exit(0);
@@ -65,8 +86,8 @@ pid_t spawn_as_leader(std::vector<std::string>& command) {
 
 Guard::Guard() {
   std::array<int, 2> ends{};
-  require_system(::pipe2(ends.data(), O_CLOEXEC) == 0);
-  const detail::UniqueFd watched{ends[0]};
+  require_system(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
+  detail::UniqueFd watched{ends[0]};
   lifeline_ = detail::UniqueFd{ends[1]};
   pid_ = ::fork();
   require_system(pid_ >= 0);
@@ -74,6 +95,9 @@ Guard::Guard() {
     ::close(ends[1]);
     stand_guard(ends[0]);
   }
+  watched = {};
+  char ready = 0;
+  std::ignore = ::read(lifeline_.get(), &ready, 1);  // If it has died, watch_caller() fails.
 }
 
 Guard::~Guard() {
@@ -83,8 +107,9 @@ Guard::~Guard() {
   }
 }
 
-void Guard::watch(pid_t group) const {
-  std::ignore = ::write(lifeline_.get(), &group, sizeof group);
+bool Guard::watch_caller() const noexcept {
+  const pid_t group = ::getpid();
+  return ::send(lifeline_.get(), &group, sizeof group, MSG_NOSIGNAL) == sizeof group;
 }
 
 Supervised::Supervised(std::vector<std::string> command)
@@ -94,8 +119,7 @@ Supervised::Supervised(std::vector<std::string> command)
   static_cast<void>(std::signal(SIGTTOU, SIG_IGN));
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If ignored, it would take the status along.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);                // To hear of its orphans' ends.
-  pid_ = spawn_as_leader(command);
-  guard_.watch(pid_);
+  pid_ = spawn_guarded(command, guard_);
 }
 
 Supervised::~Supervised() {

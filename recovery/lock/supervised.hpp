@@ -17,13 +17,15 @@ constexpr int signalled = 128;
 /// A process that kills a process group if this one dies, even of SIGKILL.
 class Guard {
  public:
+  /// Returns once the process is ready.
   Guard();
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
   /// Leaves the group alone.
   ~Guard();
 
-  void watch(pid_t group) const;
+  /// For the child of a fork that leads a new group. It is safe in a signal handler.
+  [[nodiscard]] bool watch_caller() const noexcept;
 
  private:
   detail::UniqueFd lifeline_;
