@@ -54,29 +54,29 @@ std::string_view reason_for(lock::Loss loss) {
   }
 }
 
-/// The holder is told with a sixth of the TTL left, so all of this ends before the lease does.
-void stop(Supervised& command, const Signals& signals, Millis ttl) {
-  const auto end = Clock::now() + ttl / 8;
+/// The holder is told with a sixth of the term left, so all of this ends before the lease does.
+void stop(Supervised& command, const Signals& signals, Millis term) {
+  const auto end = Clock::now() + term / 8;
   command.signal(SIGTERM);
   while (!command.group_is_gone() && Clock::now() < end) {
     static_cast<void>(signals.next(std::chrono::ceil<Millis>(end - Clock::now())));
   }
   command.signal(SIGKILL);
   while (!command.status()) {
-    static_cast<void>(signals.next(ttl));
+    static_cast<void>(signals.next(term));
   }
 }
 
 /// Nothing if the lock was lost first. A signal may end a shell sooner than its children, and they
 /// then get one more TTL under the lock.
 std::optional<int> see_through(Supervised& command, const detail::locks::Hold& hold,
-                               const Signals& signals, Millis ttl) {
+                               const Signals& signals, Millis ttl, Millis term) {
   bool told_to_end = false;
   std::optional<detail::Deadline> stragglers_until;
   for (;;) {
     const auto status = command.status();
     if (!hold.held()) {  // Even if it has ended, it may have run on without the lock.
-      stop(command, signals, ttl);
+      stop(command, signals, term);
       return std::nullopt;
     }
     if (status) {
@@ -109,26 +109,26 @@ ExitStatus run_locked(const LockArguments& arguments) {
     loss = how;
     ::kill(::getpid(), SIGCHLD);
   };
-  const Millis ttl = arguments.servers.ttl;
-  detail::locks::Keeper keeper{detail::locks::open_backend(arguments.servers), ttl};
+  detail::locks::Keeper keeper{detail::locks::open_backend(arguments.servers)};
   std::optional<int> interruption;
   const auto interrupted = [&] {
     interruption = interruption ? interruption : signals.next({});
     return interruption.has_value();
   };
-  const auto hold = keeper.take(arguments.key, arguments.wait, options, interrupted);
+  const auto [hold, closed_for] = keeper.take(arguments.key, arguments.wait, options, interrupted);
   if (interrupted()) {
     return ExitStatus{signalled + *interruption};
   }
   if (!hold) {
-    throw detail::locks::still_held(arguments.key, arguments.wait);
+    throw detail::locks::still_held(arguments.key, arguments.wait, closed_for);
   }
 
   ::setenv("XATM_LOCK_KEY", arguments.key.c_str(), 1);
   ::setenv("XATM_LOCK_TOKEN", std::to_string(hold->claim().token).c_str(), 1);
   try {
     Supervised command{arguments.command};
-    if (const auto status = see_through(command, *hold, signals, ttl)) {
+    if (const auto status =
+            see_through(command, *hold, signals, arguments.servers.ttl, keeper.term())) {
       return ExitStatus{*status};
     }
   } catch (const std::system_error& error) {

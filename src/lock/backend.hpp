@@ -19,6 +19,7 @@ struct Claim {
   std::string owner{};  ///< Random, and never used again.
   Timestamp made{};     ///< Orders the waiters on Redis.
   std::int64_t token = 0;
+  std::int64_t queued_at = 0;  ///< On etcd, its key's create revision, once that is known.
 };
 
 /// Polled during a wait, which ends once it returns true.
@@ -33,6 +34,9 @@ struct Grant {
 struct Busy {
   /// Returns by about the deadline, and sooner if another attempt is worth making.
   std::function<void(Deadline, const Interrupted&)> wait{};
+  /// If not 0, no holder is known, but a server may have forgotten one, and grants nothing for
+  /// this long.
+  Millis closed_for{};
 };
 
 using Attempt = std::variant<Grant, Busy>;
@@ -58,12 +62,13 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  virtual Attempt attempt(const Claim& claim, IfBusy if_busy) = 0;
+  /// How long after a grant or a renewal was sent the lock is sure not to pass on: at most the TTL.
+  [[nodiscard]] virtual Millis term() const = 0;
+
+  virtual Attempt attempt(Claim& claim, IfBusy if_busy) = 0;
   /// Releases the lock, or leaves its queue.
   virtual void withdraw(const Claim& claim) = 0;
-  /// Sends nothing, but sees to it that the claim does not last.
-  virtual void forget(const Claim& claim) = 0;
-  /// The heartbeat, which is due even with no claims.
+  /// A claim that is not renewed ends within the TTL.
   virtual std::vector<Renewal> renew(std::span<const Claim> claims) = 0;
 
   /// By key. An empty `only_key` lists all.

@@ -42,8 +42,7 @@ void Lock::release() noexcept {
 }
 
 Client::Client(const Config& config)
-    : keeper_{std::make_unique<detail::locks::Keeper>(detail::locks::open_backend(config),
-                                                      config.ttl)} {}
+    : keeper_{std::make_unique<detail::locks::Keeper>(detail::locks::open_backend(config))} {}
 
 Client::Client(Client&& other) noexcept = default;
 
@@ -66,14 +65,14 @@ detail::locks::Keeper& Client::keeper() const {
 }
 
 std::optional<Lock> Client::try_acquire(std::string_view key, const Options& options) {
-  auto hold = keeper().take(key, {}, options);
+  auto hold = keeper().take(key, {}, options).hold;
   return hold ? std::optional<Lock>{std::move(hold)} : std::nullopt;
 }
 
 Lock Client::acquire(std::string_view key, std::chrono::milliseconds wait, const Options& options) {
-  auto hold = keeper().take(key, wait, options);
+  auto [hold, closed_for] = keeper().take(key, wait, options);
   if (!hold) {
-    throw detail::locks::still_held(key, wait);
+    throw detail::locks::still_held(key, wait, closed_for);
   }
   return Lock{std::move(hold)};
 }

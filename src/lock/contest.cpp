@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <optional>
 #include <thread>
 
 namespace xatm::detail::locks {
@@ -10,27 +11,27 @@ namespace {
 constexpr std::chrono::seconds longest_outage{5};
 constexpr Millis pause_in_outage{50};
 
-std::optional<Grant> keep_attempting(Backend& backend, const Claim& claim, Millis ttl, Millis wait,
-                                     const Interrupted& interrupted) {
+Attempt keep_attempting(Backend& backend, Claim& claim, Millis wait,
+                        const Interrupted& interrupted) {
   const Deadline end = Clock::now() + wait;
   const IfBusy if_busy = wait > Millis::zero() ? IfBusy::queue : IfBusy::leave;
   std::optional<Deadline> failing_since;
   while (!interrupted()) {
     const Deadline began = Clock::now();
     try {
-      const Attempt attempt = backend.attempt(claim, if_busy);
+      Attempt attempt = backend.attempt(claim, if_busy);
       if (const auto* grant = std::get_if<Grant>(&attempt)) {
-        if (Clock::now() < grant->leased_at + ttl * 2 / 3) {
+        if (Clock::now() < grant->leased_at + backend.term() * 2 / 3) {
           return *grant;
         }
         throw Error{Errc::unreachable,
-                    fmt::format("the lock's servers took most of its TTL of {} to grant it",
-                                format_duration(ttl)),
+                    fmt::format("the lock's servers took most of {} to grant it",
+                                format_duration(backend.term())),
                     "check the servers and the network, or use a longer TTL"};
       }
       failing_since.reset();
       if (Clock::now() >= end) {
-        break;
+        return attempt;
       }
       std::get<Busy>(attempt).wait(end, interrupted);
     } catch (const Error& error) {
@@ -44,31 +45,24 @@ std::optional<Grant> keep_attempting(Backend& backend, const Claim& claim, Milli
       std::this_thread::sleep_for(pause_in_outage);
     }
   }
-  return std::nullopt;
+  return Busy{};
 }
 
 }  // namespace
 
-std::optional<Grant> contest(Backend& backend, const Claim& claim, Millis ttl, Millis wait,
-                             const Interrupted& interrupted) {
-  std::optional<Grant> grant;
-  try {
-    grant = keep_attempting(backend, claim, ttl, wait, interrupted);
-  } catch (...) {
-    backend.forget(claim);  // Asking servers that have just failed would double the wait.
-    throw;
-  }
-  if (!grant) {
+Attempt contest(Backend& backend, Claim& claim, Millis wait, const Interrupted& interrupted) {
+  // After a failure the claim is left to expire: asking the servers again would double the wait.
+  Attempt last = keep_attempting(backend, claim, wait, interrupted);
+  if (std::holds_alternative<Busy>(last)) {
     withdraw_quietly(backend, claim);
   }
-  return grant;
+  return last;
 }
 
 void withdraw_quietly(Backend& backend, const Claim& claim) noexcept {
   try {
     backend.withdraw(claim);
-  } catch (const std::exception&) {
-    backend.forget(claim);
+  } catch (const std::exception&) {  // It expires.
   }
 }
 

@@ -16,19 +16,19 @@ Millis time_until(Deadline deadline) { return std::chrono::ceil<Millis>(deadline
 
 }  // namespace
 
-Keeper::Keeper(std::unique_ptr<Backend> backend, Millis ttl)
+Keeper::Keeper(std::unique_ptr<Backend> backend)
     : backend_{std::move(backend)},
-      ttl_{ttl},
+      term_{backend_->term()},
       watcher_{Periodic::until_woken, [this] { return watch(); }},
-      heartbeat_{ttl / 3, [this] { return beat(); }} {}
+      heartbeat_{term_ / 3, [this] { return beat(); }} {}
 
 Keeper::~Keeper() {
   std::unique_lock lock{mutex_};
   told_.wait(lock, [this] { return being_told_.empty(); });  // It may yet wake the heartbeat.
 }
 
-std::unique_ptr<Hold> Keeper::take(std::string_view key, Millis wait, const lock::Options& options,
-                                   const Interrupted& interrupted) {
+Taken Keeper::take(std::string_view key, Millis wait, const lock::Options& options,
+                   const Interrupted& interrupted) {
   require_lock_key(key);
   if (wait < Millis::zero() || options.max_hold <= Millis::zero()) {
     throw Error{Errc::usage, "the wait is negative, or the maximum hold is not positive",
@@ -37,9 +37,10 @@ std::unique_ptr<Hold> Keeper::take(std::string_view key, Millis wait, const lock
   const Uncancellable whole;
   Claim claim{std::string{key}, fmt::format("{:016x}{:016x}", random_bits(), random_bits()),
               wall_time()};
-  const auto grant = contest(*backend_, claim, ttl_, std::min(wait, century), interrupted);
-  if (!grant) {
-    return nullptr;
+  const Attempt last = contest(*backend_, claim, std::min(wait, century), interrupted);
+  const auto* grant = std::get_if<Grant>(&last);
+  if (grant == nullptr) {
+    return {nullptr, std::get<Busy>(last).closed_for};
   }
   claim.token = grant->token;
   auto hold = std::make_unique<Hold>(*this, claim);
@@ -50,15 +51,15 @@ std::unique_ptr<Hold> Keeper::take(std::string_view key, Millis wait, const lock
   if (trusted_until(tenure) < watches_at_) {
     watcher_.wake();
   }
-  if (now > tenure.leased_at + ttl_ / 3) {
+  if (now > tenure.leased_at + term_ / 3) {
     heartbeat_.wake();
   }
-  return hold;
+  return {std::move(hold)};
 }
 
-// The last sixth of the TTL is for the holder to stop in, and for clocks that run at other rates.
+// The last sixth of the term is for the holder to stop in, and for clocks that run at other rates.
 Deadline Keeper::trusted_until(const Tenure& tenure) const {
-  return std::min(tenure.longest, tenure.leased_at + ttl_ * 5 / 6);
+  return std::min(tenure.longest, tenure.leased_at + term_ * 5 / 6);
 }
 
 std::optional<lock::Loss> Keeper::loss_of(const Tenure& tenure) const {
@@ -83,7 +84,6 @@ void Keeper::release(const Claim& claim) noexcept {
   const auto tenure = tenures_.extract(claim.owner);
   if (teller_ == std::this_thread::get_id()) {
     if (tenure) {  // A silent server must not keep the other holders from being told.
-      backend_->forget(claim);
       released_.push_back(claim);
       heartbeat_.wake();
     }
@@ -96,23 +96,19 @@ void Keeper::release(const Claim& claim) noexcept {
   }
 }
 
-// A lost lock is let go only when its lease would have ended: its holder may still be stopping.
-std::vector<Claim> Keeper::claims_to_renew(Deadline& next_beat) {
+// A lost lock is left to expire: its holder may still be stopping.
+std::vector<Claim> Keeper::claims_to_renew() {
   std::vector<Claim> claims;
   const std::lock_guard lock{mutex_};
-  for (auto& [owner, tenure] : tenures_) {
+  for (const auto& [owner, tenure] : tenures_) {
     if (!loss_of(tenure)) {
       claims.push_back(tenure.claim);
-    } else if (Clock::now() < tenure.leased_at + ttl_) {
-      next_beat = std::min(next_beat, tenure.leased_at + ttl_);
-    } else if (!std::exchange(tenure.forgotten, true)) {
-      backend_->forget(tenure.claim);
     }
   }
   return claims;
 }
 
-// These have been forgotten already, so it is only quicker, and one failure ends the attempt.
+// These would expire anyway, so it is only quicker, and one failure ends the attempt.
 void Keeper::withdraw_released() {
   std::unique_lock lock{mutex_};
   const std::vector<Claim> claims = std::exchange(released_, {});
@@ -124,10 +120,10 @@ void Keeper::withdraw_released() {
 
 Millis Keeper::beat() {
   const Deadline began = Clock::now();
-  const Deadline retry = began + ttl_ / 20;
-  Deadline next = began + ttl_ / 3;
+  const Deadline retry = began + term_ / 20;
+  Deadline next = began + term_ / 3;
   try {
-    const std::vector<Claim> claims = claims_to_renew(next);
+    const std::vector<Claim> claims = claims_to_renew();
     const std::vector<Renewal> renewals = backend_->renew(claims);
     std::unique_lock lock{mutex_};
     for (std::size_t index = 0; index < claims.size(); ++index) {
@@ -155,7 +151,7 @@ Millis Keeper::beat() {
 Millis Keeper::watch() {
   std::unique_lock lock{mutex_};
   // It wakes even with nothing to watch, so that taking a lock seldom has to wake it.
-  Deadline next = Clock::now() + ttl_ / 3;
+  Deadline next = Clock::now() + term_ / 3;
   watches_at_ = Deadline::max();
   for (auto entry = tenures_.begin(); entry != tenures_.end();) {
     Tenure& tenure = entry->second;
@@ -181,7 +177,15 @@ Millis Keeper::watch() {
   return time_until(next);
 }
 
-Error still_held(std::string_view key, Millis wait) {
+Error still_held(std::string_view key, Millis wait, Millis closed_for) {
+  if (closed_for > Millis::zero()) {
+    return {Errc::lock_timeout,
+            fmt::format("the lock '{}' may be held by another: its Redis has just been started, "
+                        "emptied or promoted, and may have forgotten a holder",
+                        printable(key)),
+            fmt::format("wait {} longer, by when any such holder has stopped",
+                        format_duration(std::chrono::ceil<std::chrono::seconds>(closed_for)))};
+  }
   return {Errc::lock_timeout,
           fmt::format("the lock '{}' is held by another{}", printable(key),
                       wait > Millis::zero() ? ", after a wait of " + format_duration(wait) : ""),

@@ -14,21 +14,28 @@ namespace xatm::detail::locks {
 
 class Hold;
 
+/// A lock, or else why it was not taken.
+struct Taken {
+  std::unique_ptr<Hold> hold;
+  Millis closed_for{};  ///< As in Busy.
+};
+
 /// Keeps one client's locks. One thread renews them. Another, which never waits for a server, tells
 /// their holders of a loss.
 class Keeper {
  public:
-  Keeper(std::unique_ptr<Backend> backend, Millis ttl);
+  explicit Keeper(std::unique_ptr<Backend> backend);
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper();
 
-  /// Nothing if the lock stayed busy for all of `wait`, or the wait was interrupted.
-  [[nodiscard]] std::unique_ptr<Hold> take(
+  /// No hold if the lock stayed busy for all of `wait`, or the wait was interrupted.
+  [[nodiscard]] Taken take(
       std::string_view key, Millis wait, const lock::Options& options,
       const Interrupted& interrupted = [] { return false; });
 
   [[nodiscard]] const Birthplace& birthplace() const { return birthplace_; }
+  [[nodiscard]] Millis term() const { return term_; }
 
  private:
   friend class Hold;
@@ -39,7 +46,6 @@ class Keeper {
     Deadline longest{};
     std::function<void(lock::Loss)> on_lost{};  ///< Empty once it has been called.
     bool revoked = false;
-    bool forgotten = false;
   };
 
   [[nodiscard]] Deadline trusted_until(const Tenure& tenure) const;
@@ -48,13 +54,13 @@ class Keeper {
   void release(const Claim& claim) noexcept;
 
   Millis beat();
-  [[nodiscard]] std::vector<Claim> claims_to_renew(Deadline& next_beat);
+  [[nodiscard]] std::vector<Claim> claims_to_renew();
   void withdraw_released();
   Millis watch();
 
   const Birthplace birthplace_;
   const std::unique_ptr<Backend> backend_;
-  const Millis ttl_;
+  const Millis term_;
 
   std::mutex mutex_;
   std::map<std::string, Tenure> tenures_;  ///< By owner.
@@ -87,6 +93,6 @@ class Hold {
   const Claim claim_;
 };
 
-[[nodiscard]] Error still_held(std::string_view key, Millis wait);
+[[nodiscard]] Error still_held(std::string_view key, Millis wait, Millis closed_for);
 
 }  // namespace xatm::detail::locks

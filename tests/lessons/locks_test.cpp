@@ -11,14 +11,20 @@ namespace {
 TEST(LockIncidents, LoseADepositOnlyWithTwoHoldersAndNoFence) {
   const Servers servers;
   const Sandbox sandbox{{"redis", "redlock", "etcd"}};
+  std::vector<bool> two_naive_holders;
   std::vector<bool> two_holders;
   for (const locks::Aftermath& one : locks::stage_incidents(servers, sandbox)) {
+    two_naive_holders.push_back(one.two_naive_holders);
+    EXPECT_EQ(one.naive_lost, one.two_naive_holders ? locks::second_deposit : 0) << one.incident;
     two_holders.push_back(one.two_holders);
     EXPECT_EQ(one.unfenced_lost, one.two_holders ? locks::second_deposit : 0) << one.incident;
     EXPECT_EQ(one.fenced_lost, 0) << one.incident;
     EXPECT_EQ(one.first_refused, one.two_holders) << one.incident;
   }
-  EXPECT_EQ(two_holders, (std::vector{true, false, true, false, true, false, true, true, true}));
+  // A naive lock fails whenever a majority forgets it. Only a pause gives xatm's two holders.
+  EXPECT_EQ(two_naive_holders,
+            (std::vector{true, false, true, false, true, false, true, true, true}));
+  EXPECT_EQ(two_holders, (std::vector{false, false, false, false, false, false, true, true, true}));
 }
 
 TEST(CacheShop, IsStaleUntilExpiryAfterAFailedDeleteUnlessTheQueueRepeatsIt) {

@@ -5,13 +5,6 @@ namespace {
 
 using LockCommand = AnyLock;
 
-/// A zombie that nobody reaps counts as gone.
-bool process_is_gone(const std::string& pid) {
-  std::string stat;
-  std::getline(std::ifstream{"/proc/" + pid + "/stat"}, stat);
-  return stat.empty() || contains(stat, ") Z ");
-}
-
 TEST_P(LockCommand, EightProcessesThatEachOutlastTheTtlNeverOverlap) {
   std::list<Child> processes;
   for (int count = 0; count < 8; ++count) {
@@ -112,6 +105,34 @@ TEST_P(LockCommand, ABrokenLockPassesOnOnlyAfterItsHolderWasTold) {
 }
 
 INSTANTIATE_TEST_SUITE_P(On, LockCommand, every_kind, row_name);
+
+class KilledAtOnce : public LockFixture {
+ protected:
+  KilledAtOnce() : LockFixture{redis_kind} {}
+};
+
+// strace holds xatm up after each fork, so the command runs before xatm has done anything more.
+TEST_F(KilledAtOnce, XatmLeavesNoCommandRunning) {
+  Arguments slowed = locked(
+      "echo in >>$0; (sleep 2; echo child >>$0) & kill -9 $PPID; sleep 2; echo ran >>$0", {});
+  slowed.insert(slowed.begin(),
+                {"strace", "-o", "/dev/null", "-e", "inject=/clone|fork:delay_exit=300000"});
+  EXPECT_NE(Child{slowed}.finish().status, 0);
+  std::this_thread::sleep_for(2200ms);
+  EXPECT_EQ(lines(), Strings{"in"});
+}
+
+TEST_F(KilledAtOnce, WithItsGuardXatmStillTakesItsCommandAlong) {
+  Child holder{locked("echo $$ >>$0; exec sleep 20")};
+  ASSERT_TRUE(has_lines(1));
+  std::ifstream children{fmt::format("/proc/{0}/task/{0}/children", holder.pid())};
+  pid_t guard = 0;
+  ASSERT_TRUE(children >> guard);
+  ASSERT_NE(std::to_string(guard), lines().front());
+  ::kill(guard, SIGKILL);
+  holder.kill();
+  EXPECT_TRUE(eventually([&] { return process_is_gone(lines().front()); }, 5s));
+}
 
 TEST(LockTerminal, IsLentToACommandThatReadsItAndTakenBack) {
   Child session{

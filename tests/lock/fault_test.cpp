@@ -41,17 +41,6 @@ class Crowd {
 class EtcdLock : public LockFixture {
  protected:
   EtcdLock() : LockFixture{etcd_kind} {}
-
-  [[nodiscard]] Server leader() const {
-    std::optional<Server> found;
-    EXPECT_TRUE(eventually([&] {
-      for (const Server member : kind.servers) {
-        found = contains(administer(member, {"endpoint", "status"}), "B, true") ? member : found;
-      }
-      return found.has_value();
-    }));
-    return found.value();
-  }
 };
 
 TEST_F(EtcdLock, KillingTheLeaderUnderLoadNeverGivesTwoHolders) {
@@ -59,7 +48,7 @@ TEST_F(EtcdLock, KillingTheLeaderUnderLoadNeverGivesTwoHolders) {
   const Crowd crowd{{url, 10s}, key};
   for (int kills = 0; kills < 3; ++kills) {
     ASSERT_TRUE(crowd.goes_on());
-    ServerControl killed{leader()};
+    ServerControl killed{etcd_leader()};
     killed.kill();
     ASSERT_TRUE(crowd.goes_on());
   }
@@ -86,6 +75,56 @@ TEST_F(EtcdLock, WorksWithTlsAndAPasswordAcrossARestart) {
   EXPECT_GT(secure.acquire(key, patience).token(), token);
 }
 
+TEST_F(EtcdLock, ARenewalThatComesLateDoesNotShortenIt) {
+  const auto lease = [&] {
+    const boost::json::value found = boost::json::parse(
+        administer(Server::etcd2, {"get", "--prefix", "xatm/lock/" + key, "-w", "json"}));
+    return found.at_pointer("/kvs/0/lease").as_int64();
+  };
+  const lock::Lock held = client(6s, proxied_url()).acquire(key, patience);
+  const std::int64_t first = lease();
+  Trap& late = proxies.front().set({.text = "ignore_value", .effect = Effect::hold});
+  ASSERT_TRUE(late.wait_for_hits());
+  ASSERT_TRUE(eventually([&] { return lease() > first + 1; }));
+  late.release();
+  std::this_thread::sleep_for(200ms);
+  EXPECT_GT(lease(), first + 1);
+  EXPECT_TRUE(held.held());
+}
+
+TEST_F(EtcdLock, AWaiterKeepsItsPlaceForLongerThanItsTtl) {
+  lock::Lock first = client(10s).acquire(key, patience);
+  const auto token_of = [&](lock::Client& waiter) {
+    return std::async(std::launch::async,
+                      [this, &waiter] { return waiter.acquire(key, patience).token(); });
+  };
+  auto earlier = token_of(client(2s));
+  ASSERT_TRUE(gets_waiters(1));
+  auto later = token_of(client(60s));
+  std::this_thread::sleep_for(3s);
+  first.release();
+  EXPECT_LT(earlier.get(), later.get());
+}
+
+TEST_F(EtcdLock, WithAPasswordTakesOnlyACertificateWithoutACommonName) {
+  const std::string sandbox = sandbox_variable("XATM_SANDBOX");
+  run_checked({"sh", "-c",
+               "openssl req -x509 -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 "
+               "-noenc -subj /O=app -CA $0/ca.pem -CAkey $0/ca.key -keyout $0/app.key "
+               "-out $0/app.pem",
+               sandbox});
+  ServerControl server{Server::etcds};
+  server.start({"--client-cert-auth", "--trusted-ca-file=" + sandbox + "/ca.pem"});
+  const auto lock_as = [&](const char* name) {
+    return run_xatm({"lock", "--server",
+                     fmt::format("{0}&cert={1}/{2}.pem&key={1}/{2}.key",
+                                 sandbox_variable("XATM_ETCDS_URL"), sandbox, name),
+                     key, "--", "echo", "ran"});
+  };
+  EXPECT_TRUE(exited(lock_as("server"), 2, "whose subject has no CN"));
+  EXPECT_TRUE(exited(lock_as("app"), 0, "ran"));
+}
+
 class RedisLock : public LockFixture {
  protected:
   RedisLock() : LockFixture{redis_kind} {}
@@ -102,9 +141,9 @@ TEST_F(RedisLock, TakesOneRequest) {
 TEST_F(RedisLock, ARestartRevokesItAndTokensStillRise) {
   LossReport loss;
   const lock::Lock first = client(6s).acquire(key, 0s, loss.options());
-  ServerControl{Server::redis1}.kill();
-  EXPECT_GT(client(10s).acquire(key, 0s).token(), first.token());
+  LockServerControl{Server::redis1}.kill();
   EXPECT_EQ(loss.within(), lock::Loss::revoked);
+  EXPECT_GT(client(10s).acquire(key, 0s).token(), first.token());
 }
 
 TEST_F(RedisLock, NeedsOnlyTheDocumentedRights) {
@@ -128,7 +167,7 @@ TEST_F(Redlock, GoesOnWithAnyOneServerDown) {
   const Crowd crowd{{url, 2s}, key};
   for (const Server server : kind.servers) {
     ASSERT_TRUE(crowd.goes_on());
-    ServerControl killed{server};
+    LockServerControl killed{server};
     killed.kill();
     ASSERT_TRUE(crowd.goes_on());
   }
@@ -161,7 +200,7 @@ TEST_F(Redlock, TokensRiseThoughTheServerThatIsAheadDropsOut) {
   administer(Server::redis1, {"SET", "xatm:lock-token", "4000000000000000"});
   const std::int64_t token = client(10s).acquire(key, 0s).token();
   EXPECT_EQ(token, 4'000'000'000'000'001);
-  ServerControl ahead{Server::redis1};
+  LockServerControl ahead{Server::redis1};
   ahead.kill();
   EXPECT_GT(client(10s).acquire(key, 0s).token(), token);
   administer(Server::redis2, {"DEL", "xatm:lock-token"});
@@ -173,8 +212,8 @@ using WithoutQuorum = AnyLock;
 TEST_P(WithoutQuorum, TheHolderIsToldAndNoCommandRuns) {
   LossReport loss;
   const lock::Lock held = client().acquire(key + "-other", patience, loss.options());
-  ServerControl first{kind.servers.front()};
-  ServerControl last{kind.servers.back()};
+  LockServerControl first{kind.servers.front()};
+  LockServerControl last{kind.servers.back()};
   first.kill();
   if (kind.servers.size() > 1) {
     last.kill();

@@ -11,6 +11,7 @@
 #include <list>
 #include <xatm/lock/lock.hpp>
 
+#include "lock/control.hpp"
 #include "support/checks.hpp"
 #include "support/rig.hpp"
 
@@ -37,6 +38,24 @@ inline const Kind redlock_kind{
 inline std::string administer(Server server, Arguments arguments) {
   arguments.insert(arguments.begin(), {XATM_SANDBOX_SCRIPT, "client", to_string(server)});
   return run_checked(arguments).out;
+}
+
+inline Server etcd_leader() {
+  std::optional<Server> found;
+  EXPECT_TRUE(eventually([&] {
+    for (const Server member : etcd_kind.servers) {
+      found = contains(administer(member, {"endpoint", "status"}), "B, true") ? member : found;
+    }
+    return found.has_value();
+  }));
+  return found.value();
+}
+
+/// A zombie that nobody reaps counts as gone.
+inline bool process_is_gone(const std::string& pid) {
+  std::string stat;
+  std::getline(std::ifstream{"/proc/" + pid + "/stat"}, stat);
+  return stat.empty() || contains(stat, ") Z ");
 }
 
 /// Runs `xatm`, and fails the test if it shows the servers' password.

@@ -1,6 +1,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "lock/fixture.hpp"
+#include "lock/redis/nodes.hpp"
 
 namespace xatm::test {
 namespace {
@@ -78,11 +79,22 @@ TEST(LockInput, ARedisThatWouldLoseLocksIsRefused) {
                                    port_of(Server::redis1), port_of(Server::redis2)),
                        "key"},
                       "lead to one server");
-  ServerControl server{Server::redis1};
+  LockServerControl server{Server::redis1};
   server.start({"--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru"});
   expect_lock_refused({url, "key"}, "noeviction");
   server.start({"--replicaof", "127.0.0.1", std::to_string(port_of(Server::redis2))});
   expect_lock_refused({url, "key"}, "replica");
+}
+
+TEST(LockInput, ValkeyIsTakenIfItIsStandalone) {
+  const auto check = [](const char* mode) {
+    detail::locks::on_redis::require_fit_for_locks(
+        {}, fmt::format("# Server\r\nredis_version:7.2.4\r\nserver_name:valkey\r\n"
+                        "server_mode:{}\r\nmaxmemory:0\r\nrole:master\r\n",
+                        mode));
+  };
+  EXPECT_NO_THROW(check("standalone"));
+  EXPECT_EQ(error_from([&] { check("cluster"); }).code(), Errc::unsuitable_server);
 }
 
 TEST(LockInput, ALaterFormatIsRespectedButNotRead) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <xatm/flex/messages.hpp>
 
+#include "lock/control.hpp"
 #include "servers/fixture.hpp"
 
 namespace xatm::test {
@@ -71,8 +72,9 @@ TEST_F(RemoteServer, OfLocksIsVerifiedByAuthorityAndName) {
 }
 
 TEST_F(RemoteServer, ThatAsksForAClientsCertificateIsShownOne) {
-  ServerControl redis{Server::redis1};
+  LockServerControl redis{Server::redis1};
   redis.start({"--tls-auth-clients", "yes"});
+  declare_unused(Server::redis1);
   const std::string url =
       url_from("rediss://:{login}@{host}:{0}?ca={ca}", "sandbox.test", {"REDIS1_TLS"});
   EXPECT_TRUE(exited(lock_on(url), 1, "certificate"));
@@ -82,8 +84,9 @@ TEST_F(RemoteServer, ThatAsksForAClientsCertificateIsShownOne) {
 }
 
 TEST_F(RemoteServer, AtMaxclientsIsNotTakenForAWrongPassword) {
-  ServerControl redis{Server::redis1};
+  LockServerControl redis{Server::redis1};
   redis.start({"--maxclients", "1"});
+  declare_unused(Server::redis1);
   const std::string url = sandbox_variable("XATM_REDIS1_URL");
   const std::string xatm = command({}).front();
   EXPECT_TRUE(exited(run_command({xatm, "lock", "--server", url, "outer", "--", xatm, "lock",

@@ -11,15 +11,23 @@
 #include "lessons/kit/program.hpp"
 #include "lessons/kit/site.hpp"
 #include "lessons/kit/stop.hpp"
+#include "lessons/locks/naive.hpp"
 #include "lessons/locks/speed.hpp"
+#include "lock/backend.hpp"
 
 namespace xatm::lessons::locks {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Long enough that no renewal falls inside an incident.
+/// Long enough that no lock expires during an incident.
 constexpr auto long_ttl = 60s;
+
+/// What the second holder got.
+struct SecondHolder {
+  std::optional<lock::Lock> lock;
+  bool naive_lock = false;
+};
 
 /// The work that the lock should protect, in a table of its own.
 class Deposits {
@@ -28,42 +36,50 @@ class Deposits {
     session_.run(fmt::format("CREATE TABLE {} (id INT PRIMARY KEY, cents BIGINT)", table_));
   }
 
-  /// `rival` returns the second holder's lock, if it gets one.
   Aftermath race(const std::string& incident, const std::string& key, std::int64_t token,
-                 const std::function<std::optional<lock::Lock>()>& rival) {
+                 const std::function<SecondHolder()>& rival) {
     throw_if_stopped();
-    session_.run(fmt::format("DELETE FROM {0}; INSERT INTO {0} VALUES (0, 0), (1, 0)", table_));
-    std::array<std::int64_t, 2> acknowledged{};
-    const auto deposit = [&](std::int64_t as, std::array<std::int64_t, 2> read,
-                             std::int64_t cents) {
-      bool refused = false;
-      for (const Row row : {unfenced, fenced}) {
-        const bool written = write(row, key, as, read.at(row) + cents);
-        acknowledged.at(row) += written ? cents : 0;
-        refused = refused || !written;
-      }
-      return refused;
+    session_.run(
+        fmt::format("DELETE FROM {0}; INSERT INTO {0} VALUES (0, 0), (1, 0), (2, 0)", table_));
+    Balances acknowledged{};
+    const auto deposit = [&](Row row, std::int64_t as, const Balances& read, std::int64_t cents) {
+      const bool written = write(row, key, as, read.at(row) + cents);
+      acknowledged.at(row) += written ? cents : 0;
+      return written;
     };
 
-    const auto read_by_first = balances();
-    const std::optional<lock::Lock> second = rival();
-    if (second) {
-      deposit(second->token(), balances(), second_deposit);
+    const Balances read_by_first = balances();
+    const SecondHolder second = rival();
+    if (second.naive_lock) {
+      deposit(naive, 0, balances(), second_deposit);
     }
-    const bool refused = deposit(token, read_by_first, first_deposit);
-    const auto end = balances();
-    return {incident, second.has_value(), acknowledged[unfenced] - end[unfenced],
-            acknowledged[fenced] - end[fenced], refused};
+    if (second.lock) {
+      deposit(unfenced, 0, balances(), second_deposit);
+      deposit(fenced, second.lock->token(), balances(), second_deposit);
+    }
+    deposit(naive, 0, read_by_first, first_deposit);
+    deposit(unfenced, 0, read_by_first, first_deposit);
+    const bool refused = !deposit(fenced, token, read_by_first, first_deposit);
+    const Balances end = balances();
+    return {.incident = incident,
+            .two_naive_holders = second.naive_lock,
+            .naive_lost = acknowledged[naive] - end[naive],
+            .two_holders = second.lock.has_value(),
+            .unfenced_lost = acknowledged[unfenced] - end[unfenced],
+            .fenced_lost = acknowledged[fenced] - end[fenced],
+            .first_refused = refused};
   }
 
   [[nodiscard]] std::string new_key() { return fmt::format("{}/{}", site_.name(), ++keys_); }
 
  private:
-  enum Row : std::uint8_t { unfenced, fenced };
+  enum Row : std::uint8_t { naive, unfenced, fenced };
+  using Balances = std::array<std::int64_t, 3>;
 
-  std::array<std::int64_t, 2> balances() {
+  Balances balances() {
     const auto rows = session_.run(fmt::format("SELECT cents FROM {} ORDER BY id", table_));
-    return {std::stoll(rows.at(0).at(0)), std::stoll(rows.at(1).at(0))};
+    return {std::stoll(rows.at(0).at(0)), std::stoll(rows.at(1).at(0)),
+            std::stoll(rows.at(2).at(0))};
   }
 
   bool write(Row row, const std::string& key, std::int64_t token, std::int64_t cents) {
@@ -119,6 +135,7 @@ class Stage {
     await("the replica to catch up", [&] {
       return sandbox_.run({"client", "redis2", "ROLE"}).at(3) == "connected";
     });
+    sandbox_.run({"unused", "redis1"});
     link->set_delay(2s);
     return strike("Redis: failover to a replica that lags by 1 s", url(redis),
                   sandbox_.variable("XATM_REDIS2_URL"), [&] {
@@ -131,19 +148,28 @@ class Stage {
   /// The first holder is `xatm lock`, stopped by SIGSTOP.
   Aftermath pause(const std::string& incident, const Backend& backend) {
     const std::string key = deposits_.new_key();
+    take_first_naively(url(backend), key, 1s);
     Program first{{XATM_COMMAND, "lock", "--ttl", "1s", key, "--", "sh", "-c",
                    "echo $XATM_LOCK_TOKEN; exec sleep 60"},
                   {"XATM_LOCK_SERVER=" + url(backend)}};
     lock::Client rival{{url(backend)}};
     return deposits_.race(incident, key, std::stoll(first.next_line().value()), [&] {
       first.signal(SIGSTOP);
-      return rival.acquire(key, 10s);
+      lock::Lock second = rival.acquire(key, 10s);
+      return SecondHolder{std::move(second), take_naively(url(backend), key, long_ttl)};
     });
   }
 
  private:
   [[nodiscard]] std::string url(const Backend& backend) const {
     return sandbox_.variable(backend.variable);
+  }
+
+  static void take_first_naively(const std::string& servers, const std::string& key,
+                                 std::chrono::seconds ttl) {
+    if (!take_naively(servers, key, ttl)) {
+      throw std::runtime_error{"the naive lock was not free"};
+    }
   }
 
   void crash_and_start(const std::string& server) const {
@@ -157,11 +183,29 @@ class Stage {
     lock::Client client{{url_before, long_ttl}};
     lock::Client rival{{url_after, long_ttl}};
     const lock::Lock first = client.acquire(key, 10s);
-    return deposits_.race(incident, key, first.token(), [&] {
+    take_first_naively(url_before, key, long_ttl);
+    Aftermath aftermath = deposits_.race(incident, key, first.token(), [&] {
       happen();
-      rival.acquire(key + "/ready", 10s).release();
-      return rival.try_acquire(key);
+      SecondHolder second;
+      await("the lock's servers to answer", [&] {
+        try {
+          second.lock = rival.try_acquire(key);
+          return true;
+        } catch (const Error& error) {
+          if (!detail::locks::is_outage(error)) {
+            throw;
+          }
+          return false;
+        }
+      });
+      second.naive_lock = take_naively(url_after, key, long_ttl);
+      return second;
     });
+    // The key is never used again, so the next incident need not wait for its holder to give up.
+    for (const char* server : {"redis", "redis1", "redis2", "redis3"}) {
+      sandbox_.run({"unused", server});
+    }
+    return aftermath;
   }
 
   Deposits deposits_;

@@ -12,10 +12,13 @@ namespace xatm::lessons::locks {
 inline constexpr std::int64_t first_deposit = 1;
 inline constexpr std::int64_t second_deposit = 10;
 
-/// The first holder reads two balances. After the incident, a second tries for the lock, and makes
-/// its deposit if it gets in. Then the first adds its own to what it read. One balance is fenced.
+/// The first holder reads a balance. After the incident, a second tries for the lock, and makes
+/// its deposit if it gets in. Then the first adds its own to what it read. There are three
+/// balances: one under a naive lock, and two under xatm's, of which one is fenced.
 struct Aftermath {
   std::string incident{};
+  bool two_naive_holders = false;
+  std::int64_t naive_lost = 0;
   bool two_holders = false;
   std::int64_t unfenced_lost = 0;  ///< Cents that were acknowledged, and are not there.
   std::int64_t fenced_lost = 0;

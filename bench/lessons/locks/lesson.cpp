@@ -46,9 +46,11 @@ report::Table overhead_table(const Standings& speed) {
 report::Table incident_table(const std::vector<Aftermath>& aftermaths) {
   report::Table table{fmt::format("One holder deposits {} cent, and any second holder {}",
                                   first_deposit, second_deposit),
-                      {"Incident", "Holders", "Cents lost, unfenced", "Cents lost, fenced"}};
+                      {"Incident", "Naive lock: holders", "Cents lost", "xatm's lock: holders",
+                       "Cents lost, unfenced", "Cents lost, fenced"}};
   for (const Aftermath& one : aftermaths) {
-    table.rows.push_back({one.incident, one.two_holders ? "two" : "one",
+    table.rows.push_back({one.incident, one.two_naive_holders ? "two" : "one",
+                          std::to_string(one.naive_lost), one.two_holders ? "two" : "one",
                           std::to_string(one.unfenced_lost),
                           fmt::format("{}{}", one.fenced_lost,
                                       one.first_refused ? ": the first holder was refused" : "")});
@@ -89,7 +91,9 @@ report::Findings run(Context& context) {
           "machines, is {} ms. What Redis saves is what it can lose: a restart or a lagging "
           "replica "
           "forgets the lock, and Redlock does too when the server that restarts was needed for its "
-          "majority. etcd forgets nothing. It stops for an election, here {} ms, and without a "
+          "majority. A naive lock then has two holders. xatm's has one, at a price: such a server "
+          "grants nothing for 10 s, and no holder trusts a renewal for longer. "
+          "etcd forgets nothing. It stops for an election, here {} ms, and without a "
           "majority it grants nothing. But no server can help a holder that is paused: its lease "
           "ends, and it wakes and writes. Only the database can refuse that write, by the token "
           "that came with the lock.",
@@ -100,8 +104,8 @@ report::Findings run(Context& context) {
         fmt::format("{} ms against {}.", figure(on_redis.median), figure(on_etcd.median))},
        {"locks.lost_update", "Can an update be lost under a lock?",
         answer(count(&Aftermath::unfenced_lost) > 0),
-        fmt::format("{} of {} incidents gave two holders, and {} lost a deposit.",
-                    count(&Aftermath::two_holders), aftermaths.size(),
+        fmt::format("Of {} incidents, {} lost a deposit under a naive lock, and {} under xatm's.",
+                    aftermaths.size(), count(&Aftermath::naive_lost),
                     count(&Aftermath::unfenced_lost))},
        {"locks.fencing", "Does fencing prevent that?", answer(count(&Aftermath::fenced_lost) == 0),
         fmt::format("{} stale writes were refused, and {} deposits were lost.",
@@ -109,7 +113,7 @@ report::Findings run(Context& context) {
        {"locks.minority", "Does etcd grant a lock with two members of three down?",
         answer(stray_grants > 0), fmt::format("It granted {}.", stray_grants)}},
       {"All the servers share one clock. That keeps Redis's tokens rising after it has lost data; "
-       "on separate machines, fencing by them could fail.",
+       "on separate machines, their clocks must agree to within 10 s.",
        "This etcd's election timeout is 500 ms, half the default. Each incident is staged once."}};
 }
 

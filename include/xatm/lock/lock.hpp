@@ -23,6 +23,7 @@ struct Config {
   /// to the scheme for TLS, or end with ?tls=off.
   std::string url{};
   /// How long a lock outlives a holder that has died: 100 ms to a day, in whole seconds on etcd.
+  /// On Redis a holder renews, and is told of a loss, as if it were at most 10 s.
   std::chrono::milliseconds ttl = std::chrono::seconds{10};
 };
 
@@ -35,8 +36,8 @@ enum class Loss : std::uint8_t {
 struct Options {
   /// Renewals stop after this long, so that a holder that hangs cannot keep the lock.
   std::chrono::milliseconds max_hold = std::chrono::hours{24};
-  /// Called at most once, on the Client's thread, a sixth of the TTL or more before the lease ends.
-  /// It must be quick. It may release the lock, and what it throws is dropped.
+  /// Called at most once, on the Client's thread, a sixth of the TTL or more before the lock can
+  /// pass on. It must be quick. It may release the lock, and what it throws is dropped.
   std::function<void(Loss)> on_lost{};
 };
 
@@ -54,7 +55,8 @@ class Lock {
   ~Lock();
 
   [[nodiscard]] const std::string& key() const;
-  /// Greater than that of every earlier grant of this key, as long as the servers lose no data.
+  /// Greater than that of every earlier grant of this key, unless etcd is restored from a
+  /// backup, or Redis loses data and its clock is set back.
   [[nodiscard]] std::int64_t token() const;
   /// Sends nothing. Once false, it stays false.
   [[nodiscard]] bool held() const noexcept;
@@ -81,7 +83,8 @@ class Client {
   Client& operator=(const Client&) = delete;
   ~Client();
 
-  /// Nothing if another holds the lock, or is next in line for it.
+  /// Nothing if another holds the lock, or is next in line for it; or for 10 s after Redis was
+  /// started, emptied or promoted, when it may have forgotten a holder.
   /// @throws Error  Errc::unreachable if too few servers answer.
   [[nodiscard]] std::optional<Lock> try_acquire(std::string_view key, const Options& options = {});
 

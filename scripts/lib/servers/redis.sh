@@ -8,7 +8,7 @@ stop_signal=TERM
 # redis-tools holds it; the package redis-server only adds that name and a system service.
 server_create() {
   local program
-  program=$(command -v redis-check-rdb || echo /usr/bin/redis-check-rdb)
+  program=${XATM_REDIS_PROGRAM:-$(command -v redis-check-rdb || echo /usr/bin/redis-check-rdb)}
   require_program "$program"
   ln -s "$program" "$dir/redis-server"
   (umask 077 && cat >"$dir/run/redis.conf") <<CONF
@@ -33,6 +33,18 @@ server_command() { command=("$dir/redis-server" "$dir/run/redis.conf"); }
 server_client() { REDISCLI_AUTH=$password redis-cli -h 127.0.0.1 -p "$port" "$@"; }
 
 server_ready() { [[ $(server_client ping) == PONG ]]; }
+
+# Writes the record that docs/formats.md describes, in the databases that the tests use.
+server_unused() {
+  server_client EVAL "
+    local history = string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)')
+    for database = 0, 2 do
+      redis.call('SELECT', database)
+      redis.call('HSET', 'xatm:lock-server', 'history', history, 'since', 0)
+    end" 0 >>"$dir/log"
+}
+
+server_set_up() { server_unused; }
 
 server_exports() {
   print_export "XATM_${name^^}_URL" "redis://:$password@127.0.0.1:$port"

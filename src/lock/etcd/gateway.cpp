@@ -59,6 +59,14 @@ Json parse_etcd_reply(const Member& member, const std::string& body) {
       return *result;
     }
   }
+  if (body.starts_with("CommonName of client")) {  // It comes as plain text, with no code.
+    throw Error{Errc::config,
+                fmt::format("etcd at {} has authentication on, and its JSON gateway then refuses a "
+                            "client's certificate that has a CommonName",
+                            to_string(member)),
+                "give cert= a certificate whose subject has no CN, and put the user and password "
+                "in the url"};
+  }
   constexpr std::size_t shown = 100;
   throw Error{Errc::unsuitable_server,
               fmt::format("{} does not answer as etcd's JSON gateway: {}", to_string(member),
@@ -90,7 +98,6 @@ Json Gateway::call(const std::string& path, const Json& request) {
         throw;
       }
       idle_[member].clear();
-      has_failed_ = true;
       if (!telling || !error.server_code().empty()) {
         telling = error;
       }

@@ -11,6 +11,8 @@ namespace xatm::detail::locks::etcd {
 
 /// The server code of the Error for a lease that has expired.
 inline constexpr std::string_view not_found = "5";
+/// The same for a lease that exists already, among other things.
+inline constexpr std::string_view failed_precondition = "9";
 
 /// A cluster's v3 API, through the JSON gateway of whichever member answers. Thread-safe.
 class Gateway {
@@ -25,9 +27,6 @@ class Gateway {
   /// Returns at the watch's first event, at the deadline, or if anything goes wrong.
   void watch(const Json& request, Deadline deadline, const std::function<bool()>& interrupted);
 
-  /// Whether a member has ever failed to answer. What it was sent may still take effect.
-  [[nodiscard]] bool has_failed() const { return has_failed_; }
-
  private:
   Json call_member(std::size_t member, const std::string& path, const Json& request);
   Json exchange(std::size_t member, const std::string& path, const Json& request,
@@ -39,7 +38,6 @@ class Gateway {
   const Millis timeout_;
   std::deque<Idle<Http>> idle_;  ///< By member.
   std::atomic<std::size_t> favourite_ = 0;
-  std::atomic<bool> has_failed_ = false;
   std::mutex mutex_;
   std::string token_;
 };

@@ -69,18 +69,23 @@ std::vector<LockListing> list_locks(Gateway& gateway, const std::string& only_ke
   return listings;
 }
 
-// The key moves to a lease that nobody renews, and keeps its place at the head of the queue.
+// The key moves to a lease that is not its holder's, and keeps its place at the head of the queue.
+// If the holder has renewed it since the look, that lease might end before the holder's own.
 void mark_broken(Gateway& gateway, const LockListing& listing) {
+  using boost::json::array;
   const std::string place = place_of({.key = listing.key, .owner = listing.owner});
-  const Json look = transaction({}, boost::json::array{get(one_key(place))});
-  for (const Entry& entry : entries_in(gateway.call("kv/txn", look))) {
-    Json value = boost::json::parse(entry.value).as_object();
+  array look;
+  look.push_back(get(one_key(place)));
+  std::vector<Entry> found = entries_in(gateway.call("kv/txn", transaction({}, look)));
+  while (!found.empty() && found.front().created == listing.token) {
+    Json value = boost::json::parse(found.front().value).as_object();
     value["broken"] = true;
     const LeaseId lease =
         grant_lease(gateway, std::chrono::ceil<std::chrono::seconds>(listing.record.ttl));
-    gateway.call("kv/txn",
-                 transaction(boost::json::array{created(one_key(place), "EQUAL", listing.token)},
-                             boost::json::array{put(place, serialize(value), lease)}));
+    const array unchanged{created(one_key(place), "EQUAL", listing.token),
+                          leased(one_key(place), "EQUAL", found.front().lease)};
+    found = entries_in(gateway.call(
+        "kv/txn", transaction(unchanged, array{put(place, serialize(value), lease)}, look)));
   }
 }
 

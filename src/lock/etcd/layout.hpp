@@ -15,7 +15,7 @@ namespace xatm::detail::locks::etcd {
   return queue_of(claim.key) + claim.owner;
 }
 
-/// Counts a client's heartbeats: one write each, however many locks it has.
+/// Holds how many heartbeats a client had made, with the one that moved its keys to this lease.
 [[nodiscard]] std::string pulse_of(LeaseId lease);
 
 /// The value of a claim's key, given how many heartbeats its client has had.

@@ -4,10 +4,12 @@
 
 #include <xatm/error.hpp>
 
+#include "base/process.hpp"
+
 namespace xatm::detail::locks::etcd {
 
-LeaseId grant_lease(Gateway& gateway, std::chrono::seconds ttl) {
-  const Json reply = gateway.call("lease/grant", {{"TTL", ttl.count()}});
+LeaseId grant_lease(Gateway& gateway, std::chrono::seconds ttl, LeaseId id) {
+  const Json reply = gateway.call("lease/grant", {{"TTL", ttl.count()}, {"ID", to_string(id)}});
   if (const std::int64_t granted = number_in(reply, "TTL"); granted != ttl.count()) {
     throw Error{Errc::config,
                 fmt::format("this etcd does not honour a TTL of {}s: it would make it {}s",
@@ -17,47 +19,45 @@ LeaseId grant_lease(Gateway& gateway, std::chrono::seconds ttl) {
   return LeaseId{number_in(reply, "ID")};
 }
 
-std::optional<SharedLease::Term> SharedLease::current() {
-  const std::lock_guard lock{mutex_};
-  return term_;
+Leases::Leases(Gateway& gateway, std::chrono::seconds ttl)
+    : gateway_{gateway}, ttl_{ttl}, base_{static_cast<std::int64_t>(random_bits() >> 2U)} {}
+
+Leases::Lease Leases::next() {
+  std::unique_lock lock{mutex_};
+  const Lease lease{LeaseId{base_ + ++count_}, Clock::now()};
+  lock.unlock();
+  try {
+    grant_lease(gateway_, ttl_, lease.id);
+  } catch (const Error& error) {
+    // A member that did not answer has granted it. Any other cause fails the lease's first use too.
+    if (error.server_code() != failed_precondition) {
+      throw;
+    }
+  }
+  lock.lock();
+  if (!latest_ || latest_->id < lease.id) {
+    latest_ = lease;
+  }
+  return lease;
 }
 
-SharedLease::Term SharedLease::fresh() {
-  if (const auto term = current(); term && Clock::now() < term->renewed_at + Millis{ttl_} / 2) {
-    return *term;
+Leases::Lease Leases::fresh() {
+  if (const std::lock_guard lock{mutex_}; latest_ && Clock::now() < stale_at(*latest_)) {
+    return *latest_;
   }
-  if (const auto term = renew()) {
-    return *term;
-  }
-  const Deadline sent = Clock::now();
-  const LeaseId id = grant_lease(gateway_, ttl_);
-  const std::lock_guard lock{mutex_};
-  term_ = term_.value_or(Term{id, sent});  // If another thread was quicker, this one expires empty.
-  return *term_;
+  return next();
 }
 
-std::optional<SharedLease::Term> SharedLease::renew() {
-  auto term = current();
-  if (!term) {
-    return std::nullopt;
-  }
-  term->renewed_at = Clock::now();
-  if (number_in(gateway_.call("lease/keepalive", {{"ID", to_string(term->id)}}), "TTL") <= 0) {
-    drop(term->id);
-    return std::nullopt;
-  }
+void Leases::drop(LeaseId id) {
   const std::lock_guard lock{mutex_};
-  if (term_ && term_->id == term->id) {
-    term_->renewed_at = std::max(term_->renewed_at, term->renewed_at);
+  if (latest_ && latest_->id == id) {
+    latest_.reset();
   }
-  return term;
 }
 
-void SharedLease::drop(LeaseId id) {
-  const std::lock_guard lock{mutex_};
-  if (term_ && term_->id == id) {
-    term_.reset();
-  }
+boost::json::array Leases::may_move(const std::string& key, LeaseId lease) const {
+  return {leased(one_key(key), "GREATER", LeaseId{base_}),
+          leased(one_key(key), "LESS", LeaseId{static_cast<std::int64_t>(lease) + 1})};
 }
 
 }  // namespace xatm::detail::locks::etcd

@@ -60,11 +60,25 @@ Json created(Json keys, const char* relation, std::int64_t revision) {
   return keys;
 }
 
+Json leased(Json keys, const char* relation, LeaseId lease) {
+  keys["target"] = "LEASE";
+  keys["result"] = relation;
+  keys["lease"] = to_string(lease);
+  return keys;
+}
+
 Json put(std::string_view key, std::string_view value, LeaseId lease) {
   return {
       {"request_put",
        Json{{"key", to_base64(key)}, {"value", to_base64(value)}, {"lease", to_string(lease)}}}};
 }
+
+Json move_to(std::string_view key, LeaseId lease) {
+  return {{"request_put",
+           Json{{"key", to_base64(key)}, {"ignore_value", true}, {"lease", to_string(lease)}}}};
+}
+
+Json nested(Json transaction) { return {{"request_txn", std::move(transaction)}}; }
 
 Json get(Json keys) { return {{"request_range", std::move(keys)}}; }
 

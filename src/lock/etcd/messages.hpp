@@ -28,13 +28,18 @@ enum class LeaseId : std::int64_t {};
 [[nodiscard]] Json one_key(std::string_view key);
 [[nodiscard]] Json keys_under(std::string prefix);
 
-/// Holds if every selected key's create revision is `relation` ("EQUAL", "GREATER") to `revision`.
-/// A missing key has 0.
+/// Holds if every selected key's create revision is `relation` ("EQUAL", "GREATER", "LESS") to
+/// `revision`. A missing key has 0.
 [[nodiscard]] Json created(Json keys, const char* relation, std::int64_t revision);
+/// The same for the id of its lease.
+[[nodiscard]] Json leased(Json keys, const char* relation, LeaseId lease);
 
 /// A transaction's operations.
 [[nodiscard]] Json put(std::string_view key, std::string_view value, LeaseId lease);
+/// Keeps the key's value.
+[[nodiscard]] Json move_to(std::string_view key, LeaseId lease);
 [[nodiscard]] Json get(Json keys);
+[[nodiscard]] Json nested(Json transaction);
 
 [[nodiscard]] Json transaction(boost::json::array conditions, boost::json::array then,
                                boost::json::array otherwise = {});

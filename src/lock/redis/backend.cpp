@@ -17,6 +17,10 @@ namespace {
 constexpr std::string_view lock_prefix = "xatm:lock:";
 constexpr const char* bell_prefix = "xatm:lock-bell:";
 
+/// No holder trusts a renewal for longer, so a server that may have lost its locks need only grant
+/// nothing for this long. Every release must agree on it.
+constexpr Millis longest_term = std::chrono::seconds{10};
+
 std::string lock_name(const std::string& key) { return std::string{lock_prefix} + key; }
 
 Command eval(std::string_view script, const Command& keys, const Command& arguments) {
@@ -28,32 +32,37 @@ Command eval(std::string_view script, const Command& keys, const Command& argume
 }
 
 Command eval_on(std::string_view script, const std::string& key, const Command& arguments) {
-  return eval(script, {lock_name(key), "xatm:lock-waiters:" + key, "xatm:lock-token"}, arguments);
+  return eval(script,
+              {lock_name(key), "xatm:lock-waiters:" + key, "xatm:lock-token", "xatm:lock-server"},
+              arguments);
 }
 
-/// The servers are asked one after another, so a silent minority must cost at most TTL / 6.
-Millis node_timeout(std::size_t nodes, Millis ttl) {
+/// The servers are asked one after another, so a silent minority must cost at most term / 6.
+Millis node_timeout(std::size_t nodes, Millis term) {
   const auto minority = static_cast<int>((nodes - 1) / 2);
-  return std::min<Millis>(ttl / std::max(3, 6 * minority), std::chrono::seconds{2});
+  return std::min<Millis>(term / std::max(3, 6 * minority), std::chrono::seconds{2});
 }
 
 class RedisLocks final : public Backend {
  public:
   RedisLocks(const std::vector<Address>& addresses, Millis ttl)
-      : nodes_{addresses, node_timeout(addresses.size(), ttl)}, ttl_{ttl} {}
+      : nodes_{addresses, node_timeout(addresses.size(), std::min(ttl, longest_term))}, ttl_{ttl} {}
 
-  Attempt attempt(const Claim& claim, IfBusy if_busy) override {
+  [[nodiscard]] Millis term() const override { return std::min(ttl_, longest_term); }
+
+  Attempt attempt(Claim& claim, IfBusy if_busy) override {
     const Millis place_kept = std::max<Millis>(ttl_, std::chrono::seconds{1});
     const std::string number = std::to_string(++attempts_);
     const Command command = eval_on(
-        lock_lua::acquire, claim.key,
+        std::string{lock_lua::closed_for}.append(lock_lua::acquire), claim.key,
         {claim.owner, std::to_string(ttl_.count()), serialize(new_lock_record(ttl_)),
          if_busy == IfBusy::queue ? std::to_string(claim.made.time_since_epoch().count()) : "",
-         std::to_string(place_kept.count()), number});
+         std::to_string(place_kept.count()), number, std::to_string(longest_term.count())});
     Grant grant{.leased_at = Clock::now()};
     std::vector<std::size_t> granted;
     Busy busy{[](Deadline, const Interrupted&) {}};
     std::size_t refusals = 0;
+    bool holder_seen = false;
     try {
       nodes_.ask_each([&](std::size_t node) {
         if (nodes_.size() - refusals < nodes_.quorum()) {
@@ -62,7 +71,10 @@ class RedisLocks final : public Backend {
         const auto reply = nodes_.call(node, command).items;
         if (reply.at(0).number == 0) {
           ++refusals;
-          busy = listen_on(node, claim, Millis{reply.at(1).number});
+          const Millis closed_for{reply.at(2).number};
+          holder_seen = holder_seen || closed_for == Millis::zero();
+          busy = listen_on(node, claim, std::max(Millis{reply.at(1).number}, closed_for));
+          busy.closed_for = holder_seen ? Millis::zero() : closed_for;
         } else {
           granted.push_back(node);
           grant.token = std::max(grant.token, reply.at(0).number);
@@ -82,8 +94,6 @@ class RedisLocks final : public Backend {
   void withdraw(const Claim& claim) override {
     nodes_.ask_each([&](std::size_t node) { withdraw_from(node, claim, ""); });
   }
-
-  void forget(const Claim& /*claim*/) override {}  // It expires.
 
   std::vector<Renewal> renew(std::span<const Claim> claims) override {
     constexpr std::size_t batch = 1000;

@@ -17,6 +17,8 @@ std::string info_field(const std::string& info, std::string_view name) {
   return info.substr(start, info.find('\r', start) - start);
 }
 
+}  // namespace
+
 void require_fit_for_locks(const Address& address, const std::string& info) {
   const auto refusal = [&](const std::string& fault, const std::string& remedy) {
     return Error{Errc::unsuitable_server,
@@ -27,7 +29,9 @@ void require_fit_for_locks(const Address& address, const std::string& info) {
   if (parse_number<int>(version.substr(0, version.find('.'))) < 6) {
     throw refusal("is too old", "use Redis 6 or later");
   }
-  if (info_field(info, "role") != "master" || info_field(info, "redis_mode") != "standalone") {
+  const bool standalone = info_field(info, "redis_mode") == "standalone" ||
+                          info_field(info, "server_mode") == "standalone";  // Valkey
+  if (info_field(info, "role") != "master" || !standalone) {
     throw refusal("is a replica, a sentinel or part of a cluster", "name a standalone primary");
   }
   if (info_field(info, "maxmemory") != "0" &&
@@ -35,8 +39,6 @@ void require_fit_for_locks(const Address& address, const std::string& info) {
     throw refusal("may evict a lock that is held", "set `maxmemory-policy noeviction`");
   }
 }
-
-}  // namespace
 
 Nodes::Nodes(const std::vector<Address>& addresses, Millis timeout) : timeout_{timeout} {
   for (const Address& address : addresses) {

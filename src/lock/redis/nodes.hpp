@@ -16,6 +16,10 @@ using redis::Command;
 using redis::Connection;
 using redis::Response;
 
+/// `info` is the server's answer to INFO.
+/// @throws Error  Errc::unsuitable_server.
+void require_fit_for_locks(const Address& address, const std::string& info);
+
 /// The independent servers of a lock, of which a majority decides. Thread-safe.
 class Nodes {
  public:

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-// Unless it says otherwise, a script's KEYS are the lock, its waiters and the last token, and its
-// first argument is an owner. docs/formats.md describes the keys.
+// Unless it says otherwise, a script's KEYS are the lock, its waiters, the last token and the
+// server's record, and its first argument is an owner. docs/formats.md describes the keys.
 namespace xatm::detail::locks::on_redis::lock_lua {
 
 /// Comes before each of the others. Times are the server's, in microseconds.
@@ -27,18 +27,52 @@ local function queue(now)
 end
 )";
 
+/// Comes before `acquire`. For how many more ms a holder that the server has forgotten may trust
+/// its lock, given that none trusts a renewal for more than `term` microseconds.
+///
+/// A restart or a promotion changes the replication id, whatever data it keeps, and a flush takes
+/// the record along. Nothing tells when a server was flushed or promoted, so the wait then starts
+/// now. On any other it started with the server, whose uptime may read up to a second high.
+inline constexpr std::string_view closed_for = R"(
+local function only_started(replication)
+  local used = call('INFO', 'commandstats')
+  for name in string.gmatch('flush swapdb replicaof slaveof config: config|resetstat', '%S+') do
+    if string.find(used, 'cmdstat_' .. name, 1, true) then return false end
+  end
+  return string.find(used, 'cmdstat_') and string.find(replication, 'second_repl_offset:%-1')
+end
+local function closed_for(now, term)
+  local replication = call('INFO', 'replication')
+  local history = string.match(replication, 'master_replid:(%x+)')
+  local record = call('HMGET', KEYS[4], 'history', 'since')
+  local since = tonumber(record[2])
+  if record[1] ~= history or not since or since > now then
+    since = now
+    if only_started(replication) then
+      local uptime = string.match(call('INFO', 'server'), 'uptime_in_seconds:(%d+)') or 0
+      since = math.min(now, (math.floor(now / 1e6) - uptime + 1) * 1e6)
+    end
+    call('HSET', KEYS[4], 'history', history, 'since', digits(since))
+  end
+  return math.max(0, math.ceil((since + term - now) / 1e3))
+end
+)";
+
 /// Then: the TTL, the record, when the claim was made or '' not to queue, for how many ms its
-/// place is kept, and the attempt's number. Returns the token, or else 0 and the ms that the holder
-/// has left. A token is never below the clock, so that tokens still rise after a restart without
-/// data.
+/// place is kept, the attempt's number, and the longest term in ms. Returns the token; or else 0,
+/// the ms that the holder has left, and with no holder the ms for which the server stays closed.
+/// A token is never below the clock, so that tokens still rise after a loss of data.
 inline constexpr std::string_view acquire = R"(
 local owner, now = call('HGET', KEYS[1], 'owner'), clock()
-if owner ~= me and (owner or call('EXISTS', KEYS[2]) == 1) then
+local closed = closed_for(now, ARGV[7] * 1e3)
+if closed > 0 or (owner ~= me and (owner or call('EXISTS', KEYS[2]) == 1)) then
   if ARGV[4] ~= '' then
     call('HSET', KEYS[2], me, ARGV[4] .. ' ' .. digits(now + ARGV[5] * 1e3))
     if call('PTTL', KEYS[2]) < tonumber(ARGV[5]) then call('PEXPIRE', KEYS[2], ARGV[5]) end
   end
-  if owner or (queue(now) or me) ~= me then return {0, call('PTTL', KEYS[1])} end
+  if closed > 0 or owner or (queue(now) or me) ~= me then
+    return {0, call('PTTL', KEYS[1]), owner and 0 or closed}
+  end
   call('HDEL', KEYS[2], me)
 end
 local token = math.max((call('GET', KEYS[3]) or 0) + 1, now)
