@@ -60,6 +60,37 @@ TEST(MessagesSample, EachIsDeliveredOnceFromWhereverItStood) {
   EXPECT_TRUE(exited(sample.xatm({"status"}), 0));
 }
 
+TEST(MessagesSample, ItsTablesAreUpgradedAndWhatTheyHeldOutlivesTheBroker) {
+  Sample sample{"messages-1"};
+  Manager manager{sample.config()};
+  Session& ledger = sample.database("ledger").sql();
+  ledger.run("CREATE SEQUENCE mine START 600");
+  for (const char* resource : sample_resources) {
+    const flex::Outbox outbox{manager, resource, prompt};
+    EXPECT_TRUE(eventually([&] {
+      return sample.database(resource).sql().number("SELECT COUNT(*) FROM xatm_outbox") == 0;
+    }));
+  }
+  ledger.run("SELECT nextval('mine')");
+  ledger.run(  // as its triggers do
+      "INSERT INTO xatm_outbox (owner, id, topic, payload) VALUES ('sample/sample', 'a', 'ledger', "
+      "'captured')");
+  EXPECT_EQ(ledger.number("SELECT lastval()"), 600);
+
+  Strings erase = call_redis({"KEYS", "xatm:sample:*"});
+  erase.insert(erase.begin(), "DEL");
+  call_redis(erase);
+  for (const std::string resource : sample_resources) {
+    const flex::Outbox outbox{manager, resource, prompt};
+    const flex::Consumer consumer = sample_consumer(manager, resource);
+    EXPECT_TRUE(eventually([&] {
+      const Bag effects = sample.effects(resource);
+      return effects.count("unsent") == 1 &&
+             effects.count("captured") == (resource == "ledger" ? 1U : 0U);
+    }));
+  }
+}
+
 TEST(LaterFormat, OfTheTablesOfMessagesIsRefused) {
   Sample sample{"messages-1"};
   Manager manager{sample.config()};
@@ -67,10 +98,13 @@ TEST(LaterFormat, OfTheTablesOfMessagesIsRefused) {
     const std::map<std::string, std::function<void()>> users{
         {"outbox", [&] { flex::Outbox(manager, resource); }},
         {"applied", [&] { sample_consumer(manager, resource); }},
+        {"sent", [&] { flex::Outbox(manager, resource); }},
+        {"group", [&] { sample_consumer(manager, resource); }},
         {"notice", [&] { flex::Notifier(manager, resource, "receipts", {}, {.threads = 0}); }}};
     Session& sql = sample.database(resource).sql();
     for (const auto& [part, use] : users) {
-      sql.run("UPDATE xatm_format SET format = 2 WHERE part = '" + part + "'");
+      use();
+      sql.run("UPDATE xatm_format SET format = 3 WHERE part = '" + part + "'");
       EXPECT_EQ(error_from(use).code(), Errc::newer_format) << part << " on " << resource;
       sql.run("UPDATE xatm_format SET format = 1");
     }
@@ -83,7 +117,7 @@ TEST(LaterFormat, OfAParkedMessageLeavesItParked) {
         // The version comes before the incarnation and its length.
         const Strings incarnation = call_redis({"HMGET", "xatm:sample:format", "incarnation"});
         auto& [key, value] = *log.lower_bound("kmessage/sample/orders/");
-        value.at(value.find(incarnation.at(0)) - 2) = 2;
+        value.at(value.find(incarnation.at(0)) - 2) = 3;
         mend_crc(log, key);
       }};
   sample.retry_parked(2);

@@ -20,12 +20,15 @@ struct LibraryTable {
   const char* rows_of_job;  // {0} is the job's name, and {1} its log's id
 };
 
-constexpr std::array<LibraryTable, 14> library_tables{{
+constexpr std::array<LibraryTable, 17> library_tables{{
     {"xatm_barrier", "log_id = {1}"},
     {"xatm_undo_table", "POSITION('{0}_' IN table_name) = 1"},
     {"xatm_undo_image", "POSITION(':{0}:' IN owner) > 0"},
     {"xatm_undo_lock", "POSITION(':{0}:' IN owner) > 0"},
     {"xatm_outbox", "POSITION('{0}/' IN owner) = 1"},
+    {"xatm_sent", "POSITION('{0}/' IN sender) = 1"},
+    {"xatm_sent_group", "POSITION('{0}/' IN sender) = 1"},
+    {"xatm_group", "POSITION('{0}/' IN queue) = 1"},
     {"xatm_applied", "POSITION('{0}/' IN queue) = 1"},
     {"xatm_notice", "POSITION('{0}/' IN queue) = 1"},
     {"xatm_request_ticket", "job = '{0}'"},

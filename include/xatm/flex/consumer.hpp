@@ -19,7 +19,7 @@ namespace flex {
 struct Subscription {
   std::string topic{};
   std::string group{};     ///< Named as a topic is.
-  std::string resource{};  ///< Where the effects go. One group must keep to one database.
+  std::string resource{};  ///< Where the effects go. A group has one database.
 };
 
 /// What a consumer receives.
@@ -39,10 +39,11 @@ class Consumer {
   /// is parked. Only what it does on the branch happens once.
   using Handler = std::function<void(Branch&, const Delivery&)>;
 
-  /// Creates the table of applied messages and the group if they are missing, and starts. A new
-  /// group begins with the oldest message that the topic still has. A broker that is down is an
-  /// event.
-  /// @throws Error  if the table cannot be had, or the broker's settings could lose messages.
+  /// Creates its tables and the group if they are missing, and starts. A new group begins with the
+  /// oldest message that the topic still has, and parks a report if earlier ones are gone. A broker
+  /// that is down is an event.
+  /// @throws Error  if the tables cannot be had, the broker's settings could lose messages, or the
+  /// group belongs to another database.
   Consumer(Manager& manager, const Subscription& subscription, Handler handler,
            const MessageOptions& options = {});
   Consumer(Consumer&& other) noexcept;

@@ -16,7 +16,8 @@ class HalfState;
 namespace flex {
 
 /// Sends messages that the broker holds unseen until a local transaction has committed, and checks
-/// back on those whose producer went silent.
+/// back on those whose producer went silent. If the broker loses one that has committed, a report
+/// of it is parked.
 ///
 /// All members are thread-safe, and the Manager must outlive it. Any number may run at once.
 class HalfMessages {

@@ -14,7 +14,8 @@ class OutboxState;
 
 namespace flex {
 
-/// A table of messages in one database, and the relay that moves them to the broker.
+/// A table of messages in one database, and the relay that moves them to the broker. Each is kept
+/// until its groups are done with it, and sent again if the broker loses it.
 ///
 /// All members are thread-safe, and the Manager must outlive it. Any number may run at once.
 class Outbox {

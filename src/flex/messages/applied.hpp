@@ -6,30 +6,39 @@
 
 namespace xatm::detail {
 
+/// A parcel has no row, and the broker cannot confirm that it never had one.
+class NotOpen : public std::exception {
+ public:
+  explicit NotOpen(Openness standing) : standing_{standing} {}
+  [[nodiscard]] Openness standing() const { return standing_; }
+
+ private:
+  Openness standing_;
+};
+
 /// One queue's rows in xatm_applied. The first to insert a message's row settles what becomes of
 /// it.
 class Applied {
  public:
   enum class Verdict : std::uint8_t { applied, dropped };
 
-  /// The parcel was finished by someone else, whose row may have been pruned. It is thrown to roll
-  /// back the row that was just inserted.
-  class Superseded : public std::exception {};
+  /// What it means that older data has a parcel open which has no row. A half message is then
+  /// rightly dropped, since its row is kept for as long as it is on its way.
+  enum class OlderData : bool { harmless, doubtful };
 
-  Applied(const Station& station, Queue queue);
+  Applied(const Station& station, Queue queue, OlderData older_data);
 
-  /// Returns whether this transaction is the first. `open_at` is when the parcel was last known to
-  /// be open.
-  /// @throws Superseded
-  [[nodiscard]] bool claim(const Branch& branch, const Parcel& parcel, Verdict verdict,
-                           Deadline open_at) const;
+  /// Returns whether this transaction is the first.
+  /// @throws NotOpen  to roll back the row that was just inserted.
+  [[nodiscard]] bool claim(const Branch& branch, const Parcel& parcel, Verdict verdict) const;
   /// The verdict of the one that was first. It may be relied on once the transaction has committed.
-  [[nodiscard]] Verdict verdict(const Branch& branch, const std::string& id) const;
+  [[nodiscard]] Verdict verdict(const Branch& branch, const Parcel& parcel) const;
 
  private:
   const Station& station_;
   const Queue queue_;
   const std::string name_;
+  const OlderData older_data_;
 };
 
 }  // namespace xatm::detail

@@ -13,26 +13,24 @@ class ConsumerState : public Station {
       : Station{manager, subscription.resource, settings},
         queue_{subscription.topic, subscription.group},
         handler_{std::move(handler)},
-        applied_{*this, queue_},
+        applied_{*this, queue_, Applied::OlderData::doubtful},
         loop_{*this,
               {queue_, Parked::Pattern::message, queue_.topic, "xatm_applied",
-               [this](const Parcel& parcel, Deadline taken) { apply(parcel, taken); }}} {}
+               [this](const Parcel& parcel) { apply(parcel); }}} {}
 
  private:
-  void apply(const Parcel& parcel, Deadline taken) const {
+  void apply(const Parcel& parcel) const {
     const flex::Delivery delivery{parcel.id, queue_.topic, parcel.payload, parcel.attempt};
     bool handler_ran = false;
     try {
       local().run([&](Branch& branch) {
-        if (applied_.claim(branch, parcel, Applied::Verdict::applied, taken)) {
+        if (applied_.claim(branch, parcel, Applied::Verdict::applied)) {
           handler_ran = true;
           handler_(branch, delivery);
         } else {
-          std::ignore = applied_.verdict(branch, parcel.id);
+          std::ignore = applied_.verdict(branch, parcel);
         }
       });
-    } catch (const Applied::Superseded&) {
-      // Another consumer has seen to it.
     } catch (const Error& error) {
       // A lock timeout on its row is this message's own trouble, and must not hold up the others.
       if (handler_ran || error.transient()) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "flex/messages/applied.hpp"
 #include "flex/rules.hpp"
 
 namespace xatm::detail {
@@ -16,19 +17,20 @@ DeliveryLoop::DeliveryLoop(const Station& station, Route route)
     : station_{station},
       route_{std::move(route)},
       parked_{station, route_.queue, route_.pattern, route_.name},
-      pruner_{station, route_.queue, route_.table, parked_},
+      membership_{station, route_.queue, parked_},
+      pruner_{station, route_.queue, route_.table, parked_, membership_},
       broker_outage_{station, fmt::format("get messages for '{}'", route_.name)},
       delivery_outage_{station, fmt::format("deliver messages for '{}'", route_.name)},
       parking_outage_{station, fmt::format("park a message for '{}'", route_.name)},
       ruling_outage_{station, fmt::format("obey a ruling for '{}'", route_.name)},
       pruning_outage_{station, fmt::format("prune after '{}'", route_.name)} {
   try {
-    station.broker().join(route_.queue);
+    membership_.join();
   } catch (const Error& error) {
     if (!is_absence(error)) {
       throw;
     }
-    broker_outage_.note(error);  // take() joins once the broker is back
+    broker_outage_.note(error);  // work() joins once the broker is back
   }
   if (station.options().threads == 0) {
     return;
@@ -86,7 +88,12 @@ void DeliveryLoop::work() {
     Deadline taken;
     insist([&] {
       taken = Clock::now();
-      parcels = station_.broker().take(route_.queue, options.patience, wait);
+      if (auto lent =
+              station_.broker().take(route_.queue, membership_.home(), options.patience, wait)) {
+        parcels = std::move(*lent);
+      } else {
+        membership_.join();
+      }
     });
     handle(std::move(parcels), taken);
   }
@@ -97,7 +104,7 @@ void DeliveryLoop::handle(std::vector<Parcel> parcels, Deadline taken) {
   std::vector<Parcel> delivered;
   bool in_time = true;
   for (Parcel& parcel : parcels) {
-    const Attempt result = in_time && rest({}) ? attempt(parcel, taken) : Attempt::not_made;
+    const Attempt result = in_time && rest({}) ? attempt(parcel) : Attempt::not_made;
     if (result == Attempt::delivered) {
       delivered.push_back(std::move(parcel));
     } else if (result == Attempt::not_made) {
@@ -111,7 +118,7 @@ void DeliveryLoop::handle(std::vector<Parcel> parcels, Deadline taken) {
   }
 }
 
-DeliveryLoop::Attempt DeliveryLoop::attempt(const Parcel& parcel, Deadline taken) {
+DeliveryLoop::Attempt DeliveryLoop::attempt(const Parcel& parcel) {
   // One more than the limit is allowed, since a consumer that died may never have reached it.
   if (parcel.attempt > station_.options().retry.attempts + 1) {
     set_aside(parcel, std::nullopt);
@@ -119,7 +126,7 @@ DeliveryLoop::Attempt DeliveryLoop::attempt(const Parcel& parcel, Deadline taken
   }
   for (;;) {
     try {
-      route_.deliver(parcel, taken);
+      route_.deliver(parcel);
       delivery_outage_.end();
       if (parcel.attempt > 1) {
         parked_.unpark(parcel.id);
@@ -130,6 +137,20 @@ DeliveryLoop::Attempt DeliveryLoop::attempt(const Parcel& parcel, Deadline taken
         return Attempt::not_made;
       }
       continue;
+    } catch (const NotOpen& unsure) {
+      if (unsure.standing() == Openness::unjoined) {
+        insist([&] { membership_.join(); });
+        if (!rest({})) {
+          return Attempt::not_made;
+        }
+        continue;
+      }
+      if (unsure.standing() == Openness::doubtful) {
+        set_aside(parcel,
+                  "the broker went back to data older than `keep`, so it may have been applied "
+                  "already. Dismiss it if it was, and retry it if not");
+      }
+      // One that is not open must not be finished: older data may have lent it again since.
     } catch (const std::exception& error) {
       fail(parcel, error.what());
     } catch (...) {

@@ -25,8 +25,8 @@ struct Route {
   Parked::Pattern pattern = Parked::Pattern::message;
   std::string name;        ///< For the operator.
   std::string_view table;  ///< Where its rows are to be pruned.
-  /// Returning finishes the parcel, which was open at the given time. It must be safe to repeat.
-  std::function<void(const Parcel&, Deadline)> deliver;
+  /// Returning finishes the parcel. It must be safe to repeat, and may throw NotOpen.
+  std::function<void(const Parcel&)> deliver;
 };
 
 /// Takes a queue's parcels, and delivers, retries or parks each. It also obeys rulings and prunes.
@@ -44,7 +44,7 @@ class DeliveryLoop {
 
   void work();
   void handle(std::vector<Parcel> parcels, Deadline taken);
-  [[nodiscard]] Attempt attempt(const Parcel& parcel, Deadline taken);
+  [[nodiscard]] Attempt attempt(const Parcel& parcel);
   void fail(const Parcel& parcel, const std::string& reason);
   void set_aside(const Parcel& parcel, const std::optional<std::string>& reason);
   /// Repeats a call to the broker until it succeeds or the loop stops.
@@ -59,6 +59,7 @@ class DeliveryLoop {
   const Station& station_;
   const Route route_;
   const ParkedParcels parked_;
+  Membership membership_;
   RowPruner pruner_;
   Outage broker_outage_;
   Outage delivery_outage_;

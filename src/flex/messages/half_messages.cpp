@@ -1,8 +1,11 @@
+#include <fmt/format.h>
+
 #include <xatm/flex/half_messages.hpp>
 
 #include "flex/messages/applied.hpp"
 #include "flex/messages/delivery_loop.hpp"
 #include "flex/messages/handles.hpp"
+#include "flex/messages/sent.hpp"
 #include "manager/coordinator.hpp"
 
 namespace xatm::detail {
@@ -14,11 +17,19 @@ class HalfState : public Station {
   HalfState(const Manager& manager, std::string_view resource, const flex::MessageOptions& settings)
       : Station{manager, resource, settings},
         checks_{"@half", origin()},
-        barrier_{*this, checks_},
+        barrier_{*this, checks_, Applied::OlderData::harmless},
+        sent_{
+            *this, checks_.topic + '/' + checks_.group,
+            [this](const std::string& id, const std::string& topic) { return report(id, topic); }},
+        sweep_outage_{*this, "look after sent half messages"},
         outage_{*this, "tell the broker about a half message"},
         loop_{*this,
               {checks_, Parked::Pattern::half_message, local().name(), "xatm_applied",
-               [this](const Parcel& parcel, Deadline taken) { check_back(parcel.id, taken); }}} {}
+               [this](const Parcel& parcel) { check_back(parcel.id); }}} {
+    if (options().threads > 0) {
+      sweeping_.emplace(Millis{0}, [this] { return sweep(); });
+    }
+  }
 
   std::string send(const flex::Message& message, const std::function<void(Branch&)>& work) {
     validate(message);
@@ -34,7 +45,8 @@ class HalfState : public Station {
     try {
       local().run([&](Branch& branch) {
         worked = false;
-        enter(branch, id, stored);
+        enter(branch, id);
+        sent_.note(branch, id, message.topic);
         work(branch);
         worked = true;
       });
@@ -60,49 +72,72 @@ class HalfState : public Station {
  private:
   using Verdict = Applied::Verdict;
 
+  [[nodiscard]] Parcel parcel_of(const std::string& id) const {
+    return {.id = id, .sender = sent_.sender()};
+  }
+
   // Before the work, so that a check-back waits for a slow transaction rather than undo it.
-  void enter(const Branch& branch, const std::string& id, Deadline stored) const {
+  void enter(const Branch& branch, const std::string& id) const {
     try {
-      if (barrier_.claim(branch, {.id = id, .fresh = true}, Verdict::applied, stored)) {
+      if (barrier_.claim(branch, parcel_of(id), Verdict::applied)) {
         return;
       }
-    } catch (const Applied::Superseded&) {
-      // Dropped too, and pruned since.
+    } catch (const NotOpen&) {
+      // Dropped too and pruned since, or lost by the broker.
     }
-    throw Error{Errc::timeout, "a check-back dropped the half message before its transaction began",
+    throw Error{Errc::timeout,
+                "a check-back dropped the half message, or the broker lost it, before its "
+                "transaction began",
                 "send it again, and raise MessageOptions::patience if this is common"};
   }
 
   /// An error here is no verdict: the message stays undecided.
-  [[nodiscard]] Verdict decide(const Parcel& half, Deadline open_at) const {
+  [[nodiscard]] Verdict decide(const Parcel& half) const {
     Verdict verdict{};
     // One wait for an open transaction, rather than one for each of the Manager's attempts: other
     // messages are waiting to be checked.
     const Options once{.timeout = coordinator().config().lock_timeout,
                        .isolation = Isolation::read_committed};
     const auto ask = [&](const Branch& branch) {
-      verdict = barrier_.claim(branch, half, Verdict::dropped, open_at)
-                    ? Verdict::dropped
-                    : barrier_.verdict(branch, half.id);
+      verdict = barrier_.claim(branch, half, Verdict::dropped) ? Verdict::dropped
+                                                               : barrier_.verdict(branch, half);
     };
     local().run(ask, once);
     return verdict;
   }
 
-  void check_back(const std::string& id, Deadline taken) const {
-    try {
-      if (decide({id}, taken) == Verdict::applied) {
-        broker().commit_half(checks_, id);
-      }
-    } catch (const Applied::Superseded&) {
-      // Its producer, or another check-back, has seen to it.
+  void check_back(const std::string& id) const {
+    if (decide(parcel_of(id)) == Verdict::applied) {
+      broker().commit_half(checks_, id);
     }
+  }
+
+  Millis sweep() {
+    try {
+      const Millis pause = sent_.sweep();
+      sweep_outage_.end();
+      return pause;
+    } catch (const std::exception& error) {
+      return sweep_outage_.note(error);
+    }
+  }
+
+  /// Leaves one whose payload is in the log, from where a ruling can still send it.
+  [[nodiscard]] bool report(const std::string& id, const std::string& topic) const {
+    if (loop_.parked().has_copy(id)) {
+      return false;
+    }
+    loop_.parked().report(
+        id, fmt::format("its transaction committed, and the broker lost it. Send it anew for each "
+                        "group of topic '{}' that lacks its id in xatm_applied; then dismiss this",
+                        topic));
+    return true;
   }
 
   /// The producer's own check-back. Nothing if it could not find out.
   std::optional<Verdict> settle(const std::string& id, Deadline stored) {
     try {
-      const Verdict verdict = decide({.id = id, .fresh = true}, stored);
+      const Verdict verdict = decide(parcel_of(id));
       announce(id, verdict, stored);
       return verdict;
     } catch (const std::exception&) {
@@ -130,8 +165,11 @@ class HalfState : public Station {
 
   const Queue checks_;
   const Applied barrier_;
+  Sent sent_;
+  Outage sweep_outage_;
   Outage outage_;
   DeliveryLoop loop_;
+  std::optional<Periodic> sweeping_;
 };
 
 }  // namespace xatm::detail

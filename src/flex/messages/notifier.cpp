@@ -20,9 +20,8 @@ class NotifierState : public Station {
         send_{std::move(send)},
         outbox_{*this} {
     local().ensure(notice_tables(local().dialect()));
-    loop_.emplace(*this,
-                  Route{queue_, Parked::Pattern::notification, std::string{name}, "xatm_notice",
-                        [this](const Parcel& parcel, Deadline) { tell(parcel); }});
+    loop_.emplace(*this, Route{queue_, Parked::Pattern::notification, std::string{name},
+                               "xatm_notice", [this](const Parcel& parcel) { tell(parcel); }});
   }
 
   void post(const Branch& branch, std::string_view key, std::string_view payload) const {

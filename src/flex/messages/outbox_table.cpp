@@ -38,9 +38,20 @@ void OutboxTable::admit(const Branch& branch, const std::function<void()>& check
 
 void OutboxTable::insert(const Branch& branch, const std::string& id,
                          const flex::Message& message) const {
-  branch.exec(station_.local().sql("INSERT INTO xatm_outbox (owner, id, topic, payload, delay_ms) "
-                                   "VALUES (?, ?, ?, ?, ?)"),
+  // MySQL's insert replaces the caller's LAST_INSERT_ID(), so the row carries that across. A
+  // variable or a SELECT would leave traces of their own.
+  const bool mysql = dialect_of(branch) == Dialect::mysql;
+  branch.exec(station_.local().sql(fmt::format(
+                  "INSERT INTO xatm_outbox (owner, id, topic, payload, delay_ms, tries) "
+                  "VALUES (?, ?, ?, ?, ?, {})",
+                  mysql ? "CAST(LAST_INSERT_ID() AS SIGNED)" : "0")),
               owner_, id, message.topic, as_bytes(message.payload), message.delay.count());
+  if (mysql) {
+    branch.exec(
+        "UPDATE xatm_outbox SET tries = LAST_INSERT_ID(tries) & 0 "
+        "WHERE owner = ? AND seq = LAST_INSERT_ID()",
+        owner_);
+  }
   branch.state().transaction().after_completion([doorbell = doorbell_](Completion completion) {
     const std::lock_guard lock{doorbell->mutex};
     if (completion == Completion::committed && doorbell->relay != nullptr) {

@@ -12,16 +12,22 @@ namespace {
 
 /// A parked record's payload, after its version. The order is part of the format.
 struct StoredParcel {
-  static constexpr char format = 1;
+  static constexpr char format = 2;
 
   std::string incarnation;
-  std::string place;
+  std::string place;  ///< Empty in a report, which has no message.
   std::string payload;
+  std::string sender;
 
-  static auto fields(auto& self) { return std::tie(self.incarnation, self.place, self.payload); }
+  static auto fields(auto& self) {
+    return std::tie(self.incarnation, self.place, self.payload, self.sender);
+  }
 };
 
 StoredParcel stored_parcel(const std::string& key, std::string_view bytes) {
+  if (bytes.starts_with('\1')) {  // which ended before the sender; 0 is an empty string's length
+    return decode<StoredParcel>(std::string{bytes.substr(1)} + '\0');
+  }
   if (!bytes.starts_with(StoredParcel::format)) {
     throw Error{Errc::newer_format, key + " was parked by a later release", "upgrade xatm"};
   }
@@ -40,7 +46,8 @@ ParkedParcels::ParkedParcels(const Station& station, Queue queue, Parked::Patter
 
 void ParkedParcels::park(const Parcel& parcel, const std::string& reason) const {
   constexpr std::size_t shown = 100;
-  const StoredParcel stored{station_.broker().incarnation(), parcel.place, parcel.payload};
+  const StoredParcel stored{station_.broker().incarnation(), parcel.place, parcel.payload,
+                            parcel.sender};
   detail::park(station_.coordinator(), prefix_ + parcel.id,
                {.pattern = pattern_,
                 .name = name_,
@@ -54,6 +61,12 @@ bool ParkedParcels::has(const std::string& id) const {
   return station_.coordinator().log().read([&](const Records& records) {
     return tables::parked.get(records, prefix_ + id).has_value();
   });
+}
+
+bool ParkedParcels::has_copy(const std::string& id) const {
+  const std::optional<Parked> work = station_.coordinator().log().read(
+      [&](const Records& records) { return tables::parked.get(records, prefix_ + id); });
+  return work && !stored_parcel(prefix_ + id, work->payload).place.empty();
 }
 
 void ParkedParcels::unpark(const std::string& id) const {
@@ -89,7 +102,14 @@ void ParkedParcels::obey(const std::string& key) const {
     return;
   }
   const StoredParcel stored = stored_parcel(key, work->payload);
-  const Parcel parcel{key.substr(prefix_.size()), stored.place, stored.payload};
+  const Parcel parcel{.id = key.substr(prefix_.size()),
+                      .place = stored.place,
+                      .payload = stored.payload,
+                      .sender = stored.sender};
+  if (work->ruling == Parked::Ruling::retry && stored.place.empty()) {
+    report(parcel.id, work->reason);
+    return;
+  }
   if (work->ruling == Parked::Ruling::retry) {
     station_.broker().revive(queue_, parcel, stored.incarnation);
   } else {

@@ -15,7 +15,11 @@ class ParkedParcels {
   ParkedParcels(const Station& station, Queue queue, Parked::Pattern pattern, std::string name);
 
   void park(const Parcel& parcel, const std::string& reason) const;
+  /// Parks word of messages of which there is no copy. Only dismissing it clears it.
+  void report(const std::string& id, const std::string& reason) const { park({id}, reason); }
   [[nodiscard]] bool has(const std::string& id) const;
+  /// Whether it is parked with its payload, rather than reported.
+  [[nodiscard]] bool has_copy(const std::string& id) const;
   /// For a message that has got through after all.
   void unpark(const std::string& id) const;
 

@@ -2,9 +2,26 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "flex/messages/tables.hpp"
 
 namespace xatm::detail {
+
+// The log is asked after the broker, since a parcel may be parked in between.
+void RowPruner::drop_those_that_may_return(std::vector<Parcel>& parcels) const {
+  if (parcels.empty()) {
+    return;
+  }
+  const std::vector<bool> may = station_.broker().may_return(queue_, parcels);
+  std::vector<Parcel> rest;
+  for (std::size_t at = 0; at < parcels.size(); ++at) {
+    if (!may.at(at) && !parked_.has(parcels[at].id)) {
+      rest.push_back(std::move(parcels[at]));
+    }
+  }
+  parcels = std::move(rest);
+}
 
 bool RowPruner::prune_page() {
   constexpr std::size_t page = 500;
@@ -14,27 +31,31 @@ bool RowPruner::prune_page() {
   station_.errand([&](const Branch& branch) {
     insist_on_indexes(branch);
     rows = branch.query(
-        local.sql(fmt::format("SELECT id, place, ended_ms FROM {} WHERE queue = ? AND ended_ms "
+        local.sql(fmt::format("SELECT id, place, ended_ms, {} FROM {} WHERE queue = ? AND ended_ms "
                               "BETWEEN ? AND ? AND (ended_ms > ? OR id > ?) ORDER BY ended_ms, id "
                               "LIMIT {}",
-                              table_, page)),
+                              table_ == "xatm_applied" ? "sender" : "''", table_, page)),
         name, after_time_, table_time() - station_.options().keep.count(), after_time_, after_id_);
   });
 
-  // A broker that has lost its data takes a parked parcel for finished. The log is asked both
-  // before and after it, since a parcel may be revived or parked in between.
   std::vector<Parcel> parcels;
+  std::int64_t latest = 0;
   for (const Row& row : rows) {
-    if (auto id = row[0].as<std::string>(); !parked_.has(id)) {
-      parcels.push_back({std::move(id), row[1].as<std::string>()});
-    }
+    parcels.push_back({.id = row[0].as<std::string>(),
+                       .place = row[1].as<std::string>(),
+                       .sender = row[3].as<std::string>()});
   }
-  const auto open =
-      parcels.empty() ? std::vector<bool>{} : station_.broker().are_open(queue_, parcels);
+  drop_those_that_may_return(parcels);
+  for (const Parcel& parcel : parcels) {
+    latest = std::max(latest, time_of_place(parcel.place));
+  }
+  // Ask again once the pruning is on record. A broker that goes back to older data after that
+  // answer is found out when it is next joined. It also catches a parcel revived from the log.
   std::vector<Values> finished;
-  for (std::size_t at = 0; at < parcels.size(); ++at) {
-    if (!open.at(at) && !parked_.has(parcels[at].id)) {
-      finished.push_back({name, parcels[at].id});
+  if (!parcels.empty() && membership_.record_pruning(latest)) {
+    drop_those_that_may_return(parcels);
+    for (const Parcel& parcel : parcels) {
+      finished.push_back({name, parcel.id});
     }
   }
   if (!finished.empty()) {

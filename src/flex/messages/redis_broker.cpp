@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/text.hpp"
 #include "flex/messages/broker.hpp"
 #include "flex/messages/redis_pool.hpp"
 #include "flex/messages/redis_scripts.hpp"
@@ -16,40 +17,102 @@ void add_words(redis::Command& command, std::initializer_list<std::string_view> 
   command.insert(command.end(), words.begin(), words.end());
 }
 
+std::string with_survey(std::string_view script) {
+  return fmt::format("{}{}", lua::surveying, script);
+}
+
+std::int64_t number_in(std::string_view text) {
+  return parse_number<std::int64_t>(text).value_or(0);
+}
+
+Reading reading_in(const redis::Response& reply) {
+  return {reply.items.at(0).text, reply.items.at(1).text, reply.items.at(2).number};
+}
+
 class RedisBroker final : public Broker {
  public:
   RedisBroker(redis::Address address, redis::Timeouts timeouts, const std::string& space)
       : pool_{std::move(address), timeouts, fmt::format("xatm:{}:", space)} {}
 
-  std::string incarnation() override { return pool_.incarnation(); }
+  std::string incarnation() override { return run(lua::incarnation, {}, {}).text; }
 
-  std::string publish(const std::string& outbox, const std::string& era,
-                      std::span<const Relayed> messages) override {
-    redis::Command command = pool_.script(lua::publish, outbox, {}, RedisPool::WhenFull::refuse);
+  Reading read(const std::string& sender) override {
+    return reading_in(run(lua::read, {sender, {}}, {}));
+  }
+
+  Reading publish(const std::string& sender, const std::string& era,
+                  std::span<const Relayed> messages) override {
+    redis::Command command = pool_.script(lua::publish, sender, {}, RedisPool::WhenFull::refuse);
     command.push_back(era);
-    for (const Relayed& relayed : messages) {
-      const flex::Message& message = relayed.posted.message;
-      add_words(command, {relayed.row, relayed.posted.id, message.topic, message.payload,
+    for (const auto& [key, message] : messages) {
+      add_words(command, {std::to_string(key.seq), key.id, message.topic, message.payload,
                           millis_text(message.delay)});
     }
-    return pool_.call(command).text;
+    return reading_in(pool_.call(command));
   }
 
-  std::vector<std::string> published(const std::string& outbox, std::string& cursor) override {
-    redis::Response page = pool_.call({"SSCAN", pool_.prefix() + "published:" + outbox,
-                                       cursor.empty() ? "0" : cursor, "COUNT", "1000"});
-    cursor = page.items.at(0).text == "0" ? "" : page.items.at(0).text;
-    std::vector<std::string> rows;
-    for (redis::Response& row : page.items.at(1).items) {
-      rows.push_back(std::move(row.text));
+  std::optional<std::vector<SentKey>> missing(const std::string& sender, const std::string& era,
+                                              std::span<const SentKey> keys) override {
+    std::vector<SentKey> lost;
+    if (keys.empty()) {
+      return lost;
     }
-    return rows;
+    redis::Command command = pool_.script(lua::missing, sender, {});
+    command.push_back(era);
+    for (const SentKey& key : keys) {
+      command.push_back(key.id);
+    }
+    const auto receipts = pool_.call(command).items;
+    if (receipts.empty()) {
+      return std::nullopt;
+    }
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+      if (receipts.at(at).text.empty()) {
+        lost.push_back(keys[at]);
+      }
+    }
+    return lost;
   }
 
-  std::string forget(const std::string& outbox, std::span<const std::string> rows) override {
-    redis::Command command = pool_.script(lua::forget, outbox, {});
-    command.insert(command.end(), rows.begin(), rows.end());
-    return pool_.call(command).text;
+  std::vector<Queue> restore(std::span<const Queue> groups) override {
+    redis::Command command = pool_.script(with_survey(lua::restore), {}, {});
+    for (const Queue& queue : groups) {
+      add_words(command, {queue.topic, queue.group});
+    }
+    std::vector<Queue> removed;
+    for (const redis::Response& index : pool_.call(command).items) {
+      removed.push_back(groups[static_cast<std::size_t>(index.number)]);
+    }
+    return removed;
+  }
+
+  FinishedPage finished(const std::string& sender, const std::string& life,
+                        std::string& cursor) override {
+    const auto reply =
+        run(with_survey(lua::finished), {sender, {}}, {life, cursor.empty() ? "0" : cursor}).items;
+    cursor = reply.at(0).text == "0" ? "" : reply.at(0).text;
+    FinishedPage page;
+    const auto& keys = reply.at(1).items;
+    for (std::size_t at = 0; at + 1 < keys.size(); at += 2) {
+      page.keys.push_back({number_in(keys[at].text), keys[at + 1].text});
+    }
+    const auto& groups = reply.at(2).items;
+    for (std::size_t at = 0; at + 1 < groups.size(); at += 2) {
+      page.groups.push_back({groups[at].text, groups[at + 1].text});
+    }
+    return page;
+  }
+
+  void forget(const std::string& sender, std::span<const SentKey> keys) override {
+    redis::Command command = pool_.script(lua::forget, sender, {});
+    for (const SentKey& key : keys) {
+      command.push_back(key.id);
+    }
+    pool_.call(command);
+  }
+
+  void vouch(const std::string& sender, const Reading& since) override {
+    run(lua::vouch, {sender, {}}, {since.life, std::to_string(since.time)});
   }
 
   void store_half(const Queue& checks, const Posted& half, Millis patience) override {
@@ -64,24 +127,36 @@ class RedisBroker final : public Broker {
     run(lua::commit_half, checks, {id});
   }
 
-  void join(const Queue& queue) override { run(lua::join, queue, {}); }
+  Joined join(const Queue& queue, const GroupRecord& record) override {
+    return static_cast<Joined>(run(with_survey(lua::join), queue,
+                                   {record.home, std::to_string(record.pruning),
+                                    std::to_string(record.pruned), record.is_new ? "1" : "0"})
+                                   .number);
+  }
 
-  std::vector<Parcel> take(const Queue& queue, Millis lease, Millis wait) override {
+  void excuse(const Queue& queue) override { run(lua::excuse, queue, {}); }
+
+  std::optional<std::vector<Parcel>> take(const Queue& queue, const std::string& home, Millis lease,
+                                          Millis wait) override {
     std::vector<redis::Response> reply;
     try {
-      reply = run(lua::take, queue, {millis_text(lease), millis_text(wait)}).items;
+      reply = run(lua::take, queue, {millis_text(lease), millis_text(wait), home}).items;
     } catch (const Error& error) {
       if (error.server_code() != "NOGROUP") {
         throw;
       }
-      join(queue);
-      return {};
+    }
+    if (reply.empty()) {
+      return std::nullopt;
     }
     std::vector<Parcel> parcels;
-    for (std::size_t at = 2; at + 4 < reply.size(); at += 5) {
-      parcels.push_back(
-          {std::move(reply[at].text), std::move(reply[at + 1].text), std::move(reply[at + 2].text),
-           static_cast<std::size_t>(reply[at + 3].number), reply[at + 4].number != 0});
+    for (std::size_t at = 2; at + 5 < reply.size(); at += 6) {
+      parcels.push_back({.id = std::move(reply[at].text),
+                         .place = std::move(reply[at + 1].text),
+                         .payload = std::move(reply[at + 2].text),
+                         .attempt = static_cast<std::size_t>(reply[at + 5].number),
+                         .sender = std::move(reply[at + 3].text),
+                         .born = number_in(reply[at + 4].text)});
     }
     if (parcels.empty()) {
       wait_for_entry(queue.topic, reply.at(0).text, Millis{reply.at(1).number});
@@ -90,7 +165,11 @@ class RedisBroker final : public Broker {
   }
 
   void finish(const Queue& queue, std::span<const Parcel> parcels) override {
-    run_on_each(lua::finish, queue, parcels);
+    redis::Command command = pool_.script(lua::finish, queue.topic, queue.group);
+    for (const Parcel& parcel : parcels) {
+      add_words(command, {parcel.id, parcel.place});
+    }
+    pool_.call(command);
   }
 
   void postpone(const Queue& queue, const Parcel& parcel, Millis pause, std::size_t next) override {
@@ -100,19 +179,33 @@ class RedisBroker final : public Broker {
   }
 
   void revive(const Queue& queue, const Parcel& parcel, const std::string& incarnation) override {
-    run(lua::revive, queue, {parcel.id, parcel.place, parcel.payload, incarnation});
+    run(lua::revive, queue, {parcel.id, parcel.place, parcel.payload, incarnation, parcel.sender});
   }
 
-  std::vector<bool> are_open(const Queue& queue, std::span<const Parcel> parcels) override {
-    std::vector<bool> open;
-    for (const redis::Response& answer : run_on_each(lua::are_open, queue, parcels).items) {
-      open.push_back(answer.number != 0);
+  Openness standing(const Queue& queue, const Parcel& parcel) override {
+    return static_cast<Openness>(
+        run(lua::standing, queue, {parcel.id, parcel.place, std::to_string(parcel.born)}).number);
+  }
+
+  std::vector<bool> may_return(const Queue& queue, std::span<const Parcel> parcels) override {
+    redis::Command command = pool_.script(with_survey(lua::may_return), queue.topic, queue.group);
+    for (const Parcel& parcel : parcels) {
+      add_words(command, {parcel.id, parcel.place, parcel.sender});
     }
-    return open;
+    std::vector<bool> answers;
+    for (const redis::Response& answer : pool_.call(command).items) {
+      answers.push_back(answer.number != 0);
+    }
+    return answers;
+  }
+
+  std::optional<std::int64_t> begin_pruning(const Queue& queue) override {
+    const std::int64_t number = run(lua::begin_pruning, queue, {}).number;
+    return number == 0 ? std::nullopt : std::optional{number};
   }
 
   void trim(const std::string& topic, Millis keep) override {
-    run(lua::trim, {topic, {}}, {millis_text(keep)});
+    run(with_survey(lua::trim), {topic, {}}, {millis_text(keep)});
   }
 
  private:
@@ -120,15 +213,6 @@ class RedisBroker final : public Broker {
                       std::initializer_list<std::string_view> words) {
     redis::Command command = pool_.script(script, queue.topic, queue.group);
     add_words(command, words);
-    return pool_.call(command);
-  }
-
-  redis::Response run_on_each(std::string_view script, const Queue& queue,
-                              std::span<const Parcel> parcels) {
-    redis::Command command = pool_.script(script, queue.topic, queue.group);
-    for (const Parcel& parcel : parcels) {
-      add_words(command, {parcel.id, parcel.place});
-    }
     return pool_.call(command);
   }
 
@@ -147,6 +231,10 @@ class RedisBroker final : public Broker {
 };
 
 }  // namespace
+
+std::int64_t time_of_place(std::string_view place) {
+  return number_in(place.substr(0, place.find('-')));
+}
 
 std::unique_ptr<Broker> make_broker(const Config& config, const std::string& space) {
   if (config.broker.url.empty()) {

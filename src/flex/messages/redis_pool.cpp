@@ -8,11 +8,12 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "flex/messages/redis_scripts.hpp"
+#include "flex/messages/station.hpp"
 
 namespace xatm::detail {
 namespace {
 
-constexpr std::string_view redis_format = "1";
+constexpr std::string_view redis_format = "2";
 
 constexpr std::array<std::pair<const char*, const char*>, 4> needed_redis_settings{{
     {"appendonly", "yes"},
@@ -62,6 +63,22 @@ void require_durable(redis::Connection& connection) {
   }
 }
 
+/// Differs after a restart or a failover. For a user without INFO it differs every time, which only
+/// costs the others a look at their databases.
+std::string server_run(redis::Connection& connection) {
+  try {
+    const std::string info = connection.call({"INFO", "server"}).text;
+    if (const std::size_t at = info.find("run_id:"); at != std::string::npos) {
+      return info.substr(at, info.find('\r', at) - at);
+    }
+  } catch (const Error& error) {
+    if (error.server_code() != "ERR" && error.server_code() != "NOPERM") {
+      throw;
+    }
+  }
+  return new_message_id();
+}
+
 }  // namespace
 
 redis::Command RedisPool::script(std::string_view body, const std::string& name,
@@ -75,13 +92,18 @@ redis::Command RedisPool::script(std::string_view body, const std::string& name,
           group};
 }
 
-redis::Command RedisPool::format_script() const {
-  redis::Command command = script(lua::format, {}, {});
+void RedisPool::greet(redis::Connection& connection) const {
+  redis::Command command = script(lua::format, "@format", {});
   command.emplace_back(redis_format);
-  return command;
+  command.push_back(server_run(connection));
+  const std::string format = connection.call(command).text;
+  if (format != redis_format) {
+    throw Error{Errc::newer_format,
+                fmt::format("the broker's keys {}* have format {}, and this release reads up to {}",
+                            prefix_, printable(format), redis_format),
+                "upgrade xatm"};
+  }
 }
-
-std::string RedisPool::incarnation() { return call(format_script()).items.at(1).text; }
 
 redis::Connection RedisPool::borrow() {
   {
@@ -97,20 +119,23 @@ redis::Connection RedisPool::borrow() {
   // Every time, since the server may have come back with other settings.
   redis::Connection connection{address_, timeouts_};
   require_durable(connection);
-  const std::string format = connection.call(format_script()).items.at(0).text;
-  if (format != redis_format) {
-    throw Error{Errc::newer_format,
-                fmt::format("the broker's keys {}* have format {}, and this release knows only {}",
-                            prefix_, printable(format), redis_format),
-                "upgrade xatm"};
-  }
+  greet(connection);
   return connection;
 }
 
 redis::Response RedisPool::call(const redis::Command& command, Millis blocking) {
   const Uncancellable whole;
   redis::Connection connection = borrow();
-  redis::Response response = connection.call(command, blocking);
+  redis::Response response;
+  try {
+    response = connection.call(command, blocking);
+  } catch (const Error& error) {
+    if (error.server_code() != "EMPTIED") {  // as by FLUSHALL, which closes no connection
+      throw;
+    }
+    greet(connection);
+    response = connection.call(command, blocking);
+  }
   const std::lock_guard lock{mutex_};
   idle_.push_back(std::move(connection));
   return response;

@@ -26,11 +26,11 @@ class RedisPool {
                                       WhenFull when_full = WhenFull::run) const;
 
   [[nodiscard]] const std::string& prefix() const { return prefix_; }
-  [[nodiscard]] std::string incarnation();
 
  private:
   [[nodiscard]] redis::Connection borrow();
-  [[nodiscard]] redis::Command format_script() const;
+  /// Makes or upgrades the format's key, and notes there which run of which server this is.
+  void greet(redis::Connection& connection) const;
 
   const redis::Address address_;
   const redis::Timeouts timeouts_;

@@ -3,14 +3,14 @@
 #include <optional>
 
 #include "base/periodic.hpp"
-#include "flex/messages/station.hpp"
+#include "flex/messages/sent.hpp"
 
 namespace xatm::detail {
 
-/// Moves one job's committed outbox rows to the broker, on a thread of its own.
+/// Moves one job's committed outbox rows to xatm_sent and to the broker, on a thread of its own.
 ///
-/// A row becomes one message, however many relays run or crash: the broker remembers each row that
-/// it has published until a relay has seen that row gone.
+/// A row becomes one message, however many relays run or crash: the broker holds a receipt for each
+/// until its row is gone from both tables.
 class Relay {
  public:
   Relay(const Station& station, std::string owner);
@@ -20,7 +20,6 @@ class Relay {
  private:
   struct Batch {
     std::vector<Relayed> messages;
-    std::vector<Values> keys;
     bool has_more = false;
   };
 
@@ -28,20 +27,18 @@ class Relay {
   /// Returns whether there is more to do at once.
   [[nodiscard]] bool move_batch();
   [[nodiscard]] Batch read_batch(const Branch& branch) const;
-  void forget_own();
-  /// Also finds the rows that a relay deleted just before it died.
-  void forget_deleted();
-  void drop_present(std::vector<std::string>& rows) const;
+  /// Delays run from `now`, by the broker's clock.
+  void move_rows(const Branch& branch, const Batch& batch, std::int64_t now) const;
 
   const Station& station_;
   const std::string owner_;
   Outage outage_;
-  std::string era_;  ///< Always learned before the rows that are published with it were read.
-  std::vector<std::string> deleted_;  ///< By this relay, and still remembered by the broker.
+  Sent sent_;
+  std::optional<std::int64_t> unsure_from_;  ///< Rows from here may be moved and not published.
   std::int64_t cursor_ = 0;
   std::size_t batch_rows_;
   Deadline not_before_{};
-  Deadline next_sweep_{};
+  Deadline next_rewind_{};
   Periodic thread_;
 };
 

@@ -7,6 +7,8 @@
 namespace xatm::detail {
 
 [[nodiscard]] TableSet outbox_tables(Dialect dialect);
+[[nodiscard]] TableSet sent_tables(Dialect dialect);
+[[nodiscard]] TableSet group_tables(Dialect dialect);
 [[nodiscard]] TableSet applied_tables(Dialect dialect);
 [[nodiscard]] TableSet notice_tables(Dialect dialect);
 

@@ -125,9 +125,9 @@ TEST_P(outbox_consumers, AStalledConsumerCannotApplyWhatAnotherHasAppliedAndPrun
   const flex::Consumer other = bank();
   EXPECT_TRUE(arrives(1));
   EXPECT_TRUE(eventually([&] { return rows(payee(), "xatm_applied") == 0; }));
-  const Trap& finish = broker.watch("op:finish");
+  const Trap& question = broker.watch("op:standing");
   stall.release();
-  EXPECT_TRUE(finish.wait_for_hits());
+  EXPECT_TRUE(question.wait_for_hits());
   stalled.reset();
   EXPECT_EQ(received(1), 1);
 }
@@ -146,28 +146,79 @@ TEST_P(outbox_consumers, APromptConsumerCannotApplyAnOverdueMessageWhoseRowIsPru
   payee().sql().run("UPDATE xatm_applied SET ended_ms = ended_ms - 7200000");
 
   Trap& stall = broker.set({.text = "op:take", .moment = Moment::after, .effect = Effect::hold});
-  const flex::Consumer second = bank(options);
+  std::optional<flex::Consumer> second = bank(options);
   EXPECT_TRUE(stall.wait_for_hits());
   EXPECT_EQ(held(), 1U);
   late.release();
   EXPECT_TRUE(eventually([&] { return held() == 0; }));
+  EXPECT_TRUE(all_released());
   const flex::Consumer pruner = bank(options);
   EXPECT_TRUE(eventually([&] { return rows(payee(), "xatm_applied") == 0; }));
 
-  const Trap& finish = broker.watch("op:finish");
+  const Trap& question = broker.watch("op:standing");
   stall.release();
-  EXPECT_TRUE(finish.wait_for_hits());
+  EXPECT_TRUE(question.wait_for_hits());
+  second.reset();
   EXPECT_EQ(received(1), 1);
 }
 
-TEST_P(outbox_consumers, APromptFirstDeliveryAsksTheBrokerNothing) {
-  flex::MessageOptions options = hasty();
-  options.patience = options.keep = 1h;
-  const Trap& questions = broker.watch("op:are_open");
-  const flex::Consumer consumer = bank(options);
+TEST_P(outbox_consumers, APatientConsumerCannotApplyWhatAHastyOneHasAppliedAndPruned) {
   pay(1);
-  EXPECT_TRUE(arrives(1));
-  EXPECT_EQ(questions.hits(), 0);
+  ASSERT_TRUE(eventually([&] { return stream_length() == 1; }));
+  Trap& stall = broker.set({.text = "op:take", .moment = Moment::after, .effect = Effect::hold});
+  std::optional<flex::Consumer> patient = bank({.patience = 1h, .keep = 1h, .poll = 5ms});
+  EXPECT_TRUE(stall.wait_for_hits());
+  {
+    const flex::Consumer other = bank();
+    EXPECT_TRUE(arrives(1));
+    EXPECT_TRUE(eventually([&] { return rows(payee(), "xatm_applied") == 0; }));
+  }
+  const Trap& claim = payee().proxy().watch("INTO xatm_applied");
+  stall.release();
+  EXPECT_TRUE(claim.wait_for_hits());
+  patient.reset();
+  EXPECT_EQ(received(1), 1);
+}
+
+TEST_P(outbox_consumers, OneGroupOnASecondDatabaseIsRefused) {
+  const flex::Consumer consumer = bank();
+  const Error error = error_from([&] {
+    flex::Consumer{manager(), payments_to(from()), receive_payment, hasty()};
+  });
+  EXPECT_EQ(error.code(), Errc::config);
+  EXPECT_TRUE(contains(error.remedy(), "a group of its own"));
+
+  broker.disconnect();  // so that it can only be refused later
+  const flex::Consumer other{manager(), payments_to(from()), receive_payment, hasty()};
+  broker.reconnect();
+  for (int number = 0; number < 20; ++number) {
+    pay(number);
+  }
+  EXPECT_TRUE(all_released());
+  EXPECT_EQ(payee().sql().number("SELECT COUNT(*) FROM account WHERE cents = 1001"), 20);
+  EXPECT_TRUE(eventually([&] { return events(Event::Kind::stuck) > 0; }));
+}
+
+TEST_P(outbox_consumers, AGroupThatStartsAfterKeepIsTold) {
+  const flex::Consumer consumer = bank();
+  pay(1);
+  ASSERT_TRUE(arrives(1));
+  ASSERT_TRUE(eventually([&] { return stream_length() == 0; }));
+  EXPECT_TRUE(exited(rig.xatm({"status"}), 0));
+  Sightings<std::string> seen;
+  std::optional<flex::Consumer> late = listener("payments", "late", seen);
+  ASSERT_EQ(parked().size(), 1U);
+  EXPECT_TRUE(contains(parked().begin()->second.reason, "group 'late' began after"));
+  EXPECT_TRUE(exited(rig.xatm({"status"}), 4));
+  rule(Parked::Ruling::retry);  // for which there is nothing to send
+  EXPECT_TRUE(eventually([&] { return events(Event::Kind::parked) == 2; }));
+  rule(Parked::Ruling::dismiss);
+  EXPECT_TRUE(eventually([&] { return parked().empty(); }));
+  late = listener("payments", "late", seen);
+  pay(2);
+  ASSERT_TRUE(seen.reach(1));
+  EXPECT_EQ(seen.all(), Strings{"2"});
+  EXPECT_TRUE(parked().empty());
 }
 
 TEST_P(outbox_consumers, AnAppliedRowStaysUntilItsMessageIsAcknowledged) {
@@ -285,6 +336,7 @@ TEST_P(outbox_consumers, AParkedNoticeOutlivesTheBrokersData) {
   const Trap& join = broker.watch("op:join");
   lose_brokers_data();
   ASSERT_TRUE(join.wait_for_hits());
+  ASSERT_TRUE(eventually([&] { return events(Event::Kind::parked) == 2; }));  // as it is resent
   ASSERT_TRUE(broker.watch("op:trim").wait_for_hits(3));
   ASSERT_TRUE(notifier.ask("order"));
 

@@ -6,7 +6,7 @@ namespace xatm::test {
 namespace {
 
 enum class Where : std::uint8_t { payer, payee, broker };
-enum class Victim : std::uint8_t { process, broker };
+enum class Victim : std::uint8_t { process, broker, brokers_data };
 
 /// How the payment stands when the job starts.
 enum class Scene : std::uint8_t {
@@ -29,10 +29,11 @@ struct DurableStep {
 
 const std::vector<DurableStep> outbox_steps{
     {Scene::nothing, "post", Where::payer, "INTO xatm_outbox"},
-    {Scene::in_outbox, "relay", Where::payer, "SKIP LOCKED"},
-    {Scene::in_outbox, "relay", Where::broker, "op:publish", 2},  // the first learns the era
     {Scene::in_outbox, "relay", Where::payer, "DELETE FROM xatm_outbox"},
-    {Scene::in_outbox, "relay", Where::broker, "op:forget"},
+    {Scene::in_outbox, "relay", Where::broker, "op:publish", 2},  // the first learns the era
+    {Scene::in_outbox, "relay", Where::broker, "op:vouch"},
+    {Scene::in_topic, "relay and consume", Where::payer, "DELETE FROM xatm_sent"},
+    {Scene::in_topic, "relay and consume", Where::broker, "op:forget"},
 };
 
 const std::vector<DurableStep> half_steps{
@@ -53,7 +54,8 @@ const std::vector<DurableStep> consumer_steps{
     {Scene::in_topic, "consume", Where::payee, "INTO xatm_applied"},
     {Scene::in_topic, "consume", Where::broker, "op:finish"},
     {Scene::in_topic, "consume", Where::broker, "op:trim"},
-    {Scene::in_topic, "consume", Where::payee, "DELETE FROM xatm_applied"},
+    {Scene::in_topic, "relay and consume", Where::broker, "op:begin_pruning"},
+    {Scene::in_topic, "relay and consume", Where::payee, "DELETE FROM xatm_applied"},
     {Scene::in_topic, "refuse", Where::broker, "op:postpone"},
     {Scene::in_topic, "refuse", Where::broker, "op:postpone", 2},
     {Scene::parked_for_retry, "consume", Where::broker, "op:revive"},
@@ -72,8 +74,14 @@ class outbox_and_half_crashes : public MessageFixture {
         ++number_;
         set_scene(step.scene);
         const std::int64_t expected = crash(step, moment, victim);
-        settle();
+        const bool reported = settle();
         ASSERT_EQ(paid(number_), expected);
+        if (reported) {  // only a half message can be lost, and it may have arrived before that
+          ASSERT_TRUE(victim == Victim::brokers_data && &steps == &half_steps && expected == 1);
+          if (received(number_) == 0) {
+            payee().sql().run(add_cents(number_, 1));  // as the person would
+          }
+        }
         ASSERT_EQ(received(number_), expected);
         ASSERT_FALSE(HasFailure());
       }
@@ -116,7 +124,6 @@ class outbox_and_half_crashes : public MessageFixture {
 
   /// Returns the cents that must have moved in the end.
   std::int64_t crash(const DurableStep& step, Moment moment, Victim victim) {
-    ServerControl redis_server{Server::redis};
     std::optional<Child> job;
     std::mutex starting;
     const bool on_broker = step.where == Where::broker;
@@ -124,7 +131,7 @@ class outbox_and_half_crashes : public MessageFixture {
     fault.effect = victim == Victim::process || on_broker ? Effect::cut : Effect::pass;
     fault.action = [&] {
       const std::scoped_lock lock{starting};
-      victim == Victim::process ? job->kill() : redis_server.kill();
+      victim == Victim::process ? job->kill() : redis_server_.kill();
     };
     if (on_broker) {
       fault.text = step.text;
@@ -140,13 +147,15 @@ class outbox_and_half_crashes : public MessageFixture {
     EXPECT_TRUE(trap.wait_for_hits()) << "the step was never reached: " << job->out();
     trap.release();
     if (victim == Victim::broker) {
-      redis_server.start();
+      redis_server_.start();
+    } else if (victim == Victim::brokers_data) {
+      start_empty(redis_server_);
     }
     const Finished finished = job->finish();
     if (step.scene != Scene::nothing) {
       return step.scene == Scene::half_abandoned ? 0 : 1;
     }
-    if (victim == Victim::broker) {  // the producer lived, so what it was told must be true
+    if (victim != Victim::process) {  // the producer lived, so what it was told must be true
       return finished.status == 0 ? 1 : 0;
     }
     const bool early =
@@ -155,23 +164,29 @@ class outbox_and_half_crashes : public MessageFixture {
   }
 
   /// Runs every part, and prunes as soon as may be, until no trace of any message is left.
-  void settle() {
+  /// Returns whether a message was reported as lost.
+  bool settle() {
+    bool reported = false;
     const flex::Outbox outbox{manager(), from(), hasty()};
     const flex::HalfMessages half{manager(), from(), hasty()};
     const flex::Consumer consumer = bank();
     EXPECT_TRUE(eventually([&] {
-      if (!parked().empty()) {
-        rule(detail::Parked::Ruling::retry);
+      if (const auto all = parked(); !all.empty()) {
+        const bool lost = contains(all.begin()->second.reason, "the broker lost it");
+        reported = reported || lost;
+        rule(lost ? detail::Parked::Ruling::dismiss : detail::Parked::Ruling::retry);
         return false;
       }
       // In the order that a message moves, so that none slips between two looks.
       return rows(payer(), "xatm_outbox") == 0 && held() == 0 && stream_length() == 0 &&
              held() == 0 && rows(payee(), "xatm_applied") == 0 &&
-             rows(payer(), "xatm_applied") == 0 &&
-             redis({"KEYS", key("published:*")}).items.empty();
+             rows(payer(), "xatm_applied") == 0 && rows(payer(), "xatm_sent") == 0 &&
+             redis({"KEYS", key("receipts:*")}).items.empty() && parked().empty();
     }));
+    return reported;
   }
 
+  ServerControl redis_server_{Server::redis};
   std::string config_file_;
   int number_ = 0;
 };
@@ -189,6 +204,13 @@ class outbox_and_half_broker_crashes : public outbox_and_half_crashes {};
 TEST_P(outbox_and_half_broker_crashes, Outbox) { run_table(outbox_steps, Victim::broker); }
 TEST_P(outbox_and_half_broker_crashes, Half) { run_table(half_steps, Victim::broker); }
 TEST_P(outbox_and_half_broker_crashes, Consumer) { run_table(consumer_steps, Victim::broker); }
+TEST_P(outbox_and_half_broker_crashes, OutboxOnEmpty) {
+  run_table(outbox_steps, Victim::brokers_data);
+}
+TEST_P(outbox_and_half_broker_crashes, HalfOnEmpty) { run_table(half_steps, Victim::brokers_data); }
+TEST_P(outbox_and_half_broker_crashes, ConsumerOnEmpty) {
+  run_table(consumer_steps, Victim::brokers_data);
+}
 
 INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_broker_crashes, testing::Values(Server::mysql),
                          payer_name);

@@ -71,6 +71,27 @@ std::size_t MessageFixture::held() {
          redis({"KEYS", key("delayed:*")}).items.size();
 }
 
+bool MessageFixture::drains() {
+  const std::string receipts = key(fmt::format("receipts:{}/{}", rig.config().name, from()));
+  return eventually([&] {
+    return rows(payer(), "xatm_outbox") == 0 &&
+           rows(payer(), "xatm_sent WHERE seq > 0") == redis({"HLEN", receipts}).number;
+  });
+}
+
+bool MessageFixture::all_released() {
+  return eventually([&] {
+    return rows(payer(), "xatm_outbox") == 0 && rows(payer(), "xatm_sent") == 0 &&
+           redis({"KEYS", key("receipts:*")}).items.empty();
+  });
+}
+
+void MessageFixture::start_empty(ServerControl& server) {
+  server.start(
+      {"--appenddirname",
+       fmt::format("empty-{}", std::chrono::system_clock::now().time_since_epoch().count())});
+}
+
 void MessageFixture::lose_brokers_data() {
   redis({"EVAL", "return redis.call('DEL', unpack(redis.call('KEYS', ARGV[1])))", "0", key("*")});
 }

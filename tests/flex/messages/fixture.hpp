@@ -68,6 +68,12 @@ class MessageFixture : public testing::TestWithParam<Server> {
   }
   /// Messages that are delayed, undecided, waiting for a retry or parked.
   [[nodiscard]] std::size_t held();
+  /// Waits until all that the outbox held has reached Redis.
+  [[nodiscard]] bool drains();
+  /// Waits until the payer has let go of every message.
+  [[nodiscard]] bool all_released();
+  /// Starts Redis on files that it has never used.
+  static void start_empty(ServerControl& server);
   /// Deletes this job's keys.
   void lose_brokers_data();
 

@@ -95,7 +95,7 @@ TEST_P(outbox_and_half_input, AFullRedisTakesNoMoreAndStillDelivers) {
   server.start({"--maxmemory", "1gb"});
   const flex::Outbox outbox{manager(), from(), hasty()};
   pay_by_outbox(manager(), from(), outbox, 1);
-  ASSERT_TRUE(eventually([&] { return rows(payer(), "xatm_outbox") == 0; }));
+  ASSERT_TRUE(drains());
   redis({"CONFIG", "SET", "maxmemory", "1"});
   pay_by_outbox(manager(), from(), outbox, 2);
   const flex::Consumer consumer = bank();
@@ -107,7 +107,7 @@ TEST_P(outbox_and_half_input, AFullRedisTakesNoMoreAndStillDelivers) {
 }
 
 TEST_P(outbox_and_half_input, ALaterFormatInTheBrokerIsRefused) {
-  redis({"HSET", key("format"), "version", "2"});
+  redis({"HSET", key("format"), "version", "3"});
   EXPECT_EQ(error_from([&] { flex::Outbox{manager(), from()}; }).code(), Errc::newer_format);
 }
 

@@ -28,6 +28,10 @@ void play(const std::vector<std::string>& arguments) {
   } else if (role == "check") {
     const flex::HalfMessages half{manager, from, hasty()};
     std::cin.get();
+  } else if (role == "relay and consume") {
+    const flex::Outbox outbox{manager, from, hasty()};
+    const flex::Consumer consumer{manager, payments_to(to), receive_payment, hasty()};
+    std::cin.get();
   } else if (role == "consume") {
     const flex::Consumer consumer{manager, payments_to(to), receive_payment, hasty()};
     std::cin.get();

@@ -11,12 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class outbox_relay : public MessageFixture {
- protected:
-  bool drains() {
-    return eventually([&] { return rows(payer(), "xatm_outbox") == 0; });
-  }
-};
+class outbox_relay : public MessageFixture {};
 
 TEST_P(outbox_relay, SendsWhatCommitsAtOnceAndNothingElse) {
   const flex::MessageOptions sleepy{.poll = 1h};
@@ -64,23 +59,62 @@ TEST_P(outbox_relay, SendsALowerRowThatCommitsLater) {
   EXPECT_TRUE(arrives(1));
 }
 
-TEST_P(outbox_relay, ARowThatCannotBeDeletedActsOnceThoughItsAppliedRowIsPruned) {
+TEST_P(outbox_relay, ARowThatCannotBeDeletedActsOnceAndKeepsItsAppliedRow) {
   Trap& deletes = payer().proxy().set(
-      {.text = "DELETE FROM xatm_outbox", .effect = Effect::cut, .nth = Fault::every});
+      {.text = "DELETE FROM xatm_sent", .effect = Effect::cut, .nth = Fault::every});
   const flex::Outbox outbox{manager(), from(), hasty()};
   const flex::Consumer consumer = bank();
   pay_by_outbox(manager(), from(), outbox, 1);
   ASSERT_TRUE(arrives(1));
-  ASSERT_TRUE(eventually([&] { return rows(payee(), "xatm_applied") == 0; }));
   ASSERT_TRUE(deletes.wait_for_hits(deletes.hits() + 2));
+  ASSERT_TRUE(broker.watch("op:trim").wait_for_hits(3));
+  EXPECT_EQ(rows(payee(), "xatm_applied"), 1);
   deletes.release();
-  EXPECT_TRUE(drains());
-  EXPECT_TRUE(eventually([&] { return stream_length() == 0; }));
+  EXPECT_TRUE(all_released());
+  EXPECT_TRUE(eventually([&] { return rows(payee(), "xatm_applied") == 0; }));
   EXPECT_EQ(received(1), 1);
 }
 
+TEST_P(outbox_relay, NoKindOfMessageChangesTheLastInsertId) {
+  const bool mysql = GetParam() == Server::mysql;
+  payer().create_table(
+      fmt::format("purchase (id {} PRIMARY KEY, n INT)", mysql ? "INT AUTO_INCREMENT" : "SERIAL"));
+  payer().create_table("line (purchase BIGINT)");
+  payer().sql().run("INSERT INTO purchase (n) VALUES (0), (0), (0), (0), (0)");
+  const flex::Outbox outbox{manager(), from(), hasty()};
+  const flex::Notifier notifier{manager(), from(), "shop", {}, hasty(0)};
+  const flex::HalfMessages half{manager(), from(), {.threads = 0}};
+  int notices = 0;
+  const auto order = [&](const Branch& branch) {
+    const std::string add_line = mysql ? "INSERT INTO line VALUES (LAST_INSERT_ID())"
+                                       : "INSERT INTO line VALUES (lastval())";
+    branch.exec("INSERT INTO purchase (n) VALUES (0)");
+    outbox.post(branch, {"other", "x"});
+    branch.exec(add_line);
+    notifier.post(branch, std::to_string(++notices), "x");
+    branch.exec(add_line);
+  };
+  manager().run([&](Transaction& tx) { order(tx.on(from())); });
+  const flex::Consumer consumer{manager(),
+                                {"payments", "g", from()},
+                                [&](const Branch& branch, const flex::Delivery&) { order(branch); },
+                                {.poll = 5ms}};
+  half.send(payment_message(1), [&](const Branch& branch) {
+    if (mysql) {
+      EXPECT_EQ(branch.query("SELECT LAST_INSERT_ID()")[0][0].as<int>(), 0);
+    }
+    order(branch);
+  });
+  ASSERT_TRUE(eventually([&] { return rows(payer(), "line") == 6; }));
+  EXPECT_EQ(payer().sql().column("SELECT purchase FROM line ORDER BY 1"),
+            (Strings{"6", "6", "7", "7", "8", "8"}));
+}
+
 TEST_P(outbox_relay, AStalledRelayCannotSendWhatAnotherHasFinished) {
-  Trap& stall = broker.set({.text = "op:publish", .effect = Effect::hold, .nth = 2});
+  Trap& stall =
+      broker.set({.effect = Effect::hold, .only_if = [](std::string_view message) {
+                    return contains(message, "op:publish") && contains(message, "payments");
+                  }});
   std::optional<flex::Outbox> stalled{std::in_place, manager(), from(), hasty()};
   pay_by_outbox(manager(), from(), *stalled, 1);
   ASSERT_TRUE(stall.wait_for_hits());
@@ -88,7 +122,7 @@ TEST_P(outbox_relay, AStalledRelayCannotSendWhatAnotherHasFinished) {
   const flex::Consumer consumer = bank();
   EXPECT_TRUE(arrives(1));
   EXPECT_TRUE(eventually([&] {
-    return rows(payee(), "xatm_applied") == 0 && redis({"KEYS", key("published:*")}).items.empty();
+    return rows(payee(), "xatm_applied") == 0 && redis({"KEYS", key("receipts:*")}).items.empty();
   }));
   stall.release();
   stalled.reset();

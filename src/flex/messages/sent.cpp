@@ -1,0 +1,202 @@
+#include "flex/messages/sent.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "flex/messages/tables.hpp"
+
+namespace xatm::detail {
+namespace {
+
+constexpr std::size_t sent_page_rows = 1024;
+constexpr std::size_t resent_bytes = std::size_t{4} << 20U;
+constexpr std::size_t longest_group_name = 100;
+constexpr std::string_view sent_by_key = "WHERE sender = ? AND seq = ? AND id = ?";
+
+}  // namespace
+
+Sent::Sent(const Station& station, std::string sender, OnLost on_lost)
+    : station_{station},
+      sender_{std::move(sender)},
+      name_{station.options().space + '/' + sender_},
+      on_lost_{std::move(on_lost)} {
+  station.local().ensure(sent_tables(station.local().dialect()));
+}
+
+void Sent::note(const Branch& branch, const std::string& id, const std::string& topic) const {
+  branch.exec(
+      station_.local().sql("INSERT INTO xatm_sent (sender, seq, id, topic) VALUES (?, 0, ?, ?)"),
+      name_, id, topic);
+}
+
+Millis Sent::sweep() {
+  const Deadline now = Clock::now();
+  if (now < next_) {
+    return std::chrono::ceil<Millis>(next_ - now);
+  }
+  // A failure starts it over, so that a full broker, which refuses what is resent, is still freed.
+  const Stage stage = std::exchange(stage_, Stage::restore);
+  switch (stage) {
+    case Stage::restore:
+      further_pages_ = 0;
+      receipt_cursor_.clear();
+      row_cursor_ = {};
+      began_ = station_.broker().read(sender_);
+      restore_groups();
+      stage_ = Stage::release;
+      break;
+    case Stage::release: stage_ = release_page() ? Stage::release : Stage::resend; break;
+    case Stage::resend: stage_ = resend_page(row_cursor_) ? Stage::resend : Stage::vouch; break;
+    case Stage::vouch:
+      station_.broker().vouch(sender_, began_);
+      // A large backlog is looked through less often.
+      next_ =
+          now + 5 * station_.options().poll + std::min(further_pages_ * Millis{20}, Millis{30'000});
+      break;
+  }
+  further_pages_ += stage_ == stage ? 1 : 0;
+  return {};
+}
+
+// Before anything is released in this life, or the first group to return would count as all.
+void Sent::restore_groups() {
+  const Local& local = station_.local();
+  std::vector<Queue> groups;
+  station_.errand([&](const Branch& branch) {
+    groups.clear();
+    for (const Row& row : branch.query(
+             local.sql("SELECT topic, name FROM xatm_sent_group WHERE sender = ?"), name_)) {
+      groups.push_back({row[0].as<std::string>(), row[1].as<std::string>()});
+    }
+  });
+  groups_ = {groups.begin(), groups.end()};
+  for (const Queue& removed : station_.broker().restore(groups)) {
+    station_.errand([&](const Branch& branch) {
+      branch.exec(
+          local.sql("DELETE FROM xatm_sent_group WHERE sender = ? AND topic = ? AND name = ?"),
+          name_, removed.topic, removed.group);
+    });
+    groups_.erase(removed);
+  }
+}
+
+bool Sent::release_page() {
+  FinishedPage page = station_.broker().finished(sender_, began_.life, receipt_cursor_);
+  std::erase_if(page.groups, [&](const Queue& queue) {  // only another program's has such a name
+    return groups_.contains(queue) || queue.group.size() > longest_group_name ||
+           printable(queue.group) != queue.group;
+  });
+  if (!page.keys.empty() || !page.groups.empty()) {
+    // In one order, or two sweeps could deadlock.
+    std::sort(page.groups.begin(), page.groups.end());
+    std::sort(page.keys.begin(), page.keys.end(), [](const SentKey& one, const SentKey& other) {
+      return std::tie(one.seq, one.id) < std::tie(other.seq, other.id);
+    });
+    station_.errand([&](const Branch& branch) {
+      for (const Queue& queue : page.groups) {
+        std::ignore = insert_new(branch, "xatm_sent_group (sender, topic, name) VALUES (?, ?, ?)",
+                                 {name_, queue.topic, queue.group});
+      }
+      erase(branch, page.keys);
+    });
+    groups_.insert(page.groups.begin(), page.groups.end());
+  }
+  // After a crash here the receipts are found finished again. The other order would resend.
+  if (!page.keys.empty()) {
+    station_.broker().forget(sender_, page.keys);
+  }
+  return !receipt_cursor_.empty();
+}
+
+void Sent::resend_from(std::int64_t seq) const {
+  SentKey after{seq};
+  while (resend_page(after)) {
+  }
+}
+
+bool Sent::resend_page(SentKey& after) const {
+  // The era before the rows: if it lasts, none of them has lost its receipt by being released.
+  const Reading reading = station_.broker().read(sender_);
+  std::vector<SentKey> keys;
+  station_.errand([&](const Branch& branch) {
+    insist_on_indexes(branch);
+    const bool mysql = dialect_of(branch) == Dialect::mysql;
+    const std::string sql = station_.local().sql(fmt::format(
+        "SELECT seq, id FROM xatm_sent WHERE sender = ? AND {} ORDER BY seq, id LIMIT {}",
+        mysql ? "(seq = ? AND id > ? OR seq > ?)" : "(seq, id) > (?, ?) AND seq >= ?",
+        sent_page_rows));
+    keys.clear();
+    for (const Row& row : branch.query(sql, name_, after.seq, after.id, after.seq)) {
+      keys.push_back({row[0].as<std::int64_t>(), row[1].as<std::string>()});
+    }
+  });
+  const auto lost = station_.broker().missing(sender_, reading.era, keys);
+  if (!lost || !resend(*lost, reading)) {
+    return true;
+  }
+  if (!keys.empty()) {
+    after = keys.back();
+  }
+  return keys.size() == sent_page_rows;
+}
+
+bool Sent::resend(std::span<const SentKey> keys, const Reading& reading) const {
+  const Local& local = station_.local();
+  while (!keys.empty()) {
+    std::vector<Relayed> messages;
+    std::size_t seen = 0;
+    station_.errand([&](const Branch& branch) {
+      insist_on_indexes(branch);
+      messages.clear();
+      seen = 0;
+      for (std::size_t bytes = 0; seen < keys.size() && bytes < resent_bytes; ++seen) {
+        const SentKey& key = keys[seen];
+        for (const Row& row :
+             branch.query(local.sql(fmt::format("SELECT topic, payload, due_ms FROM xatm_sent {}",
+                                                sent_by_key)),
+                          name_, key.seq, key.id)) {
+          const Bytes payload = row[1].as<std::optional<Bytes>>().value_or(Bytes{});
+          const Millis left{std::max<std::int64_t>(row[2].as<std::int64_t>() - reading.time, 0)};
+          bytes += payload.size();
+          messages.push_back(
+              {key, {row[0].as<std::string>(), std::string{as_text(payload)}, left}});
+        }
+      }
+      // InnoDB shows a commit a moment before it is on disk. A write makes our own commit flush it.
+      if (!messages.empty()) {
+        branch.exec(
+            local.sql(fmt::format("UPDATE xatm_sent SET tries = tries + 1 {}", sent_by_key)), name_,
+            messages.front().key.seq, messages.front().key.id);
+      }
+    });
+    if (on_lost_) {
+      std::vector<SentKey> reported;
+      for (const auto& [key, message] : messages) {
+        if (on_lost_(key.id, message.topic)) {
+          reported.push_back(key);
+        }
+      }
+      station_.errand([&](const Branch& branch) { erase(branch, reported); });
+    } else if (station_.broker().publish(sender_, reading.era, messages).era != reading.era) {
+      return false;
+    }
+    keys = keys.subspan(seen);
+  }
+  return true;
+}
+
+void Sent::erase(const Branch& branch, std::span<const SentKey> keys) const {
+  std::vector<Values> rows;
+  for (const SentKey& key : keys) {
+    rows.push_back({name_, key.seq, key.id});
+  }
+  if (!rows.empty()) {
+    insist_on_indexes(branch);
+    branch.exec_many(station_.local().sql(fmt::format("DELETE FROM xatm_sent {}", sent_by_key)),
+                     rows);
+  }
+}
+
+}  // namespace xatm::detail
