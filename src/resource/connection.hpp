@@ -96,6 +96,8 @@ class Connection {
   std::uint64_t execute(std::string_view sql, std::span<const Value> values, const RowSink& sink);
   std::uint64_t execute_many(std::string_view sql, std::span<const Values> rows);
   std::uint64_t script(std::string_view sql);
+  /// xatm's own statements, such as a branch's begin, that are to travel with the next message.
+  void owe(std::string sql) { owed_.push_back(std::move(sql)); }
 
   /// Runs the user's code while a connection is busy, and returns what it threw, if anything.
   [[nodiscard]] static std::exception_ptr run_borrower(const std::function<void()>& work);
@@ -132,9 +134,7 @@ class Connection {
   [[nodiscard]] virtual bool do_restore() = 0;
   [[nodiscard]] virtual Lexis lexis() const = 0;
 
-  /// xatm's own statements, such as a branch's begin, that are to travel with the next message.
-  void owe(std::string sql) { owed_.push_back(std::move(sql)); }
-  /// Sends those by themselves. All that speaks to the server calls this or take_owed() first.
+  /// Sends what is owed by itself. All that speaks to the server calls this or take_owed() first.
   void settle_owed();
   /// The caller sends these so that their failure stops what follows, and then calls sever(): a
   /// statement with no branch around it would commit by itself.
