@@ -76,6 +76,12 @@ bool insert_new(const Branch& branch, std::string_view row, const Values& values
   return branch.exec(sql, std::span<const Value>{values}) > 0;
 }
 
+void hide_row_count(const Branch& branch) {
+  if (dialect_of(branch) == Dialect::mysql) {
+    branch.state().attempt([](Connection& connection) { connection.owe("DO 0"); });
+  }
+}
+
 Local::Local(Coordinator& coordinator, std::string_view resource)
     : coordinator_{&coordinator}, site_{&coordinator.job().site(resource)} {}
 

@@ -27,6 +27,10 @@ class Site;
 /// "t (a, b) VALUES (?, ?)". MySQL would also cut a value that is too long, so check lengths first.
 [[nodiscard]] bool insert_new(const Branch& branch, std::string_view row, const Values& values);
 
+/// Between xatm's own statements and the user's: leaves ROW_COUNT() as a new transaction has it.
+/// That travels with the next statement.
+void hide_row_count(const Branch& branch);
+
 /// The tables of one part of xatm::flex or xatm::lock. Their version is kept in xatm_format.
 struct TableSet {
   std::string_view part;

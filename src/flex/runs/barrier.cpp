@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "flex/runs/run_store.hpp"
+#include "manager/branch_state.hpp"
 #include "manager/coordinator.hpp"
+#include "resource/anchor.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -143,6 +145,15 @@ void Barrier::confirm(const BarrierKey& key, const Work& work) {
   });
 }
 
+bool Barrier::is_available() const {
+  try {
+    local_.run([](const Branch& branch) { branch.exec("SELECT 1"); });
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::vector<TxId> Barrier::read_page(const TxId& last) {
   // Each server seeks its index with only one of these forms.
   const char* after = local_.dialect() == Dialect::mysql
@@ -178,12 +189,21 @@ void Barrier::erase(const std::vector<TxId>& runs) {
     }
     previous = &run;
   }
+  // A copy of the log that still holds one of these runs would repeat it once its rows are gone.
+  // With the anchor raised in the same commit, every such copy is refused as older.
+  Coordinator& coordinator = local_.coordinator();
+  const Anchor anchor{coordinator.owner().log,
+                      local_.site().database().value(),
+                      {Epoch{}, coordinator.log().writes()}};
   local_.run(
       [&](Branch& branch) {
         branch.exec_many(
             local_.sql(
                 "DELETE FROM xatm_barrier WHERE log_id = ? AND epoch = ? AND run BETWEEN ? AND ?"),
             ranges);
+        branch.state().attempt([&](Connection& connection) {
+          AnchorTable{local_.site().driver(), connection, coordinator.config().name}.raise(anchor);
+        });
       },
       pruning_options(local_.coordinator().config()));
 }

@@ -50,6 +50,9 @@ class Barrier {
   /// @throws RunStuck  if the database does not know of that.
   void confirm(const BarrierKey& key, const Work& work);
 
+  /// Whether the database takes a transaction just now.
+  [[nodiscard]] bool is_available() const;
+
   /// Deletes the rows of the finished runs of this coordinator's log.
   void prune(const FinishedRuns& finished);
 

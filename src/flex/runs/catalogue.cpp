@@ -108,7 +108,7 @@ Catalogue::Catalogue(Coordinator& coordinator, flex::Definitions definitions) {
     try {
       entry.second.prepare();
     } catch (const Error& error) {
-      if (!is_outage(error) || error.code() == Errc::newer_format ||
+      if (!is_out_of_service(error) || error.code() == Errc::newer_format ||
           error.code() == Errc::statement) {
         throw;
       }

@@ -143,6 +143,17 @@ Verdict Docket::fail(Records& records, const TxId& id, StoredRun run, const std:
   return stored(records, id, std::move(run), Verdict::Next::wait);
 }
 
+Verdict Docket::postpone(Records& records, const TxId& id, StoredRun run, const std::string& fault,
+                         std::size_t outages) const {
+  if (run.halt != RunHalt::none) {
+    return {Verdict::Next::nothing, std::move(run)};  // a helper has parked it meanwhile
+  }
+  run.attempts -= std::min(run.attempts, 1U);  // a caller's own attempt was never counted
+  run.fault = abridged(fault);
+  run.due = wall_time() + pause_after(retry_, outages);
+  return stored(records, id, std::move(run), Verdict::Next::wait);
+}
+
 Verdict Docket::give_up(Records& records, const TxId& id, StoredRun run) const {
   const std::string fault = run.fault;
   if (run.phase == RunPhase::forward && pattern_.may_turn_back(run)) {

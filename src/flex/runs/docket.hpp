@@ -48,6 +48,10 @@ class Docket {
   [[nodiscard]] Verdict fail(Records& records, const TxId& id, StoredRun run,
                              const std::string& fault, Prospect prospect) const;
 
+  /// Gives back the attempt that an outage has spoiled. `outages` counts those in a row.
+  [[nodiscard]] Verdict postpone(Records& records, const TxId& id, StoredRun run,
+                                 const std::string& fault, std::size_t outages) const;
+
   /// A helper has undone an overdue run.
   [[nodiscard]] static Verdict release(Records& records, const TxId& id, StoredRun run);
 

@@ -2,6 +2,18 @@
 
 namespace xatm::detail {
 
+bool is_out_of_service(const Error& error) {
+  switch (error.code()) {
+    case Errc::unreachable:
+    case Errc::connection_lost:
+    case Errc::reply_lost:
+    case Errc::pool_exhausted:
+    case Errc::unsuitable_server:
+    case Errc::wrong_database: return true;
+    default: return false;
+  }
+}
+
 std::string current_fault() {
   try {
     throw;

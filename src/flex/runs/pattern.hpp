@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <xatm/error.hpp>
 
 #include "flex/runs/stored_run.hpp"
 
@@ -40,6 +41,16 @@ class RunStuck : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Thrown by RunPattern::carry_out() when a database could not take the work. It is tried again for
+/// as long as that lasts, and uses no attempt.
+class RunOutage : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Whether the code says that a database is out of service, rather than that it refused the work.
+[[nodiscard]] bool is_out_of_service(const Error& error);
+
 /// The reason of a run that was still `trying` at its deadline.
 inline constexpr std::string_view run_timed_out = "its timeout passed before it had decided";
 
@@ -67,7 +78,8 @@ class RunPattern {
   /// Does all that is left of `run.phase`, which is never `trying`. It must be safe to repeat after
   /// a crash at any point. If the run has a deadline, going backward must also be safe alongside
   /// itself and alongside the late caller's work; it is repeated once that caller lets go.
-  /// Any exception but RunRefused and RunStuck is a fault, and is retried after a pause.
+  /// An Error for which is_out_of_service() holds counts as a RunOutage. Any other exception but
+  /// RunRefused and RunStuck is a fault, and is retried after a pause.
   virtual RunEnd carry_out(const TxId& id, const StoredRun& run) = 0;
 
   /// Whether a run going forward turns back when its retries are used up, instead of being parked.

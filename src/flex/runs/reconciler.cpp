@@ -117,13 +117,38 @@ Verdict Reconciler::record_fault(const TxId& id, Epoch from, Docket::Prospect pr
     return docket_.fail(records, id, std::move(run), fault, prospect);
   });
   if (verdict.next == Verdict::Next::wait && verdict.run->attempts == 1) {
-    coordinator_.events().report({Event::Kind::stuck,
-                                  to_string(id),
-                                  {},
-                                  fmt::format("'{}' will be tried again: {}", verdict.run->name,
-                                              printable(verdict.run->fault))});
+    report_stuck(id, *verdict.run);
   }
   return verdict;
+}
+
+Verdict Reconciler::record_outage(const TxId& id, Epoch from, std::size_t earlier) {
+  const std::string fault = current_fault();
+  Verdict verdict = amend_unless_taken(id, from, [&](Records& records, StoredRun run) {
+    return docket_.postpone(records, id, std::move(run), fault, earlier + 1);
+  });
+  if (verdict.next == Verdict::Next::wait) {
+    if (earlier == 0) {
+      report_stuck(id, *verdict.run);
+    }
+    const std::lock_guard lock{mutex_};
+    outages_[id] = earlier + 1;
+  }
+  return verdict;
+}
+
+std::size_t Reconciler::take_outages(const TxId& id) {
+  const std::lock_guard lock{mutex_};
+  const auto entry = outages_.extract(id);
+  return entry ? entry.mapped() : 0;
+}
+
+void Reconciler::report_stuck(const TxId& id, const StoredRun& run) {
+  coordinator_.events().report(
+      {Event::Kind::stuck,
+       to_string(id),
+       {},
+       fmt::format("'{}' will be tried again: {}", run.name, printable(run.fault))});
 }
 
 // The deletion is only tidying. If a crash undoes it, the next attempt finds every step done, since
@@ -147,6 +172,7 @@ Reconciler::Progress Reconciler::follow(const TxId& id, Verdict verdict, Standin
     if (standing == Standing::owner && from != owner().epoch) {
       break;
     }
+    const std::size_t outages = take_outages(id);
     std::optional<RunEnd> end;
     try {
       end = pattern_.carry_out(id, *verdict.run);
@@ -156,6 +182,11 @@ Reconciler::Progress Reconciler::follow(const TxId& id, Verdict verdict, Standin
       });
     } catch (const RunStuck&) {
       verdict = record_fault(id, from, Docket::Prospect::hopeless);
+    } catch (const RunOutage&) {
+      verdict = record_outage(id, from, outages);
+    } catch (const Error& error) {
+      verdict = is_out_of_service(error) ? record_outage(id, from, outages)
+                                         : record_fault(id, from, Docket::Prospect::may_pass);
     } catch (...) {
       verdict = record_fault(id, from, Docket::Prospect::may_pass);
     }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -60,6 +61,11 @@ class Reconciler {
   [[nodiscard]] Standing standing(const TxId& id, const StoredRun& run) const;
   [[nodiscard]] Verdict amend_unless_taken(const TxId& id, Epoch from, const Rule& rule);
   [[nodiscard]] Verdict record_fault(const TxId& id, Epoch from, Docket::Prospect prospect);
+  /// `earlier` is how many of the run's attempts in a row outages have spoiled before this one.
+  [[nodiscard]] Verdict record_outage(const TxId& id, Epoch from, std::size_t earlier);
+  /// Returns that number, and forgets it.
+  [[nodiscard]] std::size_t take_outages(const TxId& id);
+  void report_stuck(const TxId& id, const StoredRun& run);
   [[nodiscard]] flex::Outcome conclude(const TxId& id, const StoredRun& run, RunEnd end);
   void attend(const TxId& id) noexcept;
   Tally survey();
@@ -74,7 +80,8 @@ class Reconciler {
   mutable std::mutex mutex_;
   Sequence issued_{};
   std::set<Sequence> held_;
-  std::string trouble_;  ///< What was last reported.
+  std::map<TxId, std::size_t> outages_;  ///< Of the runs that wait for a database.
+  std::string trouble_;                  ///< What was last reported.
 
   std::mutex prune_mutex_;
   std::atomic<bool> has_litter_ = true;  ///< Whether runs may have ended since the last pruning.

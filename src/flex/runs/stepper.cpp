@@ -22,7 +22,11 @@ Barrier& Stepper::barrier(Index step) const { return barriers_.at(run_.steps[ste
 BarrierKey Stepper::key(Index step) const { return {id_, step, run_.steps[step].name, run_.owner}; }
 
 Barrier::Work Stepper::work(const flex::Action& action) const {
-  return [this, &action](Branch& branch) { action(branch, {id_text_, payload_}); };
+  return [this, &action](Branch& branch) {
+    hide_row_count(branch);
+    called_action_ = true;
+    action(branch, {id_text_, payload_});
+  };
 }
 
 void Stepper::on_step(Index step, const std::function<void()>& body) const {
@@ -30,6 +34,7 @@ void Stepper::on_step(Index step, const std::function<void()>& body) const {
     return fmt::format("step '{}' on '{}': {}", run_.steps[step].name, run_.steps[step].resource,
                        current_fault());
   };
+  called_action_ = false;
   try {
     body();
   } catch (const RunRefused&) {
@@ -38,6 +43,13 @@ void Stepper::on_step(Index step, const std::function<void()>& body) const {
     throw RunStuck{fault()};
   } catch (const Mixed&) {
     throw RunStuck{fault()};  // the barrier no longer tells what the step has done
+  } catch (const Error& error) {
+    // An action may break its own connection, time after time. Then its database is still there.
+    if (called_action_ ? is_out_of_service(error) && !barrier(step).is_available()
+                       : !error.transient()) {
+      throw RunOutage{fault()};
+    }
+    throw std::runtime_error{fault()};
   } catch (...) {
     throw std::runtime_error{fault()};
   }
@@ -45,12 +57,15 @@ void Stepper::on_step(Index step, const std::function<void()>& body) const {
 
 void Stepper::on_steps_below(Index end, const std::function<void(Index)>& body) const {
   std::exception_ptr first;
+  std::exception_ptr outage;
   std::vector<std::string> hopeless;
   for (Index step = 0; step < end; ++step) {
     try {
       on_step(step, [&] { body(step); });
     } catch (const RunStuck& stuck) {
       hopeless.emplace_back(stuck.what());
+    } catch (const RunOutage&) {
+      outage = std::current_exception();
     } catch (const std::exception&) {
       first = first ? first : std::current_exception();
     }
@@ -58,8 +73,8 @@ void Stepper::on_steps_below(Index end, const std::function<void(Index)>& body) 
   if (!hopeless.empty()) {
     throw RunStuck{fmt::format("{}", fmt::join(hopeless, "; "))};
   }
-  if (first) {
-    std::rethrow_exception(first);
+  if (first || outage) {
+    std::rethrow_exception(first ? first : outage);
   }
 }
 

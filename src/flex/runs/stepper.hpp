@@ -31,7 +31,7 @@ class Stepper {
   /// Calls `body`, and puts the step's name to a fault.
   void on_step(Index step, const std::function<void()>& body) const;
   /// Goes on past a step that fails, and throws the first failure at the end. RunStuck comes before
-  /// any other, since a retry would find that step done.
+  /// any other, since a retry would find that step done, and RunOutage after.
   void on_steps_below(Index end, const std::function<void(Index)>& body) const;
 
   Barriers& barriers_;
@@ -39,6 +39,7 @@ class Stepper {
   const StoredRun& run_;
   std::string id_text_;
   Values payload_;
+  mutable bool called_action_ = false;  ///< Of the step under way.
 };
 
 }  // namespace xatm::detail

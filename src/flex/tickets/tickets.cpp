@@ -73,6 +73,7 @@ class TicketDesk {
       // The claim locks the row, and comes first, so that not even work that commits by itself
       // can take effect without it. A crash before the commit undoes claim, work and result alike.
       if (table_.claim(branch, ticket)) {
+        hide_row_count(branch);
         result = checked(work(branch));
         table_.keep_result(branch, ticket, *result);
       } else {

@@ -165,6 +165,20 @@ TEST_F(sagaReconciler, ItStartsWithADatabaseDownAndFinishesWhenThatIsBack) {
   EXPECT_EQ(rig.effects(1), (Strings{"credit", "debit"}));
 }
 
+TEST_F(sagaReconciler, ALogThatStillHoldsAPrunedRunIsOlderThanTheAnchors) {
+  rig.config().recovery_interval = 1h;  // so that nothing else raises them
+  std::int64_t while_running = 0;
+  flex::Runner runner{rig.manager(), definitions([&](const std::string&) {
+                        while_running = static_cast<std::int64_t>(raw(rig.log().writes()));
+                      })};
+  ASSERT_TRUE(runner.run("saga", payment(1)).done());
+  runner.reconcile(patience);
+  ASSERT_EQ(rig.barrier_rows(), 0);
+  for (Database* database : {&rig.orders(), &rig.ledger()}) {
+    EXPECT_GT(database->sql().number("SELECT writes FROM xatm_anchor"), while_running);
+  }
+}
+
 TEST_F(sagaReconciler, AnIdleRunnerAsksNothingOfTheDatabases) {
   flex::Runner runner{rig.manager(), definitions()};
   ASSERT_TRUE(runner.run("saga", payment(1)).done());
