@@ -22,7 +22,8 @@ struct CrashTable {
   std::function<void(int number)> prepare{};
   /// With the job gone and no fault set: resumes the work, and asserts what the databases hold.
   std::function<void(const Crash&)> check{};
-  /// Leaves out the writes to the log, if a table that differs only in its servers has them.
+  /// Leaves out the writes to the log, and by default the servers' deaths, if a table that
+  /// differs only in its servers has them.
   bool databases_only = false;
 };
 
@@ -30,7 +31,8 @@ struct CrashTable {
 /// log and every commit on "orders" and "ledger". Before and after each, the job is killed; and in
 /// further runs the step, or the news of it, is lost while the job lives. The steps are found by
 /// counting up until the job finishes without reaching one. Stops at the first failure.
-/// Returns how many faults struck.
+/// Each database server is also killed and restarted under the job: at one commit, or with
+/// XATM_KILL_SERVERS_EVERYWHERE set, before and after each. Returns how many other faults struck.
 int crash_everywhere(Rig& rig, const CrashTable& table);
 
 }  // namespace xatm::test

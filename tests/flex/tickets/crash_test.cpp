@@ -94,6 +94,21 @@ TEST_P(TicketCrash, an_outage_after_a_lost_reply_leaves_the_ticket_in_doubt) {
   EXPECT_EQ(paid(), 1);
 }
 
+TEST_P(TicketCrash, a_ticket_acts_once_if_its_server_dies_at_the_commit) {
+  for (const Moment moment : {Moment::before, Moment::after}) {
+    const std::int64_t before = paid();
+    const std::string ticket = tickets().create();
+    ServerControl control{server()};
+    db().proxy().set({.text = "COMMIT", .moment = moment, .effect = Effect::cut, .action = [&] {
+                        control.kill();
+                      }});
+    error_from<InDoubt>([&] { pay(ticket, "first"); });
+    control.start();
+    EXPECT_EQ(pay(ticket, "second").value, moment == Moment::before ? "second" : "first");
+    EXPECT_EQ(paid(), before + 1);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Both, TicketCrash, both_servers, server_name);
 
 }  // namespace
