@@ -208,7 +208,10 @@ void print_text(const Status& status, const Context& context) {
     field("label", label_text(mixed.incident.label));
     field("when", iso_time(mixed.incident.time));
     field("what", mixed.incident.detail);
-    field("next", "compare the databases and put the data right; then:");
+    field("next",
+          mixed.incident.kind == Incident::Kind::reply_lost
+              ? "see in that database whether the work committed, and repeat it if not; then:"
+              : "compare the databases and put the data right; then:");
     say(lead("") + next_command(mixed, context));
   }
   print_parked(status.flex, context);

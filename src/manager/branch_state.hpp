@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <string>
 #include <xatm/branch.hpp>
 
 #include "manager/site.hpp"
@@ -48,6 +49,9 @@ class BranchState {
   std::unique_ptr<Connection> connection;
   ServerXid server_xid{};
   Reply last_reply = Reply::unknown;
+  /// If set, a query of xatm's own that finds a row only if this branch has committed. The row may
+  /// have been deleted since, so finding none proves nothing.
+  std::string witness;
 
  private:
   TransactionState& transaction_;

@@ -209,7 +209,11 @@ class Conclusion {
   void report(Outcome outcome, const std::optional<std::string>& escaped) {
     if (outcome == Outcome::unknowable) {
       const Error lost = ending_.error.value();
-      if (tx_.terms.lost_reply == LostReply::needs_person || escaped) {
+      // Work that has posted is whole either way, and its messages carry it on if it committed.
+      const bool has_posted =
+          std::any_of(tx_.branches.begin(), tx_.branches.end(),
+                      [](const BranchState& branch) { return !branch.witness.empty(); });
+      if ((tx_.terms.lost_reply == LostReply::needs_person && !has_posted) || escaped) {
         record(Incident::Kind::reply_lost,
                fmt::format("a one-phase commit went unanswered: {}{}", lost.cause(),
                            escaped ? "; " + *escaped : ""));

@@ -2,13 +2,35 @@
 
 #include "base/retry.hpp"
 #include "manager/anchoring.hpp"
+#include "manager/fence.hpp"
 #include "resource/anchor.hpp"
 
 namespace xatm::detail {
+namespace {
+
+/// As Driver::outcome_of(), by the branch's witness.
+std::optional<Reply> witnessed_outcome(const Coordinator& coordinator, const BranchState& branch,
+                                       Connection& connection) {
+  if (branch.witness.empty()) {
+    return Reply::unknown;
+  }
+  // Keep this order. A session that ended after the read could have committed in between.
+  FenceTargets own;
+  own.self = coordinator.owner();
+  const bool may_yet_commit =
+      end_sessions(branch.site, connection, branch.xid.database, own, Millis::zero())
+          .contains(branch.xid.session);
+  if (!connection.ask(branch.witness).empty()) {
+    return Reply::done;
+  }
+  return may_yet_commit ? std::nullopt : std::optional{Reply::unknown};
+}
+
+}  // namespace
 
 Answer inquire_after_commit(Coordinator& coordinator, BranchState& branch, const Answer& lost) {
   const auto trace = branch.connection->commit_trace();
-  if (!trace) {
+  if (!trace && branch.witness.empty()) {
     return lost;
   }
   Site& site = branch.site;
@@ -21,8 +43,12 @@ Answer inquire_after_commit(Coordinator& coordinator, BranchState& branch, const
       const Site::Control connection = site.control();
       const Log& log = coordinator.log();
       verify_anchor(coordinator.job(), log, log.outline(), site, *connection);
-      const auto told = site.driver().outcome_of(*connection, *trace);
-      // Ending the session has also ended its wait for a synchronous standby.
+      auto told = trace ? site.driver().outcome_of(*connection, *trace) : Reply::unknown;
+      if (told == Reply::unknown) {
+        told = witnessed_outcome(coordinator, branch, *connection);
+      }
+      // Ending the session has also ended its wait for a synchronous standby. And InnoDB shows a
+      // commit a moment before it has flushed it.
       if (told == Reply::done) {
         AnchorTable{site.driver(), *connection, coordinator.config().name}.flush();
       }
