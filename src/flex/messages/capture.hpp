@@ -13,7 +13,7 @@ struct Capture {
   std::string topic;  ///< Needs no escaping.
 };
 
-/// Replaces earlier ones for the same capture, and misses no change in doing so.
+/// Replaces earlier ones for the same capture, and neither misses nor doubles a change in doing so.
 /// @throws Error  Errc::unsuitable_table
 void install_capture(const Local& local, const Capture& capture);
 void remove_capture(const Local& local, const Capture& capture);
