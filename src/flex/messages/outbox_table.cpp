@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "flex/messages/skip_locked.hpp"
 #include "flex/messages/tables.hpp"
 #include "manager/transaction_state.hpp"
 
@@ -12,6 +13,7 @@ OutboxTable::OutboxTable(const Station& station)
     : station_{station},
       owner_{station.coordinator().config().name + '/' + station.options().space},
       doorbell_{std::make_shared<Doorbell>()} {
+  require_skip_locked(station.local());
   station.local().ensure(outbox_tables(station.local().dialect()));
   if (station.options().threads > 0) {
     doorbell_->relay = &relay_.emplace(station, owner_);
@@ -41,6 +43,9 @@ void OutboxTable::insert(const Branch& branch, const std::string& id,
   branch.exec(station_.local().sql("INSERT INTO xatm_outbox (owner, id, topic, payload, delay_ms) "
                                    "VALUES (?, ?, ?, ?, ?)"),
               owner_, id, message.topic, as_bytes(message.payload), message.delay.count());
+  branch.state().witness = fmt::format(
+      "SELECT 1 FROM xatm_outbox WHERE owner = '{}' AND id = '{}' ORDER BY seq DESC LIMIT 1",
+      owner_, id);
   branch.state().transaction().after_completion([doorbell = doorbell_](Completion completion) {
     const std::lock_guard lock{doorbell->mutex};
     if (completion == Completion::committed && doorbell->relay != nullptr) {
