@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "flex/runs/run_store.hpp"
 #include "manager/branch_state.hpp"
 #include "manager/coordinator.hpp"
@@ -22,6 +23,13 @@ TableSet barrier_tables(Dialect dialect) {
                        "NOT NULL, mark INT NOT NULL, visits INT NOT NULL, PRIMARY KEY (log_id, "
                        "epoch, run, step)){}",
                        dialect == Dialect::mysql ? " ENGINE = InnoDB CHARSET = utf8mb4" : "")}};
+}
+
+/// With no placeholders: on Oracle's MySQL values travel in variables, which the action could read.
+std::string row_of(const BarrierKey& key) {
+  return fmt::format("log_id = {} AND epoch = {} AND run = {} AND step = {}",
+                     raw(key.run.owner.log), raw(key.run.owner.epoch), raw(key.run.sequence),
+                     key.step);
 }
 
 /// At this level MySQL locks no gaps, so pruning never keeps a step from inserting its row.
@@ -70,13 +78,13 @@ std::optional<Barrier::Mark> Barrier::enter(Branch& branch, const BarrierKey& ke
 // commit that wrote something waits for the flush of all that came before.
 std::optional<Barrier::Mark> Barrier::write_row(Branch& branch, const BarrierKey& key,
                                                 Mark mark) const {
-  const Values row{raw(key.run.owner.log),
-                   raw(key.run.owner.epoch),
-                   raw(key.run.sequence),
-                   key.step,
-                   key.name,
-                   raw(mark)};
   if (local_.dialect() == Dialect::postgres) {
+    const Values row{raw(key.run.owner.log),
+                     raw(key.run.owner.epoch),
+                     raw(key.run.sequence),
+                     key.step,
+                     key.name,
+                     raw(mark)};
     const Result found = branch.query(
         "INSERT INTO xatm_barrier AS b VALUES ($1, $2, $3, $4, $5, $6, 1) ON CONFLICT (log_id, "
         "epoch, run, step) DO UPDATE SET visits = b.visits + 1 RETURNING mark, visits",
@@ -85,22 +93,20 @@ std::optional<Barrier::Mark> Barrier::write_row(Branch& branch, const BarrierKey
                                       : std::optional{Mark{found[0][0].as<std::uint8_t>()}};
   }
   // MySQL counts 1 for a row inserted, and 2 for one changed.
-  if (branch.exec("INSERT INTO xatm_barrier VALUES (?, ?, ?, ?, ?, ?, 1) ON DUPLICATE KEY UPDATE "
-                  "visits = visits + 1",
-                  std::span{row}) == 1) {
+  if (branch.exec(
+          fmt::format("INSERT INTO xatm_barrier VALUES ({}, {}, {}, {}, _utf8mb4 X'{}', {}, 1) "
+                      "ON DUPLICATE KEY UPDATE visits = visits + 1",
+                      raw(key.run.owner.log), raw(key.run.owner.epoch), raw(key.run.sequence),
+                      key.step, to_hex(key.name), int{raw(mark)})) == 1) {
     return std::nullopt;
   }
-  const Result found = branch.query(
-      "SELECT mark FROM xatm_barrier WHERE log_id = ? AND epoch = ? AND run = ? AND step = ?",
-      std::span{row}.first(4));
+  const Result found = branch.query("SELECT mark FROM xatm_barrier WHERE " + row_of(key));
   return Mark{found[0][0].as<std::uint8_t>()};
 }
 
-bool Barrier::settle(Branch& branch, const BarrierKey& key, Mark mark) const {
-  return branch.exec(local_.sql("UPDATE xatm_barrier SET mark = ? WHERE log_id = ? AND epoch = ? "
-                                "AND run = ? AND step = ? AND mark = ?"),
-                     raw(mark), raw(key.run.owner.log), raw(key.run.owner.epoch),
-                     raw(key.run.sequence), key.step, raw(Mark::applied)) == 1;
+bool Barrier::settle(Branch& branch, const BarrierKey& key, Mark mark) {
+  return branch.exec(fmt::format("UPDATE xatm_barrier SET mark = {} WHERE {} AND mark = {}",
+                                 int{raw(mark)}, row_of(key), int{raw(Mark::applied)})) == 1;
 }
 
 Barrier::Passage Barrier::passage(Mark mark) {

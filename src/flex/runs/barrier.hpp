@@ -66,7 +66,7 @@ class Barrier {
   [[nodiscard]] std::optional<Mark> write_row(Branch& branch, const BarrierKey& key,
                                               Mark mark) const;
   /// Returns whether the row had been marked as applied.
-  [[nodiscard]] bool settle(Branch& branch, const BarrierKey& key, Mark mark) const;
+  [[nodiscard]] static bool settle(Branch& branch, const BarrierKey& key, Mark mark);
   [[nodiscard]] static Passage passage(Mark mark);
   /// The run of each row, from the first run after `last`.
   [[nodiscard]] std::vector<TxId> read_page(const TxId& last);
