@@ -33,7 +33,7 @@ bool can_exist(const Name& name) {
 References read_body(const Value& body, const std::string& database) {
   References references;
   const auto text = body.as<std::optional<std::string>>().value_or("");
-  references.changes_session = text.empty();
+  references.changes_session = references.incomplete = text.empty();
   try {
     // The catalogue shows some bodies with the escapes of their strings taken out.
     for (const bool escapes : {false, true}) {
@@ -41,7 +41,7 @@ References read_body(const Value& body, const std::string& database) {
                          [&](const Statement& statement) { references.add(statement, database); });
     }
   } catch (const Error&) {
-    references.changes_session = true;
+    references.changes_session = references.incomplete = true;
   }
   return references;
 }
@@ -61,6 +61,7 @@ struct Catalogue::Walk {
   std::optional<Error> refusal;
   std::map<Name, Writes> tables;
   std::set<Name> routines;
+  bool incomplete = false;
 };
 
 std::unique_lock<std::mutex> Catalogue::serve(Connection& caller) {
@@ -93,26 +94,33 @@ const Catalogue::Table& Catalogue::table(const Name& name) {
           ? Result{}
           : ask(fmt::format(
                 "SELECT 'table', t.engine, (SELECT e.xa FROM information_schema.engines e WHERE "
-                "e.engine = t.engine) FROM information_schema.tables t WHERE {0}; "
+                "e.engine = t.engine), t.table_schema, t.table_name FROM "
+                "information_schema.tables t WHERE {0}; "
                 "SELECT 'view', '', view_definition FROM information_schema.views WHERE {0}; "
-                "SELECT 'trigger', event_manipulation, action_statement FROM "
+                "SELECT 'trigger', event_manipulation, action_statement, trigger_name FROM "
                 "information_schema.triggers WHERE {1}; "
                 "SELECT data_type, column_name, column_default LIKE '%nextval(%' FROM "
                 "information_schema.columns WHERE {0} ORDER BY ordinal_position",
                 is_it, is_named("event_object_schema", "event_object_table", name)));
   Table found;
+  found.name = name;
   for (const Row& row : rows) {
     const auto kind = row[0].as<std::string>();
     const auto subject = row[1].as<std::optional<std::string>>();
     if (kind == "table") {
       found.exists = true;
+      found.name = {row[3].as<std::string>(), row[4].as<std::string>()};
       found.unsafe_engine = row[2] == Value{"YES"} ? std::nullopt : subject;  // a view has none
     } else if (kind == "view") {
+      found.is_view = true;
       found.view = read_body(row[2], name.database);
     } else if (kind == "trigger") {
       const Writes other = subject == "UPDATE" ? updates : deletes;
-      found.triggers.emplace_back(subject == "INSERT" ? inserts : other,
-                                  read_body(row[2], name.database));
+      // The undo log's are long, and write only its own tables.
+      const bool known = row[3].as<std::string>().starts_with("xatm_undo_");
+      References body = known ? References{} : read_body(row[2], name.database);
+      body.changes_session |= known;
+      found.triggers.emplace_back(subject == "INSERT" ? inserts : other, std::move(body));
     } else {
       if (kind == "bit") {
         found.bit_columns.push_back(found.columns.size());
@@ -132,13 +140,11 @@ const std::optional<References>& Catalogue::routine(const Name& name) {
       !can_exist(name) ? Result{}
                        : ask("SELECT routine_definition FROM information_schema.routines WHERE " +
                              is_named("routine_schema", "routine_name", name));
-  std::string bodies;  // a function and a procedure can share a name
+  std::optional<References> bodies;  // a function and a procedure can share a name
   for (const Row& row : rows) {
-    bodies += row[0].as<std::optional<std::string>>().value_or("") + "\n;";
+    (bodies ? *bodies : bodies.emplace()).add(read_body(row[0], name.database));
   }
-  return routines_
-      .emplace(name, rows.empty() ? std::nullopt : std::optional{read_body(bodies, name.database)})
-      .first->second;
+  return routines_.emplace(name, std::move(bodies)).first->second;
 }
 
 void Catalogue::walk_table(const Name& name, Writes writes, Walk& state) {
@@ -159,9 +165,11 @@ void Catalogue::walk_table(const Name& name, Writes writes, Walk& state) {
     state.reach.writes_unprotected |= found.unsafe_engine.has_value();
     state.reach.changes_session |= !found.exists || found.draws_on_sequence;
   }
+  state.incomplete |= writes.any() && found.view.incomplete;
   walk(found.view, writes, state);
   for (const auto& [event, body] : found.triggers) {
     if ((event & writes).any()) {
+      state.incomplete |= body.incomplete;
       walk(body, {}, state);
     }
   }
@@ -184,7 +192,10 @@ void Catalogue::walk(const References& references, Writes through_view, Walk& st
   for (const Name& name : references.routines) {
     if (const auto& body = routine(name); body && state.routines.insert(name).second) {
       state.reach.runs_routine = state.reach.changes_session = true;
+      state.incomplete |= body->incomplete;
       walk(*body, {}, state);
+    } else if (!body && references.procedures.contains(name)) {
+      state.incomplete = true;  // it is hidden from this account
     }
   }
 }
@@ -226,6 +237,19 @@ Reach Catalogue::admit(const References& references, Connection& caller) {
     throw Error{*state.refusal};
   }
   return state.reach;
+}
+
+Written Catalogue::written_by(const References& references, Connection& caller) {
+  const auto lock = serve(caller);
+  Walk state;
+  walk(references, {}, state);
+  Written written{{}, references.incomplete || state.incomplete};
+  for (const auto& [name, writes] : state.tables) {
+    if (const Table& found = table(name); writes.any() && !found.is_view) {
+      written.tables.insert(found.name);
+    }
+  }
+  return written;
 }
 
 std::optional<Error> Catalogue::misfit(const Name& name, std::span<const Assignment> assignments,

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "resource/connection.hpp"
-#include "resource/mysql/references.hpp"
+#include "resource/mysql/write_watch.hpp"
 
 namespace xatm::detail::mysql {
 
@@ -47,9 +47,13 @@ class Catalogue {
   /// not name. Returns whether every table that it could have been is listed.
   [[nodiscard]] bool excuses_unforeseen_write(Connection& caller);
 
+  [[nodiscard]] Written written_by(const References& references, Connection& caller);
+
  private:
   struct Table {
     bool exists = false;
+    Name name;  ///< As the catalogue spells it.
+    bool is_view = false;
     std::optional<std::string> unsafe_engine;
     bool draws_on_sequence = false;
     std::vector<std::string> columns;

@@ -236,6 +236,9 @@ void MysqlConnection::lend(const std::function<void(MYSQL*)>& work) {
     throw failure();
   }
   wear_.changed = wear_.unread = wear_.unproved = true;
+  if (wear_.watch) {
+    wear_.watch->references.incomplete = true;
+  }
   std::ranges::fill(handle->net.last_error, '\0');
   const unsigned long session = mysql_thread_id(handle);
   const std::exception_ptr thrown = run_borrower([&] { work(handle); });

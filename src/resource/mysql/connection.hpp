@@ -35,6 +35,11 @@ class MysqlConnection final : public Connection {
   /// Lends the handle, and checks the branch when `work` is done with it, however that ends.
   void lend(const std::function<void(MYSQL*)>& work);
 
+  /// See write_watch.hpp.
+  void watch_writes();
+  void return_to_watched_database();
+  [[nodiscard]] Written watched_writes();
+
  private:
   /// What the statements of one text query gave, up to the first that failed.
   struct Replies {
@@ -57,6 +62,11 @@ class MysqlConnection final : public Connection {
     std::vector<Assignment> assignments;
   };
 
+  struct Watch {
+    std::string database;
+    References references{};
+  };
+
   /// What the job's SQL has done since the session was last as every transaction finds it.
   struct Wear {
     bool changed = false;  ///< It takes a reset.
@@ -67,6 +77,7 @@ class MysqlConnection final : public Connection {
     bool unproved = false;     ///< It may have written a table without transactions, unreported.
     bool excused = false;      ///< It has written one that it may, which hides any other.
     std::optional<std::size_t> variables;  ///< How many of ours hold its values.
+    std::optional<Watch> watch;
   };
 
   Result do_ask(const std::string& sql) override;

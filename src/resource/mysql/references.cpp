@@ -143,8 +143,7 @@ void add_changes(const Head& head, const std::vector<TableUse>& uses, Writes wri
     references.tables[table] |= writes;
   }
   for (const Name& table : says_which && !head.columns.empty() ? listed : std::vector<Name>{}) {
-    auto& columns = references.updated_columns[table];
-    columns.insert(columns.end(), head.columns.begin(), head.columns.end());
+    references.updated_columns[table].insert(head.columns.begin(), head.columns.end());
   }
 }
 
@@ -168,6 +167,7 @@ void References::add(const Statement& statement, const std::string& database) {
   for (std::size_t index = 0; index < statement.size(); ++index) {
     const Token& token = statement[index];
     changes_session = changes_session || touches_session(statement, index);
+    incomplete = incomplete || token.is({"EXECUTE"});
     if (is_verb(statement, index, {"UPDATE", "DELETE"})) {
       const bool update = token.is({"UPDATE"});
       add_changes(update ? head_of_update(statement, index) : head_of_delete(statement, index),
@@ -187,7 +187,11 @@ void References::add(const Statement& statement, const std::string& database) {
       const bool called = statement[next].is({"("}) || statement[index - 1].is({"CALL"});
       if (called && !token.is({"VALUES", "IN", "AND", "OR", "NOT", "EXISTS", "FROM", "SELECT"})) {
         next = index;
-        routines.insert(read_name(statement, next, database));
+        const Name routine = read_name(statement, next, database);
+        routines.insert(routine);
+        if (statement[index - 1].is({"CALL"})) {
+          procedures.insert(routine);
+        }
       }
     } else if (token.kind == Token::Kind::string &&
                statement[index - 1].is({"FROM", "IMMEDIATE"}) &&
@@ -196,6 +200,20 @@ void References::add(const Statement& statement, const std::string& database) {
                          [&](const Statement& inner) { add(inner, database); });
     }
   }
+}
+
+void References::add(const References& other) {
+  for (const auto& [name, writes] : other.tables) {
+    tables[name] |= writes;
+  }
+  for (const auto& [name, columns] : other.updated_columns) {
+    updated_columns[name].insert(columns.begin(), columns.end());
+  }
+  outermost.insert(other.outermost.begin(), other.outermost.end());
+  routines.insert(other.routines.begin(), other.routines.end());
+  procedures.insert(other.procedures.begin(), other.procedures.end());
+  changes_session |= other.changes_session;
+  incomplete |= other.incomplete;
 }
 
 }  // namespace xatm::detail::mysql

@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "resource/sql_text.hpp"
 
@@ -27,14 +26,17 @@ inline constexpr Writes deletes{4};
 struct References {
   std::map<Name, Writes> tables;
   /// Tables of an UPDATE with several, which it writes if they have one of these columns.
-  std::map<Name, std::vector<std::string>> updated_columns;
+  std::map<Name, std::set<std::string>> updated_columns;
   std::set<Name>
       outermost;            ///< The tables outside any subquery, which a write to a view can reach.
   std::set<Name> routines;  ///< Whatever stands before a parenthesis, so built-in functions too.
+  std::set<Name> procedures;  ///< Those of the routines that follow CALL.
   bool changes_session = false;
+  bool incomplete = false;  ///< It runs SQL that could not be read, which may write anything.
 
   /// Adds a statement, or a piece of a stored program, that runs in `database`.
   void add(const Statement& statement, const std::string& database);
+  void add(const References& other);
 };
 
 }  // namespace xatm::detail::mysql

@@ -96,6 +96,9 @@ MysqlConnection::Admitted MysqlConnection::admit(std::string_view sql) {
     admitted.starts.clear();
   }
   admitted.reach = catalogue_.admit(references, *this);
+  if (wear_.watch) {
+    wear_.watch->references.add(references);
+  }
 
   std::erase_if(references.tables, [](const auto& table) { return table.second.none(); });
   admitted.only_reads &= references.tables.empty() && references.updated_columns.empty() &&

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <set>
+
+#include "resource/connection.hpp"
+#include "resource/mysql/references.hpp"
+
+// Which tables a branch has written, for MySQL does not say. Each function takes a connection to
+// it.
+
+namespace xatm::detail::mysql {
+
+struct Written {
+  /// What the SQL names, and what its views, triggers and routines do. xatm's own are left out.
+  std::set<Name> tables;
+  bool incomplete = false;  ///< Some SQL could not be read, or the handle was lent.
+};
+
+/// Notes what the job's SQL names from here on, and forgets what was noted before. The session
+/// is reset after the transaction, so the watcher may leave variables in it.
+void watch_writes(Connection& connection);
+/// Goes back to the database that was current then.
+void return_to_watched_database(Connection& connection);
+/// Asks the catalogue afresh, on the branch's own session, whose locks keep the answer true.
+[[nodiscard]] Written watched_writes(Connection& connection);
+
+}  // namespace xatm::detail::mysql
