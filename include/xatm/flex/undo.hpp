@@ -40,7 +40,8 @@ class UndoRun {
 
   /// Runs `work` as a local transaction, which has committed when this returns. It is rolled back
   /// and run again when it meets another run's row lock or a transient error, so it should have no
-  /// effect outside the Branch. **Only its writes to enrolled tables can be undone.**
+  /// effect outside the Branch. If it wrote what could not be undone, such as a table that is not
+  /// enrolled, it does not commit, and this throws Errc::unsuitable_table.
   /// Whatever this throws dooms the run, even if the caller catches it.
   void branch(std::string_view resource, const std::function<void(Branch&)>& work) const;
 
@@ -65,7 +66,8 @@ class UndoLog {
   ~UndoLog();
 
   /// Gives a table the triggers that take its images, or new ones if it has been altered. They stay
-  /// in the database, and a repeat changes nothing. `table` is the bare name, without quotes.
+  /// in the database, and a repeat changes nothing. `table` is `name` or `schema.name`, without
+  /// quotes.
   /// @throws Error  Errc::unsuitable_table, saying why.
   void enrol(std::string_view resource, std::string_view table);
   /// Takes them away again. Does nothing to a table that is not enrolled.

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "flex/undo/syntax.hpp"
 
@@ -9,11 +10,17 @@ namespace xatm::detail::undo {
 
 /// Syntax::describe() for each kind of server.
 [[nodiscard]] std::optional<Shape> describe_on_mysql(Connection& connection,
-                                                     const std::string& table);
+                                                     const TableName& table);
 [[nodiscard]] std::optional<Shape> describe_on_postgres(Connection& connection,
-                                                        const std::string& table);
+                                                        const TableName& table);
 
-/// The id of the relation that the search path gives for exactly that name, or NULL.
-[[nodiscard]] std::string postgres_relation(const std::string& table);
+/// Syntax::glance() for each.
+[[nodiscard]] std::string glance_on_mysql(Connection& connection, const TableName& table);
+[[nodiscard]] std::string glance_on_postgres(Connection& connection, const TableName& table);
+
+/// Syntax::tables_written() for each.
+[[nodiscard]] std::vector<TableName> written_on_mysql(Connection& connection);
+[[nodiscard]] std::vector<TableName> written_on_postgres(Connection& connection,
+                                                         Tally catalog_writes);
 
 }  // namespace xatm::detail::undo

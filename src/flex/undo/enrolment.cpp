@@ -20,11 +20,11 @@ Error table_error(const Connection& connection, const std::string& table, Object
 
 void validate_table_name(const std::string& table) {
   if (table.empty() || table.size() > longest_table_name || table.find('\0') != std::string::npos ||
-      table.starts_with("xatm_")) {
+      table.starts_with("xatm_") || table.find(".xatm_") != std::string::npos) {
     throw Error{Errc::usage,
                 fmt::format("'{}' cannot be the name of an enrolled table",
                             printable(table.substr(0, longest_table_name))),
-                "give the bare name of one of the job's own tables, without quotes or a schema"};
+                "name one of the job's own tables, as table or schema.table, without quotes"};
   }
 }
 
@@ -38,17 +38,26 @@ bool needs_administrator(const Error& error) {
 Error changed_table(const Connection& connection, const std::string& table) {
   return table_error(connection, table,
                      {"is not enrolled in the undo log as it now stands: it never was, or its "
-                      "name, columns or triggers have changed since",
+                      "name, columns, triggers or cascading foreign keys have changed since",
                       "enrol it; enrol it again after each change"});
+}
+
+std::optional<Shape> Enrolment::find(Connection& connection, const std::string& table) const {
+  auto shape = syntax_.describe(connection, {"", table});
+  const std::size_t dot = table.find('.');
+  if (shape || dot == std::string::npos || dot == 0 || dot + 1 == table.size()) {
+    return shape;
+  }
+  return syntax_.describe(connection, {table.substr(0, dot), table.substr(dot + 1)});
 }
 
 Shape Enrolment::describe(Connection& connection, const std::string& table) const {
   validate_table_name(table);
-  auto shape = syntax_.describe(connection, table);
+  auto shape = find(connection, table);
   if (!shape) {
     throw table_error(connection, table,
                       {"does not exist",
-                       "give its bare name, in the case that the catalog shows, "
+                       "give it as table or schema.table, in the case that the catalog shows, "
                        "and enrol a renamed table again"});
   }
   if (shape->objection) {
@@ -57,23 +66,11 @@ Shape Enrolment::describe(Connection& connection, const std::string& table) cons
   return std::move(*shape);
 }
 
-std::vector<Shape> Enrolment::describe_enrolled(Connection& connection) const {
-  std::vector<Shape> shapes;
-  for (const Row& row : connection.ask("SELECT table_name FROM xatm_undo_table")) {
-    if (auto shape = syntax_.describe(connection, row[0].as<std::string>())) {
-      shapes.push_back(std::move(*shape));
-    }
-  }
-  return shapes;
-}
-
-std::vector<std::string_view> Enrolment::missing_events(const Shape& shape) const {
-  std::vector<std::string_view> missing;
-  for (const std::string_view event : syntax_.events()) {
-    if (std::ranges::count(shape.triggers, shape.trigger_name(event)) == 0) {
-      missing.push_back(event);
-    }
-  }
+std::vector<Trigger> Enrolment::missing_triggers(const Shape& shape) const {
+  std::vector<Trigger> missing = syntax_.triggers(shape);
+  std::erase_if(missing, [&](const Trigger& trigger) {
+    return std::ranges::count(shape.triggers, trigger.name) != 0;
+  });
   return missing;
 }
 
@@ -86,6 +83,17 @@ void Enrolment::exclude_others(Connection& connection) const {
   }
 }
 
+void Enrolment::drop_triggers(Connection& connection, const Shape& shape,
+                              const std::vector<Trigger>& but) const {
+  for (const auto* names : {&shape.triggers, &shape.idle_triggers}) {
+    for (const std::string& name : *names) {
+      if (std::ranges::count(but, name, &Trigger::name) == 0) {
+        connection.ask(syntax_.drop_trigger(shape, name));
+      }
+    }
+  }
+}
+
 void Enrolment::install(Connection& connection, const std::string& table) const {
   // A crash between these statements leaves triggers that require() refuses. The new ones come
   // before the old ones go, so that no write in between is without an image.
@@ -93,15 +101,11 @@ void Enrolment::install(Connection& connection, const std::string& table) const 
   connection.ask("START TRANSACTION");
   const Shape shape = describe(connection, table);
   connection.ask("ROLLBACK");
-  for (const std::string_view event : missing_events(shape)) {
-    connection.ask(syntax_.create_trigger(shape, event));
+  for (const Trigger& trigger : missing_triggers(shape)) {
+    connection.ask(trigger.create);
   }
-  for (const std::string& name : shape.triggers) {
-    if (!name.starts_with(shape.trigger_name(""))) {
-      connection.ask(syntax_.drop_trigger(shape, name));
-    }
-  }
-  const std::string name = syntax_.literal(table);
+  drop_triggers(connection, shape, syntax_.triggers(shape));
+  const std::string name = syntax_.literal(shape.table.label());
   if (connection.ask("SELECT 1 FROM xatm_undo_table WHERE table_name = " + name).empty()) {
     connection.ask(fmt::format("INSERT INTO xatm_undo_table VALUES ({})", name));
   }
@@ -125,7 +129,10 @@ void Enrolment::enrol(Connection& connection, const std::string& table) {
 void Enrolment::withdraw(Connection& connection, const std::string& table) {
   validate_table_name(table);
   exclude_others(connection);
-  const std::string is_it = "table_name = " + syntax_.literal(table);
+  connection.ask("START TRANSACTION");
+  const auto shape = find(connection, table);
+  connection.ask("ROLLBACK");
+  const std::string is_it = "table_name = " + syntax_.literal(shape ? shape->table.label() : table);
   if (!connection.ask(fmt::format("SELECT 1 FROM xatm_undo_image WHERE {} LIMIT 1", is_it))
            .empty()) {
     throw Error{Errc::usage,
@@ -133,14 +140,9 @@ void Enrolment::withdraw(Connection& connection, const std::string& table) {
                             printable(table), connection.resource()),
                 "let them end first; `xatm status` shows any that are parked"};
   }
-  connection.ask("DELETE FROM xatm_undo_table WHERE " + is_it);  // first, or audit() would object
-  connection.ask("START TRANSACTION");
-  const auto shape = syntax_.describe(connection, table);
-  connection.ask("ROLLBACK");
+  connection.ask("DELETE FROM xatm_undo_table WHERE " + is_it);
   if (shape) {
-    for (const std::string& name : shape->triggers) {
-      connection.ask(syntax_.drop_trigger(*shape, name));
-    }
+    drop_triggers(connection, *shape, {});
   }
   forget();
 }
@@ -148,55 +150,58 @@ void Enrolment::withdraw(Connection& connection, const std::string& table) {
 void Enrolment::forget() {
   const std::lock_guard lock{mutex_};
   checked_.clear();
-  audited_until_ = {};
 }
 
-std::shared_ptr<const Shape> Enrolment::require(Connection& connection, const std::string& table) {
-  validate_table_name(table);
-  std::string glance = syntax_.glance(connection, table);
+std::shared_ptr<const Shape> Enrolment::recall(Connection& connection, const std::string& key) {
+  Checked checked;
   {
     const std::lock_guard lock{mutex_};
-    const auto found = checked_.find(table);
-    if (found != checked_.end() && found->second.glance == glance &&
-        Clock::now() < found->second.until) {
-      return found->second.shape;
+    if (const auto found = checked_.find(key); found != checked_.end()) {
+      checked = found->second;
     }
   }
-  auto shape = std::make_shared<const Shape>(describe(connection, table));
-  if (!missing_events(*shape).empty()) {
-    throw changed_table(connection, table);
+  const bool holds = checked.shape && Clock::now() < checked.until &&
+                     syntax_.glance(connection, checked.shape->table) == checked.shape->glance;
+  return holds ? checked.shape : nullptr;
+}
+
+std::shared_ptr<const Shape> Enrolment::admit(Connection& connection, const std::string& key,
+                                              const Shape& shape) {
+  if (shape.objection) {
+    throw table_error(connection, shape.table.label(), *shape.objection);
   }
+  if (!missing_triggers(shape).empty()) {
+    throw changed_table(connection, shape.table.label());
+  }
+  Checked checked{std::make_shared<const Shape>(shape), Clock::now() + freshness_};
   const std::lock_guard lock{mutex_};
-  checked_[table] = {shape, std::move(glance), Clock::now() + freshness_};
-  return shape;
+  return (checked_[key] = std::move(checked)).shape;
 }
 
-bool Enrolment::is_audit_due() {
-  const std::lock_guard lock{mutex_};
-  return Clock::now() >= audited_until_;
+std::shared_ptr<const Shape> Enrolment::require(Connection& connection, const std::string& table,
+                                                Look look) {
+  auto known = look == Look::glance ? recall(connection, table) : nullptr;
+  return known ? known : admit(connection, table, describe(connection, table));
 }
 
-void Enrolment::audit(Connection& connection) {
-  for (const Shape& shape : describe_enrolled(connection)) {
-    // Triggers of an earlier shape do leave a trace, so only work on their own table is refused.
-    for (const std::string_view event : syntax_.events()) {
-      if (std::ranges::none_of(shape.triggers,
-                               [&](const std::string& name) { return name.ends_with(event); })) {
-        throw table_error(connection, shape.table,
-                          {"is enrolled in the undo log but has lost a trigger, so writes to it "
-                           "could not be undone",
-                           "enrol it again, or withdraw it"});
-      }
+void Enrolment::require_all(Connection& connection, const std::vector<TableName>& written) {
+  for (const TableName& table : written) {
+    const std::string key = table.schema + '\0' + table.name;
+    if (table.name.starts_with("xatm_") || is_listed(config_, table.schema, table.name) ||
+        recall(connection, key)) {
+      continue;
+    }
+    if (const auto shape = syntax_.describe(connection, table)) {
+      admit(connection, key, *shape);
     }
   }
-  const std::lock_guard lock{mutex_};
-  audited_until_ = Clock::now() + freshness_;
 }
 
 std::optional<Error> Enrolment::find_changed(Connection& connection) const {
-  for (const Shape& shape : describe_enrolled(connection)) {
-    if (!missing_events(shape).empty()) {
-      return changed_table(connection, shape.table);
+  for (const Row& row : connection.ask("SELECT table_name FROM xatm_undo_table")) {
+    const auto table = row[0].as<std::string>();
+    if (const auto shape = find(connection, table); shape && !missing_triggers(*shape).empty()) {
+      return changed_table(connection, table);
     }
   }
   return std::nullopt;

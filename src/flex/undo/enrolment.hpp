@@ -16,20 +16,28 @@ namespace xatm::detail::undo {
 class Enrolment {
  public:
   /// What takes long to ask the catalog is believed for `freshness`.
-  Enrolment(const Syntax& syntax, Millis freshness) : syntax_{syntax}, freshness_{freshness} {}
+  Enrolment(const Syntax& syntax, const ResourceConfig& config, Millis freshness)
+      : syntax_{syntax}, config_{config}, freshness_{freshness} {}
 
   /// Both may be repeated, and run by many at once. `connection` is to be closed next.
   void enrol(Connection& connection, const std::string& table);
   void withdraw(Connection& connection, const std::string& table);
 
-  /// The shape of an enrolled table that has not changed since. A change to its columns is seen at
-  /// once, and none can follow while the transaction holds a row of the table.
-  [[nodiscard]] std::shared_ptr<const Shape> require(Connection& connection,
-                                                     const std::string& table);
+  enum class Look : bool { glance, thorough };
 
-  /// Looks for an enrolled table that has lost a trigger, since writes to it would leave no trace.
-  void audit(Connection& connection);
-  [[nodiscard]] bool is_audit_due();
+  /// The shape of an enrolled table that has not changed since. A change to its columns or triggers
+  /// is seen at once, and none can follow while the transaction holds a row of the table. On MySQL
+  /// it takes a thorough look to be sure of the foreign keys that refer to it.
+  [[nodiscard]] std::shared_ptr<const Shape> require(Connection& connection,
+                                                     const std::string& table,
+                                                     Look look = Look::glance);
+
+  /// Refuses unless each of `written` is enrolled, xatm's own, temporary, or listed in
+  /// `unprotected_tables`.
+  void require_all(Connection& connection, const std::vector<TableName>& written);
+
+  /// A table as it is now, enrolled or not. A name with a dot is first tried as a bare one.
+  [[nodiscard]] std::optional<Shape> find(Connection& connection, const std::string& table) const;
 
   /// What is wrong with the first enrolled table that has changed, if any has.
   [[nodiscard]] std::optional<Error> find_changed(Connection& connection) const;
@@ -37,22 +45,25 @@ class Enrolment {
  private:
   struct Checked {
     std::shared_ptr<const Shape> shape;
-    std::string glance;
     Deadline until;
   };
 
   [[nodiscard]] Shape describe(Connection& connection, const std::string& table) const;
-  [[nodiscard]] std::vector<Shape> describe_enrolled(Connection& connection) const;
-  [[nodiscard]] std::vector<std::string_view> missing_events(const Shape& shape) const;
+  [[nodiscard]] std::vector<Trigger> missing_triggers(const Shape& shape) const;
+  [[nodiscard]] std::shared_ptr<const Shape> recall(Connection& connection, const std::string& key);
+  std::shared_ptr<const Shape> admit(Connection& connection, const std::string& key,
+                                     const Shape& shape);
   void exclude_others(Connection& connection) const;
+  void drop_triggers(Connection& connection, const Shape& shape,
+                     const std::vector<Trigger>& but) const;
   void install(Connection& connection, const std::string& table) const;
   void forget();
 
   const Syntax& syntax_;
+  const ResourceConfig& config_;
   const Millis freshness_;
   std::mutex mutex_;
   std::map<std::string, Checked> checked_;
-  Deadline audited_until_{};
 };
 
 /// The error for a table whose images were not taken under its present shape.

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "base/text.hpp"
 #include "flex/undo/catalog.hpp"
+#include "resource/mysql/write_watch.hpp"
 
 namespace xatm::detail::undo {
 namespace {
@@ -37,15 +39,63 @@ std::optional<Column::Kind> kind_of_mysql_type(std::string_view type) {
 
 /// The catalog may compare names without regard to case, so the bytes are compared as well.
 std::string is_table(std::string_view schema_column, std::string_view name_column,
-                     const std::string& table) {
-  return fmt::format("{0} = DATABASE() AND {1} = {2} AND HEX({1}) = HEX({2})", schema_column,
-                     name_column, mysql_syntax().literal(table));
+                     const TableName& table) {
+  return fmt::format("{0} = {3} AND {1} = {2} AND HEX({0}) = HEX({3}) AND HEX({1}) = HEX({2})",
+                     schema_column, name_column, mysql_syntax().literal(table.name),
+                     table.schema.empty() ? "DATABASE()" : mysql_syntax().literal(table.schema));
+}
+
+/// In the order in which they fire.
+std::string triggers_sql(const TableName& table) {
+  return fmt::format(
+      "SELECT trigger_name, action_timing, LOWER(event_manipulation) FROM "
+      "information_schema.triggers WHERE {} ORDER BY 2, 3, action_order",
+      is_table("event_object_schema", "event_object_table", table));
+}
+
+void read_mysql_triggers(Connection& connection, Shape& shape) {
+  for (const Row& row : connection.ask(triggers_sql(shape.table))) {
+    if (shape.add_trigger(row[0].as<std::string>(), true) && row[1].as<std::string>() == "BEFORE") {
+      // Ours must have the last word.
+      const auto early =
+          std::ranges::stable_partition(shape.triggers, [&](const std::string& ours) {
+            return !ours.ends_with("_before_" + row[2].as<std::string>());
+          });
+      shape.idle_triggers.insert(shape.idle_triggers.end(), early.begin(), early.end());
+      shape.triggers.erase(early.begin(), early.end());
+    }
+  }
+}
+
+/// MariaDB opens every table of the server for each of these queries, so the second is kept narrow.
+void read_mysql_cascades(Connection& connection, Shape& shape, const std::string& database) {
+  for (const Row& key : connection.ask(fmt::format(
+           "SELECT constraint_name, constraint_schema, table_name, delete_rule NOT IN {0}, "
+           "update_rule NOT IN {0} FROM information_schema.referential_constraints WHERE {1} AND "
+           "NOT (update_rule IN {0} AND delete_rule IN {0}) ORDER BY 2, 3, 1",
+           "('RESTRICT', 'NO ACTION')",
+           is_table("unique_constraint_schema", "referenced_table_name", shape.table)))) {
+    const TableName child{key[1].as<std::string>(), key[2].as<std::string>()};
+    const auto name = key[0].as<std::string>();
+    for (const Row& pair : connection.ask(fmt::format(
+             "SELECT column_name, referenced_column_name FROM information_schema.key_column_usage "
+             "WHERE {} AND constraint_name = {} AND referenced_column_name IS NOT NULL ORDER BY "
+             "ordinal_position",
+             is_table("table_schema", "table_name", child), mysql_syntax().literal(name)))) {
+      shape.add_cascade({name,
+                         child,
+                         child == TableName{database, shape.table.name},
+                         key[3].as<bool>(),
+                         key[4].as<bool>(),
+                         {{pair[0].as<std::string>(), pair[1].as<std::string>()}}});
+    }
+  }
 }
 
 void read_mysql_columns(Connection& connection, Shape& shape) {
-  const Result key = connection.ask(
-      "SELECT column_name, COALESCE(sub_part, 0) FROM information_schema.statistics WHERE "
-      "index_name = 'PRIMARY' AND " +
+  const Result indexed = connection.ask(
+      "SELECT column_name, COALESCE(sub_part, 0), index_name = 'PRIMARY' FROM "
+      "information_schema.statistics WHERE " +
       is_table("table_schema", "table_name", shape.table));
   for (const Row& row : connection.ask(fmt::format(
            "SELECT column_name, column_type, data_type, COALESCE(generation_expression, '') <> '', "
@@ -65,8 +115,9 @@ void read_mysql_columns(Connection& connection, Shape& shape) {
     column.charset = row[4].as<std::string>();
     column.collation = row[5].as<std::string>();
     column.stamped = row[6].as<bool>();
-    for (const Row& part : key) {
-      if (part[0] == row[0]) {
+    for (const Row& part : indexed) {
+      column.referable |= part[0] == row[0];
+      if (part[0] == row[0] && part[2].as<bool>()) {
         column.in_key = true;
         column.key_prefix = part[1].as<std::size_t>();
       }
@@ -77,49 +128,86 @@ void read_mysql_columns(Connection& connection, Shape& shape) {
 
 }  // namespace
 
-std::optional<Shape> describe_on_mysql(Connection& connection, const std::string& table) {
+std::optional<Shape> describe_on_mysql(Connection& connection, const TableName& table) {
   // MariaDB's catalog silently leaves out a table that another session is altering. This waits for
   // that, and keeps any further change off until the transaction ends.
   try {
-    connection.ask(fmt::format("SELECT 1 FROM {} LIMIT 0", mysql_syntax().quote(table)));
+    connection.ask(fmt::format("SELECT 1 FROM {} LIMIT 0", mysql_syntax().qualify(table)));
   } catch (const Error& error) {
-    if (error.server_code() == "1146" || error.server_code() == "1103") {  // no such, or bad, name
+    const std::string& code = error.server_code();
+    if (code == "1146" || code == "1049" || code == "1102" || code == "1103") {  // no such name
       return std::nullopt;
     }
     throw;
   }
   const Result kind = connection.ask(
-      "SELECT table_type = 'BASE TABLE', COALESCE(engine, '') = 'InnoDB' FROM "
+      "SELECT table_type = 'BASE TABLE', COALESCE(engine, '') = 'InnoDB', table_schema, DATABASE() "
+      "FROM "
       "information_schema.tables WHERE " +
       is_table("table_schema", "table_name", table));
   if (kind.empty()) {
     return std::nullopt;
   }
-  Shape shape{table};
+  const auto database = kind[0][2].as<std::string>();
+  const auto home = kind[0][3].as<std::string>();
+  Shape shape{{database == home ? "" : database, table.name}, home};
   if (!kind[0][0].as<bool>()) {
     shape.object("is a view, a sequence or a versioned table", "enrol ordinary tables only");
     return shape;
   }
+  shape.glance = glance_on_mysql(connection, table);
   if (!kind[0][1].as<bool>()) {
     shape.object("does not use InnoDB, so a row and its image could not commit together",
                  "ALTER TABLE ... ENGINE = InnoDB");
   }
   read_mysql_columns(connection, shape);
   shape.require_key();
-  for (const Row& row : connection.ask(fmt::format(
-           "SELECT constraint_name FROM information_schema.referential_constraints WHERE (({}) OR "
-           "({})) AND NOT (update_rule IN ('RESTRICT', 'NO ACTION') AND delete_rule IN "
-           "('RESTRICT', 'NO ACTION'))",
-           is_table("constraint_schema", "table_name", table),
-           is_table("unique_constraint_schema", "referenced_table_name", table)))) {
-    shape.add_cascade(row[0].as<std::string>());
-  }
-  for (const Row& row :
-       connection.ask("SELECT trigger_name FROM information_schema.triggers WHERE " +
-                      is_table("event_object_schema", "event_object_table", table))) {
-    shape.add_trigger(row[0].as<std::string>(), true);
-  }
+  read_mysql_cascades(connection, shape, database);
+  read_mysql_triggers(connection, shape);
   return shape;
+}
+
+std::string glance_on_mysql(Connection& connection, const TableName& table) {
+  Result rows;
+  try {
+    rows = connection.ask(fmt::format("SHOW CREATE TABLE {}; {}", mysql_syntax().qualify(table),
+                                      triggers_sql(table)));
+  } catch (const Error& error) {
+    if (!is_bad_sql(error)) {
+      throw;
+    }
+    return "";
+  }
+  auto text = rows[0][1].as<std::string>();
+  // The next automatic key is no part of the shape.
+  if (const auto next = text.find(" AUTO_INCREMENT=", text.rfind("\n) ENGINE="));
+      next != std::string::npos) {
+    text.erase(next, text.find(' ', next + 1) - next);
+  }
+  for (const Row& row : rows) {
+    text += '\n' + row[0].as<std::string>();
+  }
+  return text;
+}
+
+std::vector<TableName> written_on_mysql(Connection& connection) {
+  const mysql::Written written = mysql::watched_writes(connection);
+  if (written.incomplete) {
+    throw Error{
+        Errc::unsuitable_table,
+        fmt::format("a branch on resource '{}' made writes that left no images for the undo "
+                    "log, and ran SQL that xatm cannot read: on a lent handle, through "
+                    "EXECUTE, or in a routine or view that is hidden from this account",
+                    connection.resource()),
+        "enrol every table that it writes, and send that SQL through the Branch or let the "
+        "account read it"};
+  }
+  std::vector<TableName> tables;
+  tables.reserve(written.tables.size());
+  for (const mysql::Name& table : written.tables) {
+    tables.push_back({table.database, table.name});
+  }
+  return tables;
 }
 
 }  // namespace xatm::detail::undo

@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.hpp"
 #include "flex/undo/catalog.hpp"
+#include "resource/mysql/write_watch.hpp"
 
 namespace xatm::detail::undo {
 namespace {
@@ -14,22 +15,19 @@ constexpr std::string_view lenient_mode = "'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_
 
 // A user variable outlives a rollback, so it only counts images and spares other sessions a read.
 // The proof is the session's row, which is never committed.
-constexpr std::string_view mysql_trigger = R"(SET SESSION sql_mode = '';
-DROP TRIGGER IF EXISTS {name};
-CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW
-IF @xatm_undo IS NOT NULL THEN BEGIN
+constexpr std::string_view mysql_trigger = R"(IF @xatm_undo IS NOT NULL THEN BEGIN
   DECLARE v_session BIGINT UNSIGNED DEFAULT CONNECTION_ID();
   DECLARE v_owner, v_holder VARBINARY(512);
   DECLARE v_branch INT;
   DECLARE v_before_lock, v_after_lock, v_message VARCHAR(128)
     CHARACTER SET ascii COLLATE ascii_bin DEFAULT '';
   DECLARE v_before, v_after LONGBLOB;
-  SELECT MAX(owner), MAX(branch) INTO v_owner, v_branch FROM xatm_undo_session WHERE id = v_session;
+  SELECT MAX(owner), MAX(branch) INTO v_owner, v_branch FROM {home}xatm_undo_session WHERE id = v_session;
   IF v_owner IS NULL THEN
     SET @xatm_undo = NULL;
   ELSE{rows}
     SET @xatm_undo = @xatm_undo + 1;
-    INSERT INTO xatm_undo_image VALUES (v_owner, v_branch, @xatm_undo, {table_text}, '{shape}',
+    INSERT INTO {home}xatm_undo_image VALUES (v_owner, v_branch, @xatm_undo, {table_text}, '{shape}',
       v_before, v_after, v_before_lock, v_after_lock);
   END IF;
 END; END IF)";
@@ -41,13 +39,43 @@ constexpr std::string_view mysql_trigger_row = R"(
       SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = {too_large},
         MESSAGE_TEXT = 'the row is too large for the undo log';
     END IF;
-    INSERT INTO xatm_undo_lock (id, owner, branch) VALUES ({variable}_lock, v_owner, v_branch)
+    INSERT INTO {home}xatm_undo_lock (id, owner, branch) VALUES ({variable}_lock, v_owner, v_branch)
       ON DUPLICATE KEY UPDATE id = id;
-    SELECT owner INTO v_holder FROM xatm_undo_lock WHERE id = {variable}_lock FOR UPDATE;
+    SELECT owner INTO v_holder FROM {home}xatm_undo_lock WHERE id = {variable}_lock FOR UPDATE;
     IF NOT v_holder <=> v_owner THEN
       SET v_message = CONCAT('{held_text}', {variable}_lock);
       SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = {held}, MESSAGE_TEXT = v_message;
     END IF;)";
+
+// A cascade fires no trigger, so the rows that it changed would have no images.
+constexpr std::string_view mysql_cascade_guard = R"(
+  IF @xatm_undo IS NOT NULL AND ({changed}) THEN
+    IF EXISTS (SELECT 1 FROM {child} c WHERE {refers} LOCK IN SHARE MODE) THEN
+      SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = {code}, MESSAGE_TEXT = {message};
+    END IF;
+  END IF;)";
+
+/// Every row that the session hands to an engine raises one of these, even if the write fails.
+constexpr std::string_view show_handlers = "SHOW SESSION STATUS LIKE 'Handler%'";
+
+Tally count_row_writes(const Connection& connection, const Result& status) {
+  Tally total = 0;
+  int counters = 0;
+  for (const Row& row : status) {
+    if (const auto name = row[0].as<std::string>();
+        name == "Handler_write" || name == "Handler_update" || name == "Handler_delete") {
+      total += parse_number<Tally>(row[1].as<std::string>()).value();
+      ++counters;
+    }
+  }
+  if (counters != 3) {
+    throw Error{Errc::usage,
+                fmt::format("resource '{}' does not show the undo log all of the session's status",
+                            connection.resource()),
+                "leave sql_select_limit at its default in a run"};
+  }
+  return total;
+}
 
 std::string mysql_cell(const Column& column, const std::string& value) {
   switch (column.kind) {
@@ -105,26 +133,12 @@ class MysqlSyntax final : public Syntax {
   }
 
   [[nodiscard]] std::optional<Shape> describe(Connection& connection,
-                                              const std::string& table) const override {
+                                              const TableName& table) const override {
     return describe_on_mysql(connection, table);
   }
 
-  [[nodiscard]] std::string glance(Connection& connection,
-                                   const std::string& table) const override {
-    std::string text;
-    try {
-      text = connection.ask("SHOW CREATE TABLE " + quote(table))[0][1].as<std::string>();
-    } catch (const Error& error) {
-      if (!is_bad_sql(error)) {
-        throw;
-      }
-    }
-    // The next automatic key is no part of the shape.
-    if (const auto next = text.find(" AUTO_INCREMENT=", text.rfind("\n) ENGINE="));
-        next != std::string::npos) {
-      text.erase(next, text.find(' ', next + 1) - next);
-    }
-    return text;
+  [[nodiscard]] std::string glance(Connection& connection, const TableName& table) const override {
+    return glance_on_mysql(connection, table);
   }
 
   [[nodiscard]] std::string_view lock_enrolment() const override {
@@ -132,43 +146,59 @@ class MysqlSyntax final : public Syntax {
            "@@lock_wait_timeout)";
   }
 
-  [[nodiscard]] std::span<const std::string_view> events() const override {
-    static constexpr std::array<std::string_view, 3> all{"insert", "update", "delete"};
+  [[nodiscard]] std::vector<Trigger> triggers(const Shape& shape) const override {
+    std::vector<Trigger> all;
+    const auto add = [&](const std::string& name, const std::string& when, std::string_view body) {
+      all.push_back(
+          {name, fmt::format("SET SESSION sql_mode = ''; {}; CREATE TRIGGER {} {} ON {} "
+                             "FOR EACH ROW\n{}",
+                             drop_trigger(shape, name), qualify({shape.table.schema, name}), when,
+                             qualify(shape.table), body)});
+    };
+    for (const std::string event : {"insert", "update", "delete"}) {
+      add(shape.trigger_name(event), "AFTER " + event, take_images(shape, event));
+      if (const std::string body = obey_pin(shape, event) + guard_cascades(shape, event);
+          !body.empty()) {
+        add(shape.trigger_name("before_" + event, body), "BEFORE " + event,
+            "BEGIN" + body + "\nEND");
+      }
+    }
     return all;
   }
 
-  [[nodiscard]] std::string create_trigger(const Shape& shape,
-                                           std::string_view event) const override {
-    const auto capture = [&](std::string_view variable, std::string_view row) {
-      return fmt::format(
-          mysql_trigger_row, fmt::arg("variable", variable),
-          fmt::arg("image", image_of(shape, row)), fmt::arg("lock", lock_of(shape, row)),
-          fmt::arg("largest", 2 * (largest_row + shape.columns.size())),
-          fmt::arg("too_large", raised::row_too_large), fmt::arg("held", raised::lock_held),
-          fmt::arg("held_text", raised::lock_held_text));
-    };
-    const std::string rows = (event != "insert" ? capture("v_before", "OLD") : "") +
-                             (event != "delete" ? capture("v_after", "NEW") : "") +
-                             (event == "update" ? unless_unchanged(shape) : "");
-    return fmt::format(mysql_trigger, fmt::arg("name", shape.trigger_name(event)),
-                       fmt::arg("event", event), fmt::arg("table", quote(shape.table)),
-                       fmt::arg("rows", rows), fmt::arg("table_text", literal(shape.table)),
-                       fmt::arg("shape", shape.id()));
-  }
-
-  [[nodiscard]] std::string drop_trigger(const Shape& /*shape*/,
+  [[nodiscard]] std::string drop_trigger(const Shape& shape,
                                          const std::string& name) const override {
-    return "DROP TRIGGER IF EXISTS " + quote(name);
+    return "DROP TRIGGER IF EXISTS " + qualify({shape.table.schema, name});
   }
 
-  [[nodiscard]] std::string mark(const Mark& mark) const override {
-    return fmt::format(
-        "INSERT INTO xatm_undo_session VALUES (CONNECTION_ID(), {}, {}); SET @xatm_undo = 0",
-        literal(mark.owner), mark.branch);
+  Tally mark(Connection& connection, const Mark& mark) const override {
+    return count_row_writes(
+        connection, connection.ask(fmt::format("INSERT INTO xatm_undo_session VALUES "
+                                               "(CONNECTION_ID(), {}, {}); {}; SET @xatm_undo = 0",
+                                               literal(mark.owner), mark.branch, show_handlers)));
   }
 
-  [[nodiscard]] std::string_view unmark() const override {
-    return "SET @xatm_undo = NULL; DELETE FROM xatm_undo_session WHERE id = CONNECTION_ID();";
+  Tally unmark(Connection& connection) const override {
+    mysql::return_to_watched_database(connection);
+    const Result status = connection.ask(
+        fmt::format("{}; SELECT 'awake', @xatm_undo IS NOT NULL LIMIT 1; SET @xatm_undo = NULL; "
+                    "DELETE FROM xatm_undo_session WHERE id = CONNECTION_ID()",
+                    show_handlers));
+    if (!status[status.size() - 1][1].as<bool>()) {
+      throw triggers_put_to_sleep(connection, "leave @xatm_undo alone");
+    }
+    return count_row_writes(connection, status);
+  }
+
+  void settle(Connection& /*connection*/) const override {}  // MySQL defers nothing
+
+  void watch(Connection& connection) const override { mysql::watch_writes(connection); }
+
+  /// The counters also rise for writes that fail, that a savepoint undid, or to a query's own
+  /// temporary table. So they can show that nothing else was written, but not that something was.
+  [[nodiscard]] std::vector<TableName> tables_written(
+      Connection& connection, Tally rise, std::optional<Tally> row_writes) const override {
+    return rise == row_writes ? std::vector<TableName>{} : written_on_mysql(connection);
   }
 
   [[nodiscard]] std::string_view read_mark() const override {
@@ -184,8 +214,12 @@ class MysqlSyntax final : public Syntax {
     return fmt::format("CONCAT({})", fmt::join(cells, ", ',', "));
   }
 
+  [[nodiscard]] std::string cell_of(std::string_view image, std::size_t index) const override {
+    return fmt::format("SUBSTRING_INDEX(SUBSTRING_INDEX({}, ',', {}), ',', -1)", image, index + 1);
+  }
+
   [[nodiscard]] std::string lock_of(const Shape& shape, std::string_view row) const override {
-    std::string parts = fmt::format("'{}'", to_hex(shape.table));
+    std::string parts = fmt::format("'{}'", to_hex(shape.table.label()));
     for (const Column& column : shape.columns) {
       if (column.in_key) {
         parts += ", ',', " + mysql_key_part(column, fmt::format("{}.{}", row, quote(column.name)));
@@ -210,8 +244,21 @@ class MysqlSyntax final : public Syntax {
     return "DELETE l FROM xatm_undo_lock l FORCE INDEX (by_owner)";
   }
 
-  /// The zone is the one that every pooled connection starts with, so it need not be set back.
-  [[nodiscard]] std::string begin_restoring() const override { return "SET time_zone = '+00:00'"; }
+  /// It goes as the job's SQL does, so that the session is put right afterwards.
+  void begin_restoring(Connection& connection) const override {
+    connection.script("SET time_zone = '+00:00'");
+  }
+
+  void pin(Connection& connection, const Shape& shape,
+           const std::optional<Cells>& row) const override {
+    std::string sql = "SET @xatm_undo_pin = " + (row ? "'" + shape.id() + "'" : "NULL");
+    Values values;
+    for (std::size_t index = 0; row && index < row->size(); ++index) {
+      sql += fmt::format(", @xatm_undo_{} = {}", index,
+                         input(shape.columns[index], (*row)[index], values));
+    }
+    connection.execute(sql, values, {});
+  }
 
   /// MariaDB reads the first comment, and MySQL the second.
   [[nodiscard]] std::string restoring(std::string_view verb, std::string_view rest) const override {
@@ -243,6 +290,68 @@ class MysqlSyntax final : public Syntax {
   [[nodiscard]] std::string_view overriding_identity() const override { return ""; }
 
  private:
+  [[nodiscard]] std::string take_images(const Shape& shape, std::string_view event) const {
+    const std::string home = shape.table.schema.empty() ? "" : quote(shape.home) + '.';
+    const auto capture = [&](std::string_view variable, std::string_view row) {
+      return fmt::format(
+          mysql_trigger_row, fmt::arg("variable", variable), fmt::arg("home", home),
+          fmt::arg("image", image_of(shape, row)), fmt::arg("lock", lock_of(shape, row)),
+          fmt::arg("largest", 2 * (largest_row + shape.columns.size())),
+          fmt::arg("too_large", raised::row_too_large), fmt::arg("held", raised::lock_held),
+          fmt::arg("held_text", raised::lock_held_text));
+    };
+    const std::string rows = (event != "insert" ? capture("v_before", "OLD") : "") +
+                             (event != "delete" ? capture("v_after", "NEW") : "") +
+                             (event == "update" ? unless_unchanged(shape) : "");
+    return fmt::format(mysql_trigger, fmt::arg("home", home), fmt::arg("rows", rows),
+                       fmt::arg("table_text", literal(shape.table.label())),
+                       fmt::arg("shape", shape.id()));
+  }
+
+  [[nodiscard]] std::string obey_pin(const Shape& shape, std::string_view event) const {
+    std::vector<std::string> settings;
+    for (std::size_t index = 0; index < shape.columns.size(); ++index) {
+      if (const Column& column = shape.columns[index]; column.filled == Column::Filled::by_user) {
+        settings.push_back(fmt::format("NEW.{} = @xatm_undo_{}", quote(column.name), index));
+      }
+    }
+    if (!shape.has_user_triggers || event == "delete" || settings.empty()) {
+      return "";
+    }
+    return fmt::format("\n  IF CAST(@xatm_undo_pin AS BINARY) = '{}' THEN SET {}; END IF;",
+                       shape.id(), fmt::join(settings, ", "));
+  }
+
+  [[nodiscard]] std::string guard_cascades(const Shape& shape, std::string_view event) const {
+    std::string guards;
+    for (const Cascade& cascade : shape.cascades) {
+      if (!(event == "delete" && cascade.on_delete) && !(event == "update" && cascade.on_update)) {
+        continue;
+      }
+      std::vector<std::string> changed;
+      std::vector<std::string> refers;
+      for (const auto& [theirs, ours] : cascade.columns) {
+        changed.push_back(
+            event == "delete"
+                ? "TRUE"
+                : fmt::format("NOT (OLD.{0} <=> NEW.{0} AND CAST(OLD.{0} AS BINARY) <=> "
+                              "CAST(NEW.{0} AS BINARY))",
+                              quote(ours)));
+        refers.push_back(fmt::format("c.{} = OLD.{}", quote(theirs), quote(ours)));
+      }
+      // A copy of the database under another name must not look at this one.
+      const bool near =
+          cascade.child.schema == (shape.table.schema.empty() ? shape.home : shape.table.schema);
+      guards += fmt::format(
+          mysql_cascade_guard, fmt::arg("changed", fmt::join(changed, " OR ")),
+          fmt::arg("child", near ? quote(cascade.child.name) : qualify(cascade.child)),
+          fmt::arg("refers", fmt::join(refers, " AND ")), fmt::arg("code", raised::unseen_cascade),
+          fmt::arg("message",
+                   literal("a foreign key would cascade to rows of '" + cascade.child.name + "'")));
+    }
+    return guards;
+  }
+
   /// After an UPDATE that changed nothing, NEW can show an ON UPDATE time that was never stored.
   [[nodiscard]] std::string unless_unchanged(const Shape& shape) const {
     if (std::ranges::none_of(shape.columns, &Column::stamped)) {
@@ -257,7 +366,7 @@ class MysqlSyntax final : public Syntax {
     return fmt::format(
         "\n    IF EXISTS (SELECT 1 FROM {} t WHERE {}{} = v_before) THEN SET v_after = v_before; "
         "END IF;",
-        quote(shape.table), has_key, image_of(shape, "t"));
+        qualify(shape.table), has_key, image_of(shape, "t"));
   }
 };
 

@@ -48,6 +48,12 @@ constexpr std::string_view postgres_truncate =
     "BEGIN RAISE SQLSTATE '0A000' USING MESSAGE = 'TRUNCATE leaves no images for the undo log: use "
     "DELETE'; END";
 
+/// The rows of the server's catalog that this session has written and not yet reported.
+constexpr std::string_view catalog_writes =
+    "(SELECT sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + "
+    "pg_stat_get_xact_tuples_deleted(oid))::bigint FROM pg_class WHERE oid < 12000 AND relkind = "
+    "'r')";
+
 class PostgresSyntax final : public Syntax {
  public:
   [[nodiscard]] std::string quote(std::string_view name) const override {
@@ -73,56 +79,82 @@ class PostgresSyntax final : public Syntax {
   }
 
   [[nodiscard]] std::optional<Shape> describe(Connection& connection,
-                                              const std::string& table) const override {
+                                              const TableName& table) const override {
     return describe_on_postgres(connection, table);
   }
 
-  [[nodiscard]] std::string glance(Connection& connection,
-                                   const std::string& table) const override {
-    // A catalog row's xmin changes whenever the row does.
-    return connection
-        .ask(fmt::format("SELECT COALESCE(string_agg(concat(attrelid, ' ', xmin), ' ' ORDER BY "
-                         "attnum), '') FROM pg_attribute WHERE attnum > 0 AND attrelid = "
-                         "to_regclass({})",
-                         literal(quote(table))))[0][0]
-        .as<std::string>();
+  [[nodiscard]] std::string glance(Connection& connection, const TableName& table) const override {
+    return glance_on_postgres(connection, table);
   }
 
   [[nodiscard]] std::string_view lock_enrolment() const override {
     return "SELECT 1 FROM pg_advisory_lock('xatm_undo_table'::regclass::oid::int, 0)";
   }
 
-  [[nodiscard]] std::span<const std::string_view> events() const override {
-    static constexpr std::array<std::string_view, 4> all{"insert", "update", "delete", "truncate"};
+  [[nodiscard]] std::vector<Trigger> triggers(const Shape& shape) const override {
+    std::vector<Trigger> all;
+    const auto add = [&](const std::string& name, const std::string& when, std::string_view each,
+                         std::string_view body) {
+      all.push_back(
+          {name,
+           fmt::format("DROP FUNCTION IF EXISTS {0}() CASCADE; CREATE FUNCTION {0}() RETURNS "
+                       "trigger LANGUAGE plpgsql SET search_path FROM CURRENT SET {1} AS {2}; "
+                       "CREATE TRIGGER {0} {3} ON {4} FOR EACH {5} EXECUTE FUNCTION {0}()",
+                       quote(name), fmt::join(image_settings, " SET "), literal(body), when,
+                       qualify(shape.table), each)});
+    };
+    const std::string marked = " WHEN (current_setting('xatm.undo_owner', true) <> '')";
+    for (const std::string event : {"insert", "update", "delete"}) {
+      add(shape.trigger_name(event), "AFTER " + event, "ROW" + marked, function_body(shape, event));
+    }
+    add(shape.trigger_name("truncate"), "AFTER truncate", "STATEMENT" + marked, postgres_truncate);
+    if (shape.has_user_triggers) {
+      // Triggers fire in the order of their names, and this one must have the last word.
+      add('~' + shape.trigger_name("pin"), "BEFORE insert OR update",
+          "ROW WHEN (current_setting('xatm.undo_pin', true) <> '' AND pg_trigger_depth() = 0)",
+          obey_pin(shape));
+    }
     return all;
-  }
-
-  [[nodiscard]] std::string create_trigger(const Shape& shape,
-                                           std::string_view event) const override {
-    const bool whole = event == "truncate";
-    return fmt::format(
-        "DROP FUNCTION IF EXISTS {0}() CASCADE; CREATE FUNCTION {0}() RETURNS trigger LANGUAGE "
-        "plpgsql SET search_path FROM CURRENT SET {1} AS {2}; CREATE TRIGGER {0} AFTER {3} ON {4} "
-        "FOR EACH {5} WHEN (current_setting('xatm.undo_owner', true) <> '') EXECUTE FUNCTION {0}()",
-        shape.trigger_name(event), fmt::join(image_settings, " SET "),
-        literal(whole ? std::string{postgres_truncate} : function_body(shape, event)), event,
-        quote(shape.table), whole ? "STATEMENT" : "ROW");
   }
 
   [[nodiscard]] std::string drop_trigger(const Shape& shape,
                                          const std::string& name) const override {
     return fmt::format("DROP TRIGGER IF EXISTS {0} ON {1}; DROP FUNCTION IF EXISTS {0}()",
-                       quote(name), quote(shape.table));
+                       quote(name), qualify(shape.table));
   }
 
-  [[nodiscard]] std::string mark(const Mark& mark) const override {
-    return fmt::format(
-        "SET LOCAL xatm.undo_owner = {}; SET LOCAL xatm.undo_branch = {}; "
-        "SET LOCAL xatm.undo_count = 0",
-        literal(mark.owner), mark.branch);
+  Tally mark(Connection& connection, const Mark& mark) const override {
+    return connection
+        .ask(fmt::format("SET LOCAL xatm.undo_owner = {}; SET LOCAL xatm.undo_branch = {}; SET "
+                         "LOCAL xatm.undo_count = 0; SELECT {}, set_config('xatm.undo_path', "
+                         "current_setting('search_path'), true)",
+                         literal(mark.owner), mark.branch, catalog_writes))[0][0]
+        .as<Tally>();
   }
 
-  [[nodiscard]] std::string_view unmark() const override { return ""; }
+  Tally unmark(Connection& connection) const override {
+    const Result state = connection.ask(fmt::format(
+        "SELECT {}, current_setting('xatm.undo_owner') <> '' AND "
+        "current_setting('session_replication_role') <> 'replica', set_config('search_path', "
+        "current_setting('xatm.undo_path'), true); SET LOCAL xatm.undo_owner = ''",
+        catalog_writes));
+    if (!state[0][1].as<bool>()) {
+      throw triggers_put_to_sleep(connection,
+                                  "do not use RESET ALL or session_replication_role in a run");
+    }
+    return state[0][0].as<Tally>();
+  }
+
+  void settle(Connection& connection) const override {
+    connection.ask("SET CONSTRAINTS ALL IMMEDIATE");
+  }
+
+  void watch(Connection& /*connection*/) const override {}  // the server's locks tell
+
+  [[nodiscard]] std::vector<TableName> tables_written(
+      Connection& connection, Tally rise, std::optional<Tally> /*row_writes*/) const override {
+    return written_on_postgres(connection, rise);
+  }
 
   [[nodiscard]] std::string_view read_mark() const override {
     return "SELECT current_setting('xatm.undo_owner', true), current_setting('xatm.undo_branch', "
@@ -142,8 +174,12 @@ class PostgresSyntax final : public Syntax {
     return fmt::format("array_to_string(ARRAY[{}], ',')", fmt::join(cells, ", "));
   }
 
+  [[nodiscard]] std::string cell_of(std::string_view image, std::size_t index) const override {
+    return fmt::format("split_part({}, ',', {})", image, index + 1);
+  }
+
   [[nodiscard]] std::string lock_of(const Shape& shape, std::string_view row) const override {
-    std::string parts = "'" + to_hex(shape.table) + "'";
+    std::string parts = "'" + to_hex(shape.table.label()) + "'";
     for (const Column& column : shape.columns) {
       if (column.in_key) {
         parts += fmt::format(", hash_array_extended(ARRAY[{}.{}], 0)", row, quote(column.name));
@@ -167,9 +203,16 @@ class PostgresSyntax final : public Syntax {
     return "DELETE FROM xatm_undo_lock";
   }
 
-  [[nodiscard]] std::string begin_restoring() const override {
-    return fmt::format("SET LOCAL {}; SET CONSTRAINTS ALL DEFERRED",
-                       fmt::join(image_settings, "; SET LOCAL "));
+  void begin_restoring(Connection& connection) const override {
+    connection.ask(fmt::format("SET LOCAL {}; SET CONSTRAINTS ALL DEFERRED",
+                               fmt::join(image_settings, "; SET LOCAL ")));
+  }
+
+  /// The comma keeps an image of one empty cell from reading as no pin.
+  void pin(Connection& connection, const Shape& /*shape*/,
+           const std::optional<Cells>& row) const override {
+    connection.ask(
+        fmt::format("SET LOCAL xatm.undo_pin = '{}'", row ? spell_image(*row) + ',' : ""));
   }
 
   [[nodiscard]] std::string restoring(std::string_view verb, std::string_view rest) const override {
@@ -187,6 +230,20 @@ class PostgresSyntax final : public Syntax {
   }
 
  private:
+  [[nodiscard]] std::string obey_pin(const Shape& shape) const {
+    std::string body =
+        "DECLARE v_cells text[] := string_to_array(current_setting('xatm.undo_pin'), ',', '-');\n"
+        "BEGIN";
+    for (std::size_t index = 0; index < shape.columns.size(); ++index) {
+      if (const Column& column = shape.columns[index];
+          column.filled != Column::Filled::by_expression) {
+        body += fmt::format("\n  NEW.{} := convert_from(decode(v_cells[{}], 'hex'), 'UTF8')::{};",
+                            quote(column.name), index + 1, column.type);
+      }
+    }
+    return body + "\n  RETURN NEW;\nEND";
+  }
+
   [[nodiscard]] std::string function_body(const Shape& shape, std::string_view event) const {
     const auto capture = [&](std::string_view variable, std::string_view row) {
       return fmt::format(
@@ -199,7 +256,8 @@ class PostgresSyntax final : public Syntax {
     const std::string rows = (event != "insert" ? capture("v_before", "OLD") : "") +
                              (event != "delete" ? capture("v_after", "NEW") : "");
     return fmt::format(postgres_function, fmt::arg("rows", rows),
-                       fmt::arg("table_text", literal(shape.table)), fmt::arg("shape", shape.id()));
+                       fmt::arg("table_text", literal(shape.table.label())),
+                       fmt::arg("shape", shape.id()));
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
 #include <limits>
 #include <map>
 #include <set>
@@ -15,6 +17,9 @@ namespace {
 constexpr std::size_t images_per_page = 32;
 constexpr std::size_t conflicts_shown = 5;
 constexpr std::size_t columns_shown = 6;
+/// Holds the images of what the user's triggers write during a rollback. They are never committed.
+constexpr std::uint32_t scratch_branch = 1'000'000;
+constexpr int deepest_triggers = 8;
 
 /// One change to one row. Nothing stands for no row.
 struct RowChange {
@@ -23,6 +28,23 @@ struct RowChange {
 
   [[nodiscard]] const Cells& latest() const { return after ? *after : before.value(); }
 };
+
+RowChange change_in(const Shape& shape, const Row& image) {
+  const auto parse = [&](const Value& text) {
+    return text.is_null() ? std::nullopt : parse_image(shape, text.as<std::string>());
+  };
+  return {parse(image["before_image"]), parse(image["after_image"])};
+}
+
+struct Conflict {
+  std::string text;
+  bool may_pass = false;  ///< A foreign key is in the way, so it may go back after another row.
+};
+
+bool breaks_foreign_key(const Error& error) {
+  static const std::set<std::string> codes{"23001", "23503", "1216", "1217", "1451", "1452"};
+  return codes.contains(error.server_code());
+}
 
 bool breaks_constraint(const Error& error) {
   static const std::set<std::string> on_mysql{"1062", "1216", "1217", "1451",
@@ -66,32 +88,70 @@ std::string show_conflict(const Shape& shape, const RowChange& change,
     }
   }
   return fmt::format("the row {} of '{}' {}: before {}, after {}, now {}",
-                     show_columns(shape, change.latest(), key), printable(shape.table), fault,
-                     show_columns(shape, change.before, columns),
+                     show_columns(shape, change.latest(), key), printable(shape.table.label()),
+                     fault, show_columns(shape, change.before, columns),
                      show_columns(shape, change.after, columns), show_columns(shape, now, columns));
+}
+
+std::set<std::string> locks_of(const Row& image) {
+  std::set locks{image["before_lock"].as<std::string>(), image["after_lock"].as<std::string>()};
+  locks.erase("");
+  return locks;
+}
+
+bool share_a_lock(const std::set<std::string>& few, const std::set<std::string>& many) {
+  return std::ranges::any_of(few, [&](const std::string& lock) { return many.contains(lock); });
 }
 
 class Restorer {
  public:
-  Restorer(Connection& connection, const Syntax& syntax, const std::string& owner)
-      : connection_{connection}, syntax_{syntax}, is_ours_{"owner = " + syntax.literal(owner)} {
-    connection_.ask(syntax_.begin_restoring() + "; SAVEPOINT xatm_undo");
+  using Describe = std::function<std::optional<Shape>(const std::string& table)>;
+
+  Restorer(Connection& connection, const Syntax& syntax, std::string owner, Describe describe)
+      : connection_{connection},
+        syntax_{syntax},
+        owner_{std::move(owner)},
+        is_ours_{"owner = " + syntax.literal(owner_)},
+        describe_{std::move(describe)} {
+    syntax_.begin_restoring(connection_);
+    syntax_.watch(connection_);
+    connection_.ask("SAVEPOINT xatm_undo");
   }
 
+  // PostgreSQL takes a parent's image before those of the rows that its cascade reached, and those
+  // cannot go back before it does. They wait, but only until a row is to be changed or deleted,
+  // since that might be the parent again.
   void undo_branch(std::uint32_t branch) {
-    const std::string in_branch = fmt::format("{} AND branch = {}", is_ours_, branch);
+    in_branch_ = fmt::format("{} AND branch = {}", is_ours_, branch);
     auto below = std::numeric_limits<std::int64_t>::max();
     for (std::size_t read = images_per_page; read == images_per_page;) {
       const Result page = connection_.ask(
           fmt::format("SELECT * FROM xatm_undo_image WHERE {} AND sequence < {} ORDER BY sequence "
                       "DESC LIMIT {}",
-                      in_branch, below, images_per_page));
+                      in_branch_, below, images_per_page));
       read = page.size();
       for (const Row& image : page) {
         below = image["sequence"].as<std::int64_t>();
-        undo_image(image, fmt::format("{} AND sequence = {}", in_branch, below));
+        if (!image["after_image"].is_null()) {
+          retry_while_it_helps();
+        }
+        undo_image(image, Chance::not_last);
       }
     }
+    retry_while_it_helps();
+    retry(Chance::last);
+  }
+
+  /// Refuses if the user's triggers wrote what could not be undone in its turn.
+  void check_side_effects(Enrolment& enrolment) {
+    if (!met_triggers_) {
+      return;
+    }
+    if (const auto conflict = undo_images(images_of([&] { syntax_.settle(connection_); }), 1)) {
+      throw Error{Errc::unsuitable_table, "after a deferred trigger, " + conflict->text,
+                  "make the trigger immediate"};
+    }
+    enrolment.require_all(connection_, syntax_.tables_written(connection_, rise_, std::nullopt));
   }
 
   /// The locks go last. A writer that meets one holds its row meanwhile, so it must be able to read
@@ -108,73 +168,159 @@ class Restorer {
     return {undone_, std::move(conflicts_)};
   }
 
+  [[nodiscard]] const Conflicts& conflicts() const { return conflicts_; }
+
  private:
-  void undo_image(const Row& image, const std::string& is_it) {
-    const std::set locks{image["before_lock"].as<std::string>(),
-                         image["after_lock"].as<std::string>()};
+  enum class Chance : bool { not_last, last };
+
+  void retry_while_it_helps() {
+    while (!waiting_.empty() && undone_at_last_try_ != undone_) {
+      retry(Chance::not_last);
+    }
+  }
+
+  void retry(Chance chance) {
+    undone_at_last_try_ = undone_;
+    waiting_locks_.clear();
+    for (const std::int64_t sequence : std::exchange(waiting_, {})) {
+      for (const Row& image : connection_.ask(fmt::format(
+               "SELECT * FROM xatm_undo_image WHERE {} AND sequence = {}", in_branch_, sequence))) {
+        undo_image(image, chance);
+      }
+    }
+  }
+
+  void undo_image(const Row& image, Chance chance) {
+    const auto sequence = image["sequence"].as<std::int64_t>();
+    const std::set<std::string> locks = locks_of(image);
     // An earlier image of a row in conflict might match by chance, and overwrite the outside write.
-    if (std::ranges::none_of(locks, [&](const auto& lock) { return left_.contains(lock); })) {
+    bool waits = share_a_lock(locks, waiting_locks_);
+    if (!waits && !share_a_lock(locks, left_)) {
       // Deleting the image claims it: a second rollback waits here, and then finds it gone.
-      if (connection_.script(
-              fmt::format("RELEASE SAVEPOINT xatm_undo; SAVEPOINT xatm_undo; {} WHERE {}",
-                          syntax_.delete_images(), is_it)) == 0) {
+      if (connection_.script(fmt::format(
+              "RELEASE SAVEPOINT xatm_undo; SAVEPOINT xatm_undo; {} WHERE {} AND sequence = {}",
+              syntax_.delete_images(), in_branch_, sequence)) == 0) {
         return;
       }
-      auto conflict = put_back(image);
+      auto conflict = put_back(image, 0);
       if (!conflict) {
         ++undone_;
         return;
       }
       connection_.ask("ROLLBACK TO SAVEPOINT xatm_undo");
-      if (conflicts_.count++ < conflicts_shown) {
-        conflicts_.first.push_back(std::move(*conflict));
+      if (const Shape* pinned = std::exchange(pinned_, nullptr)) {
+        syntax_.pin(connection_, *pinned, std::nullopt);  // MySQL's variables outlive a rollback
+      }
+      waits = conflict->may_pass && chance == Chance::not_last;
+      if (!waits && conflicts_.count++ < conflicts_shown) {
+        conflicts_.first.push_back(std::move(conflict->text));
       }
     }
-    left_.insert(locks.begin(), locks.end());
-    left_.erase("");
+    if (waits) {
+      waiting_.push_back(sequence);
+    }
+    (waits ? waiting_locks_ : left_).insert(locks.begin(), locks.end());
   }
 
-  /// Returns the conflict, if there is one.
-  std::optional<std::string> put_back(const Row& image) {
+  /// `depth` counts the triggers that led to the image.
+  std::optional<Conflict> put_back(const Row& image, int depth) {
     const auto table = image["table_name"].as<std::string>();
     const std::optional<Shape>& shape = shape_of(table);
     if (!shape || shape->id() != image["shape"].as<std::string>()) {
-      return fmt::format("the table '{}' has been altered or dropped since a row's image was taken",
-                         printable(table));
+      return Conflict{
+          fmt::format("the table '{}' has been altered or dropped since a row's image was taken",
+                      printable(table))};
     }
     if (shape->objection) {
-      return fmt::format("the table '{}' now {}", printable(table), shape->objection->fault);
+      return Conflict{
+          fmt::format("the table '{}' now {}", printable(table), shape->objection->fault)};
     }
-    const Value& before = image["before_image"];
-    const Value& after = image["after_image"];
-    const auto parse = [&](const Value& text) {
-      return text.is_null() ? std::nullopt : parse_image(*shape, text.as<std::string>());
-    };
-    const RowChange change{parse(before), parse(after)};
-    if (before.is_null() == change.before.has_value() ||
-        after.is_null() == change.after.has_value() || (!change.before && !change.after)) {
-      return fmt::format("an image of a row of '{}' has been damaged", printable(table));
+    const RowChange change = change_in(*shape, image);
+    if (image["before_image"].is_null() == change.before.has_value() ||
+        image["after_image"].is_null() == change.after.has_value() ||
+        (!change.before && !change.after)) {
+      return Conflict{fmt::format("an image of a row of '{}' has been damaged", printable(table))};
     }
-    return change.before == change.after ? std::nullopt : reverse(*shape, change);
+    return change.before == change.after ? std::nullopt : reverse(*shape, change, depth);
   }
 
-  std::optional<std::string> reverse(const Shape& shape, const RowChange& change) {
+  std::optional<Conflict> reverse(const Shape& shape, const RowChange& change, int depth) {
     const RowAccess rows{connection_, syntax_, shape};
-    // A row that is back at its old value is a conflict too: an outside +10 may have met our -10.
     const std::optional<Cells> now = rows.read(change.latest());
+    const auto conflict = [&](const std::string& fault, bool may_pass = false) {
+      return Conflict{show_conflict(shape, change, now, fault), may_pass};
+    };
+    // A row that is back at its old value is a conflict too: an outside +10 may have met our -10.
     if (now != change.after) {
-      return show_conflict(shape, change, now, "was changed from outside");
+      return conflict("was changed from outside");
     }
+    if (depth > deepest_triggers) {
+      return conflict("cannot go back, since triggers keep changing it");
+    }
+    if (const Cascade* cascade = now ? rows.find_cascade(*now, change.before) : nullptr) {
+      return conflict(fmt::format("cannot go back, since that would cascade to rows of '{}'",
+                                  printable(cascade->child.name)),
+                      true);
+    }
+    std::vector<Row> side_effects;
     try {
-      rows.change(change.after, change.before);
+      if (shape.has_user_triggers) {
+        side_effects = change_despite_triggers(rows, shape, change);
+      } else {
+        rows.change(change.after, change.before);
+      }
     } catch (const Error& error) {
       if (!breaks_constraint(error)) {
         throw;
       }
-      return show_conflict(shape, change, now, "cannot go back (" + error.cause() + ")");
+      return conflict("cannot go back (" + error.cause() + ")", breaks_foreign_key(error));
     }
-    if (change.before && rows.read(*change.before) != change.before) {
-      return show_conflict(shape, change, now, "would not go back exactly");
+    if (auto further = undo_images(side_effects, depth + 1)) {
+      return further;
+    }
+    if ((change.before || shape.has_user_triggers) &&
+        rows.read(change.before ? *change.before : change.latest()) != change.before) {
+      return conflict("would not go back exactly");
+    }
+    return std::nullopt;
+  }
+
+  /// No account may turn the user's triggers off. So the row is pinned to its old values, and this
+  /// returns the images of whatever else they wrote, to be undone in their turn.
+  std::vector<Row> change_despite_triggers(const RowAccess& rows, const Shape& shape,
+                                           const RowChange& change) {
+    met_triggers_ = true;
+    pinned_ = &shape;
+    syntax_.pin(connection_, shape, change.before);
+    std::vector<Row> images = images_of([&] { rows.change(change.after, change.before); });
+    syntax_.pin(connection_, *std::exchange(pinned_, nullptr), std::nullopt);
+    std::erase_if(images, [&](const Row& image) {
+      if (image["shape"].as<std::string>() != shape.id()) {
+        return false;
+      }
+      const RowChange made = change_in(shape, image);
+      return made.before ? made.before == change.after : made.after == change.before;
+    });
+    return images;
+  }
+
+  /// The last comes first.
+  std::vector<Row> images_of(const std::function<void()>& work) {
+    const Tally start = syntax_.mark(connection_, {owner_, scratch_branch});
+    work();
+    rise_ += syntax_.unmark(connection_) - start;
+    const Result images = connection_.ask(
+        fmt::format("SELECT * FROM xatm_undo_image WHERE {0} AND branch = {1} ORDER BY sequence "
+                    "DESC; {2} WHERE {0} AND branch = {1}",
+                    is_ours_, scratch_branch, syntax_.delete_images()));
+    return {images.begin(), images.end()};
+  }
+
+  std::optional<Conflict> undo_images(const std::vector<Row>& images, int depth) {
+    for (const Row& image : images) {
+      if (auto conflict = put_back(image, depth)) {
+        return conflict;
+      }
     }
     return std::nullopt;
   }
@@ -182,29 +328,54 @@ class Restorer {
   const std::optional<Shape>& shape_of(const std::string& table) {
     auto found = shapes_.find(table);
     if (found == shapes_.end()) {
-      found = shapes_.emplace(table, syntax_.describe(connection_, table)).first;
+      found = shapes_.emplace(table, describe_(table)).first;
     }
     return found->second;
   }
 
   Connection& connection_;
   const Syntax& syntax_;
+  const std::string owner_;
   const std::string is_ours_;
+  const Describe describe_;
+  std::string in_branch_;
   std::map<std::string, std::optional<Shape>> shapes_;
-  std::set<std::string> left_;  ///< The locks of the rows that stay as they are.
+  std::set<std::string> left_;         ///< The locks of the rows that stay as they are.
+  std::vector<std::int64_t> waiting_;  ///< The images to try again, the last first.
+  std::set<std::string> waiting_locks_;
   std::size_t undone_ = 0;
+  std::size_t undone_at_last_try_ = 0;
+  bool met_triggers_ = false;
+  const Shape* pinned_ = nullptr;
+  Tally rise_ = 0;
   Conflicts conflicts_;
 };
 
 }  // namespace
 
-Restored restore(Connection& connection, const Syntax& syntax, const std::string& owner,
-                 std::span<const std::uint32_t> branches) {
-  Restorer restorer{connection, syntax, owner};
+Restored restore(Connection& connection, const Syntax& syntax, Enrolment& enrolment,
+                 const std::string& owner, std::span<const std::uint32_t> branches) {
+  Restorer restorer{connection, syntax, owner,
+                    [&](const std::string& table) { return enrolment.find(connection, table); }};
   for (std::size_t left = branches.size(); left-- > 0;) {
     restorer.undo_branch(branches[left]);
   }
+  restorer.check_side_effects(enrolment);
   return restorer.finish();
+}
+
+Conflicts rehearse_restore(Connection& connection, const Syntax& syntax, Enrolment& enrolment,
+                           const Mark& mark) {
+  connection.ask("SAVEPOINT xatm_rehearsal");
+  Restorer restorer{connection, syntax, mark.owner, [&](const std::string& table) {
+                      return *enrolment.require(connection, table);
+                    }};
+  restorer.undo_branch(mark.branch);
+  if (restorer.conflicts().count == 0) {
+    restorer.check_side_effects(enrolment);
+  }
+  connection.ask("ROLLBACK TO SAVEPOINT xatm_rehearsal");
+  return restorer.conflicts();
 }
 
 }  // namespace xatm::detail::undo

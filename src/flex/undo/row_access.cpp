@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace xatm::detail::undo {
 
 std::string RowAccess::has_key(const Cells& row, Values& values) const {
@@ -19,7 +21,7 @@ std::optional<Cells> RowAccess::read(const Cells& row) const {
   Values values;
   const std::string sql = syntax_.restoring(
       "SELECT", fmt::format("{} FROM {} t WHERE {} FOR UPDATE", syntax_.image_of(shape_, "t"),
-                            syntax_.quote(shape_.table), has_key(row, values)));
+                            syntax_.qualify(shape_.table), has_key(row, values)));
   std::optional<Cells> found;
   connection_.execute(sql, values, [&](const Row& image) {
     const auto text = image[0].as<std::optional<std::string>>();
@@ -39,6 +41,44 @@ void RowAccess::change(const std::optional<Cells>& from, const std::optional<Cel
   if (to) {
     insert(*to);
   }
+}
+
+const Cascade* RowAccess::find_cascade(const Cells& from, const std::optional<Cells>& to) const {
+  const bool stays = to && can_update(from, *to);
+  const auto changes = [&](const auto& pair) {
+    const auto column = std::ranges::find_if(
+        shape_.columns, [&](const Column& one) { return one.name == pair.second; });
+    const auto index = static_cast<std::size_t>(column - shape_.columns.begin());
+    return column == shape_.columns.end() || from[index] != (*to)[index];
+  };
+  for (const Cascade& cascade : shape_.cascades) {
+    if ((stays ? cascade.on_update && std::ranges::any_of(cascade.columns, changes)
+               : cascade.on_delete) &&
+        is_referred_to(from, cascade,
+                       cascade.is_own && !stays ? Itself::ignored : Itself::counts)) {
+      return &cascade;
+    }
+  }
+  return nullptr;
+}
+
+bool RowAccess::is_referred_to(const Cells& row, const Cascade& cascade, Itself itself) const {
+  std::vector<std::string> refers;
+  refers.reserve(cascade.columns.size() + 1);
+  for (const auto& [theirs, ours] : cascade.columns) {
+    refers.push_back(fmt::format("c.{} = t.{}", syntax_.quote(theirs), syntax_.quote(ours)));
+  }
+  if (itself == Itself::ignored) {
+    refers.push_back(syntax_.lock_of(shape_, "c") + " <> " + syntax_.lock_of(shape_, "t"));
+  }
+  Values values;
+  const std::string rest =
+      fmt::format("1 FROM {} t WHERE {} AND EXISTS (SELECT 1 FROM {} c WHERE {})",
+                  syntax_.qualify(shape_.table), has_key(row, values),
+                  syntax_.qualify(cascade.child), fmt::join(refers, " AND "));
+  bool found = false;
+  connection_.execute(syntax_.restoring("SELECT", rest), values, [&](const Row&) { found = true; });
+  return found;
 }
 
 bool RowAccess::can_update(const Cells& from, const Cells& to) const {
@@ -62,7 +102,7 @@ void RowAccess::insert(const Cells& row) const {
     }
   }
   const std::string rest =
-      fmt::format("INTO {} ({}) {} VALUES ({})", syntax_.quote(shape_.table),
+      fmt::format("INTO {} ({}) {} VALUES ({})", syntax_.qualify(shape_.table),
                   fmt::join(names, ", "), syntax_.overriding_identity(), fmt::join(inputs, ", "));
   connection_.execute(syntax_.restoring("INSERT", rest), values, {});
 }
@@ -78,7 +118,7 @@ void RowAccess::update(const Cells& from, const Cells& to) const {
                          syntax_.input(column, to[index], values));
     }
   }
-  const std::string rest = fmt::format("{} SET {} WHERE {}", syntax_.quote(shape_.table),
+  const std::string rest = fmt::format("{} SET {} WHERE {}", syntax_.qualify(shape_.table),
                                        fmt::join(settings, ", "), has_key(from, values));
   connection_.execute(syntax_.restoring("UPDATE", rest), values, {});
 }
@@ -86,7 +126,7 @@ void RowAccess::update(const Cells& from, const Cells& to) const {
 void RowAccess::erase(const Cells& row) const {
   Values values;
   const std::string rest =
-      fmt::format("FROM {} WHERE {}", syntax_.quote(shape_.table), has_key(row, values));
+      fmt::format("FROM {} WHERE {}", syntax_.qualify(shape_.table), has_key(row, values));
   connection_.execute(syntax_.restoring("DELETE", rest), values, {});
 }
 

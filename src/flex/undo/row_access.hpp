@@ -19,7 +19,14 @@ class RowAccess {
   /// Turns the row `from` into `to`. Nothing stands for no row.
   void change(const std::optional<Cells>& from, const std::optional<Cells>& to) const;
 
+  /// A foreign key through which that change would reach other rows, if there is one.
+  [[nodiscard]] const Cascade* find_cascade(const Cells& from,
+                                            const std::optional<Cells>& to) const;
+
  private:
+  enum class Itself : bool { ignored, counts };
+
+  [[nodiscard]] bool is_referred_to(const Cells& row, const Cascade& cascade, Itself itself) const;
   void insert(const Cells& row) const;
   void update(const Cells& from, const Cells& to) const;
   void erase(const Cells& row) const;

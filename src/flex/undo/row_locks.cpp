@@ -61,7 +61,7 @@ Result lock_rows(Connection& connection, const Syntax& syntax, const Shape& shap
     throw Error{Errc::statement, "the SQL holds a NUL character", "pass such data as a value"};
   }
   const Mark mark = require_mark(connection, syntax);
-  const std::string table = syntax.quote(shape.table);
+  const std::string table = syntax.qualify(shape.table);
   std::shared_ptr<const std::vector<std::string>> names;
   std::vector<Row> rows;
   std::vector<std::string> locks;

@@ -15,26 +15,35 @@ namespace {
 constexpr std::string_view trigger_prefix = "xatm_undo_";
 constexpr std::size_t shown_bytes = 48;
 
-}  // namespace
-
-std::string Shape::id() const {
+std::string checksum(const std::vector<std::string>& texts) {
   boost::crc_optimal<64, 0x42F0E1EBA9EA3693, ~0ULL, ~0ULL, true, true> crc;  // CRC-64/XZ
-  const auto add = [&](const std::string& text) {
+  for (const std::string& text : texts) {
     crc.process_bytes(text.c_str(), text.size() + 1);
-  };
-  add(table);
-  for (const Column& column : columns) {
-    add(column.name);
-    add(column.type);
-    add(column.collation);
-    add(fmt::format("{} {:d} {:d} {}", static_cast<int>(column.filled), column.in_key,
-                    column.stamped, column.key_prefix));
   }
   return fmt::format("{:016x}", crc.checksum());
 }
 
+}  // namespace
+
+std::string Shape::id() const {
+  std::vector<std::string> texts{table.label()};
+  for (const Column& column : columns) {
+    texts.insert(texts.end(), {column.name, column.type, column.collation,
+                               fmt::format("{} {:d} {:d} {}", static_cast<int>(column.filled),
+                                           column.in_key, column.stamped, column.key_prefix)});
+  }
+  if (!table.schema.empty()) {
+    texts.push_back(home);  // or another home's triggers would pass for ours
+  }
+  return checksum(texts);
+}
+
 std::string Shape::trigger_name(std::string_view event) const {
   return fmt::format("{}{}_{}", trigger_prefix, id(), event);
+}
+
+std::string Shape::trigger_name(std::string_view event, const std::string& text) const {
+  return fmt::format("{}{}_{}", trigger_prefix, checksum({id(), text}), event);
 }
 
 void Shape::object(std::string fault, std::string remedy) {
@@ -46,26 +55,28 @@ void Shape::object(std::string fault, std::string remedy) {
 void Shape::add_column(Column column) {
   if (column.in_key || column.filled != Column::Filled::by_expression) {
     columns.push_back(std::move(column));
+  } else {
+    has_referable_expression |= column.referable;
   }
 }
 
-void Shape::add_trigger(const std::string& name, bool enabled) {
-  if (name.starts_with(trigger_prefix)) {
-    if (enabled) {
-      triggers.push_back(name);
-    }
-  } else if (!name.starts_with("xatm_")) {  // the outbox's, which should hear of a rollback too
-    object(fmt::format("has the trigger '{}', which would fire again when a row is put back",
-                       printable(name)),
-           "move the trigger's work into the job, or use XA or a saga for this table");
+bool Shape::add_trigger(const std::string& name, bool enabled) {
+  const std::string_view bare = std::string_view{name}.substr(name.starts_with('~') ? 1 : 0);
+  if (bare.starts_with(trigger_prefix)) {
+    (enabled ? triggers : idle_triggers).push_back(name);
   }
+  const bool users = !bare.starts_with("xatm_");  // the outbox's should hear of a rollback too
+  has_user_triggers |= users;
+  return users;
 }
 
-void Shape::add_cascade(std::string_view foreign_key) {
-  object(fmt::format("takes part in the cascading foreign key '{}', whose changes to other rows "
-                     "cannot be put back in order",
-                     printable(foreign_key)),
-         "make the key RESTRICT or NO ACTION, and change those rows in the job's own SQL");
+void Shape::add_cascade(Cascade cascade) {
+  if (!cascades.empty() && cascades.back().name == cascade.name &&
+      cascades.back().child == cascade.child) {
+    cascades.back().columns.push_back(cascade.columns.front());
+  } else {
+    cascades.push_back(std::move(cascade));
+  }
 }
 
 void Shape::require_key() {
@@ -89,6 +100,14 @@ std::optional<Cells> parse_image(const Shape& shape, std::string_view image) {
     }
   }
   return cells.size() == shape.columns.size() ? std::optional{std::move(cells)} : std::nullopt;
+}
+
+std::string spell_image(const Cells& cells) {
+  std::vector<std::string> parts;
+  for (const auto& cell : cells) {
+    parts.push_back(cell ? to_hex(*cell) : "-");
+  }
+  return fmt::format("{}", fmt::join(parts, ","));
 }
 
 std::string show_cell(const Column& column, const std::optional<std::string>& cell) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace xatm::detail::undo {
@@ -39,6 +40,7 @@ struct Column {
   std::size_t key_prefix = 0;  ///< How much of it the key holds, if not all.
   std::string charset{};
   std::string collation{};
+  bool referable = false;  ///< A foreign key that cascades may refer to it.
 };
 
 /// Why a table cannot be served.
@@ -47,22 +49,51 @@ struct Objection {
   std::string remedy;
 };
 
+struct TableName {
+  std::string schema;  ///< On MySQL, the database. Empty for wherever the bare name leads.
+  std::string name;
+
+  /// As enrol() takes it, and as images and locks hold it.
+  [[nodiscard]] std::string label() const { return schema.empty() ? name : schema + '.' + name; }
+  friend bool operator==(const TableName&, const TableName&) = default;
+};
+
+/// A foreign key that changes another table's rows when this table's are deleted or updated.
+struct Cascade {
+  std::string name;
+  TableName child;      ///< With its schema.
+  bool is_own = false;  ///< The table refers to itself.
+  bool on_delete = false;
+  bool on_update = false;
+  std::vector<std::pair<std::string, std::string>> columns{};  ///< The child's, and ours.
+};
+
 /// A table as the server's catalog describes it now.
 struct Shape {
-  std::string table;
+  TableName table;
+  std::string home{};    ///< The schema of the undo log's tables, if `table` has one.
+  std::string glance{};  ///< Taken first, so that it can be older than the rest but never newer.
   std::vector<Column> columns{};
-  std::vector<std::string> triggers{};  ///< The undo log's own that are on it and enabled.
+  std::vector<Cascade> cascades{};
+  std::vector<std::string> triggers{};       ///< The undo log's own that are on it and work.
+  std::vector<std::string> idle_triggers{};  ///< Those that are disabled, or fire too early.
+  bool has_user_triggers = false;
+  bool has_referable_expression = false;  ///< As Column::referable, of one that no image holds.
   std::optional<Objection> objection{};
 
   /// Changes with the table's name and with anything that would change an image's meaning.
   [[nodiscard]] std::string id() const;
   [[nodiscard]] std::string trigger_name(std::string_view event) const;
+  /// For a trigger whose text depends on more than id() does.
+  [[nodiscard]] std::string trigger_name(std::string_view event, const std::string& text) const;
 
   /// Keeps the first objection.
   void object(std::string fault, std::string remedy);
   void add_column(Column column);
-  void add_trigger(const std::string& name, bool enabled);
-  void add_cascade(std::string_view foreign_key);
+  /// Returns whether it is the user's.
+  bool add_trigger(const std::string& name, bool enabled);
+  /// Adds a cascade with its first pair of columns, or the next pair of the last one.
+  void add_cascade(Cascade cascade);
   void require_key();
 };
 
@@ -72,6 +103,7 @@ using Cells = std::vector<std::optional<std::string>>;
 /// Reads an image: the cells in hexadecimal or as "-", with commas between them.
 /// Returns nothing if it is not an image of that shape.
 [[nodiscard]] std::optional<Cells> parse_image(const Shape& shape, std::string_view image);
+[[nodiscard]] std::string spell_image(const Cells& cells);
 
 /// One cell for a person to read, cut short if it is long.
 [[nodiscard]] std::string show_cell(const Column& column, const std::optional<std::string>& cell);

@@ -4,7 +4,9 @@
 
 #include "base/retry.hpp"
 #include "base/text.hpp"
+#include "flex/undo/open_branches.hpp"
 #include "flex/undo/row_locks.hpp"
+#include "flex/undo/vetting.hpp"
 #include "manager/branch_state.hpp"
 #include "manager/coordinator.hpp"
 
@@ -27,7 +29,7 @@ UndoSite::UndoSite(Coordinator& coordinator, const std::string& resource)
     : local_{coordinator, resource},
       syntax_{local_.dialect() == Dialect::mysql ? mysql_syntax() : postgres_syntax()},
       barrier_{coordinator, resource},
-      enrolment_{syntax_, coordinator.config().recovery_interval} {}
+      enrolment_{syntax_, local_.site().config(), coordinator.config().recovery_interval} {}
 
 void UndoSite::prepare() {
   if (!prepared_) {
@@ -58,20 +60,19 @@ std::string UndoSite::release_sql(const std::string& owner) const {
 }
 
 void UndoSite::capture(Branch& branch, const Mark& mark, const Work& work, Images images) {
-  branch.state().attempt([&](Connection& connection) { connection.ask(syntax_.mark(mark)); });
+  Tally start = 0;
+  branch.state().attempt([&](Connection& connection) {
+    syntax_.watch(connection);
+    start = syntax_.mark(connection, mark);
+  });
   work(branch);
   branch.state().attempt([&](Connection& connection) {
-    // The transaction holds these tables, so what is checked here still holds at its commit.
-    for (const Row& touched : connection.ask(fmt::format(
-             "{} SELECT DISTINCT table_name, shape FROM xatm_undo_image WHERE owner = {} AND "
-             "branch = {}",
-             syntax_.unmark(), syntax_.literal(mark.owner), mark.branch))) {
-      const auto table = touched[0].as<std::string>();
-      if (enrolment_.require(connection, table)->id() != touched[1].as<std::string>()) {
-        throw changed_table(connection, table);
-      }
-    }
-    if (images == Images::drop) {
+    syntax_.settle(connection);  // or a deferred trigger would write after the vetting
+    const Tally rise = syntax_.unmark(connection) - start;
+    Vetting vetting{connection, syntax_, enrolment_, mark};
+    if (images == Images::keep) {
+      vetting.require_undoable(rise);
+    } else {
       connection.script(release_sql(mark.owner));
     }
   });
@@ -101,6 +102,12 @@ void UndoSite::explain(const Error& error) const {
                                local_.name(), largest_row >> 20U),
                    "keep large values in a table of their own", error.server_code()});
   }
+  if (error.server_code() == raised::unseen_cascade) {
+    throw_instead(
+        error,
+        {Errc::unsuitable_table, error.cause() + ", and MySQL does not show those to the undo log",
+         "delete or change those rows first, in the same branch", error.server_code()});
+  }
   if (!is_bad_sql(error)) {
     return;
   }
@@ -119,9 +126,6 @@ void UndoSite::explain(const Error& error) const {
 
 void UndoSite::despite_locks(Millis patience, const std::function<void()>& attempt) {
   prepare();
-  if (enrolment_.is_audit_due()) {
-    transact([&](Connection& connection) { enrolment_.audit(connection); });
-  }
   for (std::optional<Deadline> deadline;;) {
     try {
       attempt();
@@ -155,7 +159,12 @@ Barrier::Passage UndoSite::run_branch(const BarrierKey& key, const Work& work, M
     // It is cut at the deadline, or its rows would keep its own rollback waiting.
     if (const Millis timeout = left(); timeout > Millis::zero()) {
       passage = barrier_.apply(
-          key, [&](Branch& branch) { capture(branch, mark, work, Images::keep); }, timeout);
+          key,
+          [&](Branch& branch) {
+            const OpenBranch open{branch};
+            capture(branch, mark, work, Images::keep);
+          },
+          timeout);
     }
   });
   return passage;
@@ -196,7 +205,7 @@ Conflicts UndoSite::roll_back(const TxId& run, std::span<const std::uint32_t> br
   }
   Restored restored;
   transact([&](Connection& connection) {
-    restored = restore(connection, syntax_, to_string(run), applied);
+    restored = restore(connection, syntax_, enrolment_, to_string(run), applied);
   });
   if (restored.images == 0) {
     // Another rollback may have got there first, and InnoDB shows a commit just before it has

@@ -15,20 +15,12 @@ TEST_P(UndoTest, RefusesTablesThatItCannotServe) {
   expect_refused("ACCOUNT", "does not exist");
   database().create_table("keyless (n INT NOT NULL UNIQUE)");
   expect_refused("keyless", "no primary key");
-  database().create_table("parent (id INT PRIMARY KEY)");
-  database().create_table(
-      "child (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (id) ON DELETE SET "
-      "NULL)");
-  expect_refused("parent", "cascading");
-  expect_refused("child", "cascading");
+  expect_refused(database().name() + ".missing", "does not exist");
   sql("CREATE VIEW seen AS SELECT * FROM account");
   expect_refused("seen", "view");
   sql(either("CREATE TABLE frail (id INT PRIMARY KEY) ENGINE = MyISAM",
              "CREATE UNLOGGED TABLE frail (id int PRIMARY KEY)"));
   expect_refused("frail", either("InnoDB", "unlogged"));
-  sql("CREATE TRIGGER stamp BEFORE UPDATE ON journal FOR EACH ROW " +
-      either("SET NEW.number = 1", "EXECUTE FUNCTION suppress_redundant_updates_trigger()"));
-  expect_refused("journal", "trigger 'stamp'");
 
   for (const std::string& name :
        Strings{"", "xatm_undo_lock", {"a\0b", 3}, std::string(999, 'x')}) {
@@ -67,7 +59,7 @@ TEST_P(UndoTest, WithdrawsATableThatNoRunHolds) {
   EXPECT_EQ(sql("SELECT trigger_name FROM information_schema.triggers WHERE trigger_schema = " +
                 either("DATABASE()", "current_schema")),
             Rows{});
-  EXPECT_TRUE(commit({"UPDATE account SET cents = cents"}).done());
+  expect_refused("SELECT * FROM account ORDER BY id", add_cents(1, 5), "not enrolled");
 }
 
 TEST_P(UndoTest, RefusesAnAlteredTableUntilItIsEnrolledAgain) {
@@ -93,7 +85,7 @@ TEST_P(UndoTest, NoticesATableThatWasMadeAgainWithoutItsTriggers) {
   add_table("item", "id INT PRIMARY KEY");
   sql("ALTER TABLE item RENAME TO old_item");
   database().create_table("item (id INT PRIMARY KEY)");
-  EXPECT_TRUE(contains(commit({"INSERT INTO item VALUES (1)"}).reason, "lost a trigger"));
+  EXPECT_TRUE(contains(commit({"INSERT INTO item VALUES (1)"}).reason, "not enrolled"));
   EXPECT_EQ(sql("SELECT * FROM item"), Rows{});
   undo->enrol(resource, "item");
   expect_undone("SELECT * FROM item", {"INSERT INTO item VALUES (1)"});

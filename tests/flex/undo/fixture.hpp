@@ -23,8 +23,11 @@ using Rows = std::vector<Strings>;
 class UndoTest : public testing::TestWithParam<Server> {
  protected:
   UndoTest();
+  void TearDown() override;
   /// Starts the undo log again, with `options` as they are now.
   void restart();
+  /// Starts the Manager again too, with the rig's configuration as it is now.
+  void reconfigure();
 
   [[nodiscard]] bool on_mysql() const { return GetParam() == Server::mysql; }
   /// Picks the spelling for the server under test.
@@ -37,6 +40,14 @@ class UndoTest : public testing::TestWithParam<Server> {
   [[nodiscard]] std::int64_t cents(int account);
   /// Creates and enrols a table.
   void add_table(const std::string& name, const std::string& columns);
+  /// Makes an empty schema beside the URL's, and returns its name.
+  std::string add_schema();
+  /// `when` reads as "BEFORE UPDATE", and `body` is one statement.
+  void add_trigger(const std::string& name, const std::string& when, const std::string& table,
+                   const std::string& body);
+  /// Has a trigger give a column of the row a value.
+  void add_stamp(const std::string& name, const std::string& event, const std::string& table,
+                 const std::string& assignment);
 
   /// Runs each statement as a branch of `run`.
   void branches(const flex::UndoRun& run, const Strings& statements);
@@ -46,6 +57,8 @@ class UndoTest : public testing::TestWithParam<Server> {
                                     const std::function<void()>& meanwhile = {});
   /// Expects the statements to change what `query` gives, and a rollback to bring that back.
   void expect_undone(const std::string& query, const Strings& statements);
+  /// Expects a run that means to commit to be refused for `why`, and `query` to give what it did.
+  void expect_refused(const std::string& query, const std::string& statement, std::string_view why);
 
   /// How many images and locks there are.
   [[nodiscard]] std::int64_t leftovers();
@@ -55,6 +68,7 @@ class UndoTest : public testing::TestWithParam<Server> {
 
   Rig rig;
   const std::string resource = resource_on(GetParam());
+  std::string drop_schema;
   flex::UndoOptions options;
   std::mutex events_mutex;
   std::vector<Event> events;
