@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "flex/messages/tables.hpp"
+#include "flex/undo/open_branches.hpp"
 #include "manager/transaction_state.hpp"
 
 namespace xatm::detail {
@@ -32,6 +33,7 @@ void OutboxTable::admit(const Branch& branch, const std::function<void()>& check
                               state.site.name(), station_.local().name()),
                   "pass a branch on the outbox's own resource, from the same Manager"};
     }
+    undo::refuse_message_in_run(branch);
     check();
   });
 }
