@@ -54,7 +54,7 @@ std::string triggers_sql(const TableName& table) {
 }
 
 void read_mysql_triggers(Connection& connection, Shape& shape) {
-  for (const Row& row : connection.ask(triggers_sql(shape.table))) {
+  for (const Row& row : mysql::ask_catalogue(connection, triggers_sql(shape.table))) {
     if (shape.add_trigger(row[0].as<std::string>(), true) && row[1].as<std::string>() == "BEFORE") {
       // Ours must have the last word.
       const auto early =
@@ -69,19 +69,25 @@ void read_mysql_triggers(Connection& connection, Shape& shape) {
 
 /// MariaDB opens every table of the server for each of these queries, so the second is kept narrow.
 void read_mysql_cascades(Connection& connection, Shape& shape, const std::string& database) {
-  for (const Row& key : connection.ask(fmt::format(
-           "SELECT constraint_name, constraint_schema, table_name, delete_rule NOT IN {0}, "
-           "update_rule NOT IN {0} FROM information_schema.referential_constraints WHERE {1} AND "
-           "NOT (update_rule IN {0} AND delete_rule IN {0}) ORDER BY 2, 3, 1",
-           "('RESTRICT', 'NO ACTION')",
-           is_table("unique_constraint_schema", "referenced_table_name", shape.table)))) {
+  for (const Row& key : mysql::ask_catalogue(
+           connection,
+           fmt::format(
+               "SELECT constraint_name, constraint_schema, table_name, delete_rule NOT IN {0}, "
+               "update_rule NOT IN {0} FROM information_schema.referential_constraints WHERE {1} "
+               "AND "
+               "NOT (update_rule IN {0} AND delete_rule IN {0}) ORDER BY 2, 3, 1",
+               "('RESTRICT', 'NO ACTION')",
+               is_table("unique_constraint_schema", "referenced_table_name", shape.table)))) {
     const TableName child{key[1].as<std::string>(), key[2].as<std::string>()};
     const auto name = key[0].as<std::string>();
-    for (const Row& pair : connection.ask(fmt::format(
-             "SELECT column_name, referenced_column_name FROM information_schema.key_column_usage "
-             "WHERE {} AND constraint_name = {} AND referenced_column_name IS NOT NULL ORDER BY "
-             "ordinal_position",
-             is_table("table_schema", "table_name", child), mysql_syntax().literal(name)))) {
+    for (const Row& pair :
+         mysql::ask_catalogue(connection, fmt::format("SELECT column_name, referenced_column_name "
+                                                      "FROM information_schema.key_column_usage "
+                                                      "WHERE {} AND constraint_name = {} AND "
+                                                      "referenced_column_name IS NOT NULL ORDER BY "
+                                                      "ordinal_position",
+                                                      is_table("table_schema", "table_name", child),
+                                                      mysql_syntax().literal(name)))) {
       shape.add_cascade({name,
                          child,
                          child == TableName{database, shape.table.name},
@@ -92,17 +98,48 @@ void read_mysql_cascades(Connection& connection, Shape& shape, const std::string
   }
 }
 
+/// The catalog leaves out the keys of tables on which the account has no grant. InnoDB's own list
+/// has them all, but takes PROCESS, which is optional.
+void object_to_hidden_cascades(Connection& connection, Shape& shape, const std::string& database,
+                               bool is_mariadb) {
+  const auto spell = [&](const std::string& name) {
+    const std::string text = mysql_syntax().literal(name);
+    return fmt::format("CAST({} AS BINARY)",
+                       is_mariadb ? "CONVERT(" + text + " USING filename)" : text);
+  };
+  try {
+    const Result all = mysql::ask_catalogue(
+        connection, fmt::format("SELECT COUNT(*) FROM information_schema.{} WHERE type & 15 AND "
+                                "CAST(ref_name AS BINARY) = "
+                                "CONCAT({}, '/', {})",
+                                is_mariadb ? "innodb_sys_foreign" : "innodb_foreign",
+                                spell(database), spell(shape.table.name)));
+    if (all[0][0].as<std::size_t>() > shape.cascades.size()) {
+      shape.object("has a cascading foreign key from a table that is hidden from this account",
+                   "grant it SELECT and REFERENCES on the tables that refer to this one");
+    }
+  } catch (const Error& error) {
+    if (error.server_code() != "1227" && error.server_code() != "1109") {  // denied, or turned off
+      throw;
+    }
+  }
+}
+
 void read_mysql_columns(Connection& connection, Shape& shape) {
-  const Result indexed = connection.ask(
-      "SELECT column_name, COALESCE(sub_part, 0), index_name = 'PRIMARY' FROM "
-      "information_schema.statistics WHERE " +
-      is_table("table_schema", "table_name", shape.table));
-  for (const Row& row : connection.ask(fmt::format(
-           "SELECT column_name, column_type, data_type, COALESCE(generation_expression, '') <> '', "
-           "COALESCE(character_set_name, 'utf8mb4'), COALESCE(collation_name, 'utf8mb4_bin'), "
-           "LOWER(extra) LIKE '%on update%' FROM "
-           "information_schema.columns WHERE {} ORDER BY ordinal_position",
-           is_table("table_schema", "table_name", shape.table)))) {
+  const Result indexed =
+      mysql::ask_catalogue(connection,
+                           "SELECT column_name, COALESCE(sub_part, 0), index_name = 'PRIMARY' FROM "
+                           "information_schema.statistics WHERE " +
+                               is_table("table_schema", "table_name", shape.table));
+  for (const Row& row : mysql::ask_catalogue(
+           connection,
+           fmt::format(
+               "SELECT column_name, column_type, data_type, COALESCE(generation_expression, '') <> "
+               "'', "
+               "COALESCE(character_set_name, 'utf8mb4'), COALESCE(collation_name, 'utf8mb4_bin'), "
+               "LOWER(extra) LIKE '%on update%' FROM "
+               "information_schema.columns WHERE {} ORDER BY ordinal_position",
+               is_table("table_schema", "table_name", shape.table)))) {
     Column column{row[0].as<std::string>(), row[1].as<std::string>()};
     const auto kind = kind_of_mysql_type(row[2].as<std::string>());
     if (!kind) {
@@ -140,11 +177,13 @@ std::optional<Shape> describe_on_mysql(Connection& connection, const TableName& 
     }
     throw;
   }
-  const Result kind = connection.ask(
-      "SELECT table_type = 'BASE TABLE', COALESCE(engine, '') = 'InnoDB', table_schema, DATABASE() "
+  const Result kind = mysql::ask_catalogue(
+      connection,
+      "SELECT table_type = 'BASE TABLE', COALESCE(engine, '') = 'InnoDB', table_schema, "
+      "DATABASE(), VERSION() LIKE '%MariaDB%' "
       "FROM "
       "information_schema.tables WHERE " +
-      is_table("table_schema", "table_name", table));
+          is_table("table_schema", "table_name", table));
   if (kind.empty()) {
     return std::nullopt;
   }
@@ -163,28 +202,28 @@ std::optional<Shape> describe_on_mysql(Connection& connection, const TableName& 
   read_mysql_columns(connection, shape);
   shape.require_key();
   read_mysql_cascades(connection, shape, database);
+  object_to_hidden_cascades(connection, shape, database, kind[0][4].as<bool>());
   read_mysql_triggers(connection, shape);
   return shape;
 }
 
 std::string glance_on_mysql(Connection& connection, const TableName& table) {
-  Result rows;
+  std::string text;
   try {
-    rows = connection.ask(fmt::format("SHOW CREATE TABLE {}; {}", mysql_syntax().qualify(table),
-                                      triggers_sql(table)));
+    text = connection.ask("SHOW CREATE TABLE " + mysql_syntax().qualify(table))[0][1]
+               .as<std::string>();
   } catch (const Error& error) {
     if (!is_bad_sql(error)) {
       throw;
     }
     return "";
   }
-  auto text = rows[0][1].as<std::string>();
   // The next automatic key is no part of the shape.
   if (const auto next = text.find(" AUTO_INCREMENT=", text.rfind("\n) ENGINE="));
       next != std::string::npos) {
     text.erase(next, text.find(' ', next + 1) - next);
   }
-  for (const Row& row : rows) {
+  for (const Row& row : mysql::ask_catalogue(connection, triggers_sql(table))) {
     text += '\n' + row[0].as<std::string>();
   }
   return text;

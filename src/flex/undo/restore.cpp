@@ -142,16 +142,23 @@ class Restorer {
     retry(Chance::last);
   }
 
-  /// Refuses if the user's triggers wrote what could not be undone in its turn.
-  void check_side_effects(Enrolment& enrolment) {
+  /// Undoes what deferred triggers write. Returns the tables that any trigger may have written.
+  std::vector<TableName> settle() {
     if (!met_triggers_) {
-      return;
+      return {};
     }
     if (const auto conflict = undo_images(images_of([&] { syntax_.settle(connection_); }), 1)) {
       throw Error{Errc::unsuitable_table, "after a deferred trigger, " + conflict->text,
                   "make the trigger immediate"};
     }
-    enrolment.require_all(connection_, syntax_.tables_written(connection_, rise_, std::nullopt));
+    return syntax_.tables_written(connection_, rise_, std::nullopt);
+  }
+
+  [[nodiscard]] bool may_cascade_to(const TableName& table) const {
+    return std::ranges::any_of(shapes_, [&](const auto& known) {
+      return known.second &&
+             std::ranges::count(known.second->cascades, table, &Cascade::child) != 0;
+    });
   }
 
   /// The locks go last. A writer that meets one holds its row meanwhile, so it must be able to read
@@ -360,7 +367,10 @@ Restored restore(Connection& connection, const Syntax& syntax, Enrolment& enrolm
   for (std::size_t left = branches.size(); left-- > 0;) {
     restorer.undo_branch(branches[left]);
   }
-  restorer.check_side_effects(enrolment);
+  // PostgreSQL names the table of a cascade that found no row, and no other cascade was let run.
+  std::vector<TableName> written = restorer.settle();
+  std::erase_if(written, [&](const TableName& table) { return restorer.may_cascade_to(table); });
+  enrolment.require_all(connection, written);
   return restorer.finish();
 }
 
@@ -372,7 +382,7 @@ Conflicts rehearse_restore(Connection& connection, const Syntax& syntax, Enrolme
                     }};
   restorer.undo_branch(mark.branch);
   if (restorer.conflicts().count == 0) {
-    restorer.check_side_effects(enrolment);
+    enrolment.require_all(connection, restorer.settle());
   }
   connection.ask("ROLLBACK TO SAVEPOINT xatm_rehearsal");
   return restorer.conflicts();

@@ -239,6 +239,11 @@ Reach Catalogue::admit(const References& references, Connection& caller) {
   return state.reach;
 }
 
+Result Catalogue::ask_apart(const std::string& sql) {
+  const std::lock_guard lock{mutex_};
+  return ask_(sql);
+}
+
 Written Catalogue::written_by(const References& references, Connection& caller) {
   const auto lock = serve(caller);
   Walk state;

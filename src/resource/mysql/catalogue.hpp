@@ -47,6 +47,9 @@ class Catalogue {
   /// not name. Returns whether every table that it could have been is listed.
   [[nodiscard]] bool excuses_unforeseen_write(Connection& caller);
 
+  /// Runs any query on xatm's own session.
+  [[nodiscard]] Result ask_apart(const std::string& sql);
+
   [[nodiscard]] Written written_by(const References& references, Connection& caller);
 
  private:

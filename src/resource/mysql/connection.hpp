@@ -39,6 +39,7 @@ class MysqlConnection final : public Connection {
   void watch_writes();
   void return_to_watched_database();
   [[nodiscard]] Written watched_writes();
+  [[nodiscard]] Result ask_catalogue(const std::string& sql);
 
  private:
   /// What the statements of one text query gave, up to the first that failed.

@@ -18,8 +18,17 @@ void MysqlConnection::return_to_watched_database() {
 }
 
 Written MysqlConnection::watched_writes() {
-  Catalogue fresh{settings(), [this](const std::string& sql) { return ask(sql); }};
+  Catalogue fresh{settings(), [this](const std::string& sql) { return ask_catalogue(sql); }};
   return fresh.written_by(wear_.watch.value().references, *this);
+}
+
+// Oracle's MySQL would show a transaction the catalogue as it was at its snapshot.
+Result MysqlConnection::ask_catalogue(const std::string& sql) {
+  return is_mariadb() ? ask(sql) : catalogue_.ask_apart(sql);
+}
+
+Result ask_catalogue(Connection& connection, const std::string& sql) {
+  return dynamic_cast<MysqlConnection&>(connection).ask_catalogue(sql);
 }
 
 void watch_writes(Connection& connection) {

@@ -21,7 +21,9 @@ struct Written {
 void watch_writes(Connection& connection);
 /// Goes back to the database that was current then.
 void return_to_watched_database(Connection& connection);
-/// Asks the catalogue afresh, on the branch's own session, whose locks keep the answer true.
+/// Queries information_schema as it is now, whatever the branch's snapshot.
+[[nodiscard]] Result ask_catalogue(Connection& connection, const std::string& sql);
+/// Asks the catalogue afresh. The branch's locks keep the answer true.
 [[nodiscard]] Written watched_writes(Connection& connection);
 
 }  // namespace xatm::detail::mysql

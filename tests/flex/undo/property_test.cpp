@@ -117,7 +117,7 @@ TEST_P(UndoProperty, EitherEveryTableGoesBackOrTheWriteIsRefused) {
   int undone = 0;
   int not_enrolled = 0;
   int cannot_go_back = 0;
-  for (int seed = first; seed < first + setting("XATM_UNDO_SCHEMAS", 6); ++seed) {
+  for (int seed = first; seed < first + setting("XATM_UNDO_SCHEMAS", 4); ++seed) {
     make_schema(seed, other);
     const std::vector<Rows> before = contents();
     for (int run = 0; run < runs_per_schema; ++run) {

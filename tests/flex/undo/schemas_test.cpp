@@ -50,6 +50,33 @@ TEST_P(UndoTest, RefusesACascadeToATableThatWasMadeAMomentAgo) {
   sql("INSERT INTO child VALUES (11, 1)");
   expect_refused(family, "UPDATE parent SET id = 2", "not enrolled");
   expect_refused(family, "DELETE FROM parent", "not enrolled");
+
+  // Now it appears after the branch has taken its snapshot.
+  sql("DROP TABLE child");
+  const flex::Outcome outcome = undo->run([&](flex::UndoRun& run) {
+    run.branch(resource, [&](Branch& branch) {
+      std::ignore = branch.query("SELECT * FROM account");
+      database().create_table("child (" + child_with("ON DELETE CASCADE") + ")");
+      sql("INSERT INTO child VALUES (11, 1)");
+      branch.exec("DELETE FROM parent");
+    });
+  });
+  EXPECT_EQ(outcome.state, State::undone);
+  EXPECT_EQ(sql(family), (Rows{{"1", "0"}, {"11", "1"}}));
+}
+
+TEST_P(UndoTest, RefusesACascadeToATableThatTheAccountCannotSee) {
+  add_table("parent", "id INT PRIMARY KEY, n INT");
+  const std::string other = add_schema();
+  const std::string& account = database().name();
+  sql("INSERT INTO parent VALUES (1, 0); CREATE TABLE " + other +
+      ".child (p INT, FOREIGN KEY (p) REFERENCES " + (on_mysql() ? account : "public") +
+      ".parent (id) ON DELETE CASCADE); INSERT INTO " + other + ".child VALUES (1)");
+  if (on_mysql()) {
+    sql("REVOKE ALL ON " + other + ".* FROM " + account);
+  }
+  expect_refused("SELECT * FROM " + other + ".child", "DELETE FROM parent",
+                 either("hidden", ".child"));
 }
 
 TEST_P(UndoTest, ARollbackNeverCascadesToRowsOfOthers) {
@@ -77,7 +104,23 @@ TEST_P(UndoTest, BringsBackWhatATriggerStamped) {
   expect_undone(query, {"UPDATE rental SET note = 'late'", "DELETE FROM rental WHERE id = 1",
                         "INSERT INTO rental (id) VALUES (3)"});
 
-  ASSERT_TRUE(commit({"UPDATE rental SET note = 'paid'"}).done());
+  // Taking the parent away again cascades to no row, so the child need not be enrolled.
+  database().create_table("parent (id INT PRIMARY KEY)");
+  database().create_table("child (" + child_with("ON DELETE CASCADE") + ")");
+  undo->enrol(resource, "parent");
+  expect_undone(query, {"INSERT INTO parent VALUES (1)", "DELETE FROM rental"});
+
+  ASSERT_TRUE(undo->run([&](flex::UndoRun& run) {
+                    run.branch(resource, [&](Branch& branch) {
+                      EXPECT_EQ(branch.exec("UPDATE rental SET note = 'paid'"), 2U);
+                      if (on_mysql()) {
+                        EXPECT_EQ(
+                            branch.query("SELECT CONCAT(ROW_COUNT(), ' ', @@warning_count)")[0][0],
+                            Value{"2 0"});
+                      }
+                    });
+                  })
+                  .done());
   EXPECT_EQ(sql("SELECT note FROM rental WHERE last_update > '2020-01-01'"),
             (Rows{{"paid"}, {"paid"}}));
   undo->withdraw(resource, "rental");
