@@ -57,12 +57,11 @@ void read_mysql_triggers(Connection& connection, Shape& shape) {
   for (const Row& row : mysql::ask_catalogue(connection, triggers_sql(shape.table))) {
     if (shape.add_trigger(row[0].as<std::string>(), true) && row[1].as<std::string>() == "BEFORE") {
       // Ours must have the last word.
-      const auto early =
-          std::ranges::stable_partition(shape.triggers, [&](const std::string& ours) {
-            return !ours.ends_with("_before_" + row[2].as<std::string>());
-          });
-      shape.idle_triggers.insert(shape.idle_triggers.end(), early.begin(), early.end());
-      shape.triggers.erase(early.begin(), early.end());
+      const auto is_early = [&](const std::string& ours) {
+        return ours.ends_with("_before_" + row[2].as<std::string>());
+      };
+      std::ranges::copy_if(shape.triggers, std::back_inserter(shape.idle_triggers), is_early);
+      std::erase_if(shape.triggers, is_early);
     }
   }
 }

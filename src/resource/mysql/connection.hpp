@@ -117,6 +117,7 @@ class MysqlConnection final : public Connection {
   std::uint64_t execute_prepared(std::string_view sql, const Admitted& admitted,
                                  std::span<const Value> values, const RowSink& sink);
   void note_variables(std::size_t count);
+  void note_for_watch(const References& references);
 
   [[nodiscard]] std::string start_sql() const;
   [[nodiscard]] std::string tidy_sql() const;

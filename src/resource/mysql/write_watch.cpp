@@ -11,6 +11,12 @@ void MysqlConnection::watch_writes() {
   wear_.changed = true;
 }
 
+void MysqlConnection::note_for_watch(const References& references) {
+  if (wear_.watch) {
+    wear_.watch->references.add(references);
+  }
+}
+
 void MysqlConnection::return_to_watched_database() {
   if (const std::string& watched = wear_.watch.value().database; watched != database_) {
     script("USE `" + boost::replace_all_copy(watched, "`", "``") + "`");
