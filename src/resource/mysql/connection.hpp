@@ -35,6 +35,12 @@ class MysqlConnection final : public Connection {
   /// Lends the handle, and checks the branch when `work` is done with it, however that ends.
   void lend(const std::function<void(MYSQL*)>& work);
 
+  /// See write_watch.hpp.
+  void watch_writes();
+  void return_to_watched_database();
+  [[nodiscard]] Written watched_writes();
+  [[nodiscard]] Result ask_catalogue(const std::string& sql);
+
  private:
   /// What the statements of one text query gave, up to the first that failed.
   struct Replies {
@@ -57,6 +63,11 @@ class MysqlConnection final : public Connection {
     std::vector<Assignment> assignments;
   };
 
+  struct Watch {
+    std::string database;
+    References references{};
+  };
+
   /// What the job's SQL has done since the session was last as every transaction finds it.
   struct Wear {
     bool changed = false;  ///< It takes a reset.
@@ -67,6 +78,7 @@ class MysqlConnection final : public Connection {
     bool unproved = false;     ///< It may have written a table without transactions, unreported.
     bool excused = false;      ///< It has written one that it may, which hides any other.
     std::optional<std::size_t> variables;  ///< How many of ours hold its values.
+    std::optional<Watch> watch;
   };
 
   Result do_ask(const std::string& sql) override;
@@ -105,6 +117,7 @@ class MysqlConnection final : public Connection {
   std::uint64_t execute_prepared(std::string_view sql, const Admitted& admitted,
                                  std::span<const Value> values, const RowSink& sink);
   void note_variables(std::size_t count);
+  void note_for_watch(const References& references);
 
   [[nodiscard]] std::string start_sql() const;
   [[nodiscard]] std::string tidy_sql() const;

@@ -143,8 +143,7 @@ void add_changes(const Head& head, const std::vector<TableUse>& uses, Writes wri
     references.tables[table] |= writes;
   }
   for (const Name& table : says_which && !head.columns.empty() ? listed : std::vector<Name>{}) {
-    auto& columns = references.updated_columns[table];
-    columns.insert(columns.end(), head.columns.begin(), head.columns.end());
+    references.updated_columns[table].insert(head.columns.begin(), head.columns.end());
   }
 }
 
@@ -180,6 +179,16 @@ bool begins_call(const Statement& statement, std::size_t index) {
          !token.is({"VALUES", "IN", "AND", "OR", "NOT", "EXISTS", "FROM", "SELECT"});
 }
 
+void add_call(const Statement& statement, std::size_t index, const std::string& database,
+              References& references) {
+  const bool is_procedure = statement[index - 1].is({"CALL"});
+  const Name routine = read_name(statement, index, database);
+  references.routines.insert(routine);
+  if (is_procedure) {
+    references.procedures.insert(routine);
+  }
+}
+
 bool is_dynamic_sql(const Statement& statement, std::size_t index) {
   return statement[index].kind == Token::Kind::string &&
          statement[index - 1].is({"FROM", "IMMEDIATE"}) &&
@@ -198,6 +207,7 @@ void References::add(const Statement& statement, const std::string& database) {
   }
   for (std::size_t index = 0; index < statement.size(); ++index) {
     changes_session = changes_session || touches_session(statement, index);
+    incomplete |= statement[index].is({"EXECUTE"});
     if (is_verb(statement, index, {"UPDATE"})) {
       add_changes(head_of_update(statement, index), uses, updates, *this);
     } else if (is_verb(statement, index, {"DELETE"})) {
@@ -205,13 +215,26 @@ void References::add(const Statement& statement, const std::string& database) {
     } else if (begins_insert(statement, index)) {
       index = add_insert(statement, index, database, *this);
     } else if (begins_call(statement, index)) {
-      std::size_t name = index;
-      routines.insert(read_name(statement, name, database));
+      add_call(statement, index, database, *this);
     } else if (is_dynamic_sql(statement, index)) {
       for_each_statement(statement[index].unquoted(), {Dialect::mysql, true},
                          [&](const Statement& inner) { add(inner, database); });
     }
   }
+}
+
+void References::add(const References& other) {
+  for (const auto& [name, writes] : other.tables) {
+    tables[name] |= writes;
+  }
+  for (const auto& [name, columns] : other.updated_columns) {
+    updated_columns[name].insert(columns.begin(), columns.end());
+  }
+  outermost.insert(other.outermost.begin(), other.outermost.end());
+  routines.insert(other.routines.begin(), other.routines.end());
+  procedures.insert(other.procedures.begin(), other.procedures.end());
+  changes_session |= other.changes_session;
+  incomplete |= other.incomplete;
 }
 
 }  // namespace xatm::detail::mysql

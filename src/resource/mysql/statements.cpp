@@ -96,6 +96,7 @@ MysqlConnection::Admitted MysqlConnection::admit(std::string_view sql) {
     admitted.starts.clear();
   }
   admitted.reach = catalogue_.admit(references, *this);
+  note_for_watch(references);
 
   std::erase_if(references.tables, [](const auto& table) { return table.second.none(); });
   admitted.only_reads &= references.tables.empty() && references.updated_columns.empty() &&
