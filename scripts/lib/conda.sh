@@ -25,6 +25,15 @@ conda_prefix() {
   echo "$*" >"$stamp"
 }
 
+# Points this shell's sandboxes at the newest MySQL and the oldest supported PostgreSQL.
+use_outer_versions() {
+  local cache
+  cache=$(conda_cache)
+  export XATM_MYSQL_PREFIX=$cache/mysql9 XATM_POSTGRES_PREFIX=$cache/postgres13
+  conda_prefix "$XATM_MYSQL_PREFIX" mysql-server=9 mysql-client=9
+  conda_prefix "$XATM_POSTGRES_PREFIX" postgresql=13
+}
+
 # Points this shell's builds and sandboxes at the second lane.
 use_conda_lane() {
   local cache multiarch
