@@ -119,7 +119,6 @@ void remove_job_from(Session session, const std::string& job) {
       tables.contains("xatm_anchor")
           ? session.run(fmt::format("SELECT log_id FROM xatm_anchor WHERE name = '{}'", job))
           : bench::Rows{};
-  // Rows first: an undo log refuses all work while a table that is listed as enrolled is missing.
   for (const LibraryTable& table : library_tables) {
     if (!anchor.empty() && table.rows_of_job != nullptr && tables.contains(table.name)) {
       const std::uint64_t log_id = std::stoull(anchor[0].at(0), nullptr, 36);
