@@ -22,6 +22,18 @@ Deadline steady_time(Timestamp when) {
   return Clock::now() + std::clamp<Timestamp::duration>(when - wall_time(), {}, longest_wait);
 }
 
+bool is_handling_outage() {
+  try {
+    throw;
+  } catch (const RunOutage&) {
+    return true;
+  } catch (const Error& error) {
+    return is_out_of_service(error);
+  } catch (...) {
+    return false;
+  }
+}
+
 }  // namespace
 
 Reconciler::Reconciler(Coordinator& coordinator, RunPattern& pattern, const flex::Retry& retry)
@@ -182,13 +194,9 @@ Reconciler::Progress Reconciler::follow(const TxId& id, Verdict verdict, Standin
       });
     } catch (const RunStuck&) {
       verdict = record_fault(id, from, Docket::Prospect::hopeless);
-    } catch (const RunOutage&) {
-      verdict = record_outage(id, from, outages);
-    } catch (const Error& error) {
-      verdict = is_out_of_service(error) ? record_outage(id, from, outages)
-                                         : record_fault(id, from, Docket::Prospect::may_pass);
     } catch (...) {
-      verdict = record_fault(id, from, Docket::Prospect::may_pass);
+      verdict = is_handling_outage() ? record_outage(id, from, outages)
+                                     : record_fault(id, from, Docket::Prospect::may_pass);
     }
     if (end && standing == Standing::owner) {
       return {conclude(id, *verdict.run, *end)};

@@ -36,7 +36,7 @@ TEST_P(OutboxLostReply, ACommitIsToldByItsMessageEvenAfterTheServersCrash) {
 }
 
 TEST_P(OutboxLostReply, ACommitThatNeverArrivedCallsNobody) {
-  const Error error = error_from<TransactionError>([&] { transfer_and_post(Moment::before); });
+  const auto error = error_from<TransactionError>([&] { transfer_and_post(Moment::before); });
   EXPECT_EQ(error.code(), server() == Server::mysql ? Errc::reply_lost : Errc::connection_lost);
   expect_settled(Fate::absent);
 }
