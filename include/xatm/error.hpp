@@ -83,7 +83,7 @@ class RolledBack : public TransactionError {
 };
 
 /// The work may or may not commit: do not repeat it. Recovery settles it, unless the code is
-/// Errc::reply_lost, which is recorded for a person.
+/// Errc::reply_lost, which is recorded for a person unless the work posted a message.
 class InDoubt : public TransactionError {
  public:
   InDoubt(const Error& reason, std::string id);

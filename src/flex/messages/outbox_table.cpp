@@ -56,9 +56,10 @@ void OutboxTable::insert(const Branch& branch, const std::string& id,
         "WHERE owner = ? AND seq = LAST_INSERT_ID()",
         owner_);
   }
+  // Without a relay of our own, xatm_sent may not exist.
   branch.state().witness = fmt::format(
-      "SELECT 1 FROM xatm_outbox WHERE owner = '{}' AND id = '{}' ORDER BY seq DESC LIMIT 1",
-      owner_, id);
+      "SELECT 1 FROM xatm_outbox WHERE owner = '{}' AND id = '{}'{}", owner_, id,
+      relay_ ? fmt::format(" UNION ALL SELECT 1 FROM xatm_sent WHERE id = '{}'", id) : "");
   branch.state().transaction().after_completion([doorbell = doorbell_](Completion completion) {
     const std::lock_guard lock{doorbell->mutex};
     if (completion == Completion::committed && doorbell->relay != nullptr) {

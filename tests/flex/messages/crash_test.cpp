@@ -6,7 +6,7 @@ namespace xatm::test {
 namespace {
 
 enum class Where : std::uint8_t { payer, payee, broker };
-enum class Victim : std::uint8_t { process, broker, brokers_data };
+enum class Victim : std::uint8_t { process, database, broker, brokers_data };
 
 /// How the payment stands when the job starts.
 enum class Scene : std::uint8_t {
@@ -67,6 +67,9 @@ class outbox_and_half_crashes : public MessageFixture {
     config_file_ = rig.config_file();
     settle();  // which makes the tables
     for (const DurableStep& step : steps) {
+      if (victim == Victim::database && step.where == Where::broker) {
+        continue;
+      }
       for (const Moment moment : {Moment::before, Moment::after}) {
         SCOPED_TRACE(fmt::format("{} {} {} #{}", step.role,
                                  moment == Moment::before ? "before" : "after", step.text,
@@ -128,32 +131,37 @@ class outbox_and_half_crashes : public MessageFixture {
     std::mutex starting;
     const bool on_broker = step.where == Where::broker;
     Fault fault{.moment = moment, .nth = step.nth};
-    fault.effect = victim == Victim::process || on_broker ? Effect::cut : Effect::pass;
+    const bool cuts = victim == Victim::process || victim == Victim::database || on_broker;
+    fault.effect = cuts ? Effect::cut : Effect::pass;
+    Database& database = step.where == Where::payer ? payer() : payee();
+    ServerControl server{victim == Victim::database ? database.server() : Server::redis};
     fault.action = [&] {
       const std::scoped_lock lock{starting};
-      victim == Victim::process ? job->kill() : redis_server_.kill();
+      victim == Victim::process ? job->kill() : server.kill();
     };
     if (on_broker) {
       fault.text = step.text;
     } else {
       fault.only_if = commit_after(step.text);
     }
-    Trap& trap =
-        (on_broker ? broker : (step.where == Where::payer ? payer() : payee()).proxy()).set(fault);
+    Trap& trap = (on_broker ? broker : database.proxy()).set(fault);
     {
       const std::scoped_lock lock{starting};
       job.emplace(command(step.role));
     }
     EXPECT_TRUE(trap.wait_for_hits()) << "the step was never reached: " << job->out();
     trap.release();
-    if (victim == Victim::broker) {
-      redis_server_.start();
-    } else if (victim == Victim::brokers_data) {
-      start_empty(redis_server_);
+    if (victim == Victim::brokers_data) {
+      start_empty(server);
+    } else if (victim != Victim::process) {
+      server.start();
     }
     const Finished finished = job->finish();
     if (step.scene != Scene::nothing) {
       return step.scene == Scene::half_abandoned ? 0 : 1;
+    }
+    if (victim == Victim::database && moment == Moment::after) {
+      return 1;  // though the producer may have been left in doubt
     }
     if (victim != Victim::process) {  // the producer lived, so what it was told must be true
       return finished.status == 0 ? 1 : 0;
@@ -186,7 +194,6 @@ class outbox_and_half_crashes : public MessageFixture {
     return reported;
   }
 
-  ServerControl redis_server_{Server::redis};
   std::string config_file_;
   int number_ = 0;
 };
@@ -194,6 +201,10 @@ class outbox_and_half_crashes : public MessageFixture {
 TEST_P(outbox_and_half_crashes, OutboxProcessDies) { run_table(outbox_steps, Victim::process); }
 TEST_P(outbox_and_half_crashes, HalfProcessDies) { run_table(half_steps, Victim::process); }
 TEST_P(outbox_and_half_crashes, ConsumerProcessDies) { run_table(consumer_steps, Victim::process); }
+
+TEST_P(outbox_and_half_crashes, OutboxServerDies) { run_table(outbox_steps, Victim::database); }
+TEST_P(outbox_and_half_crashes, HalfServerDies) { run_table(half_steps, Victim::database); }
+TEST_P(outbox_and_half_crashes, ConsumerServerDies) { run_table(consumer_steps, Victim::database); }
 
 INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_crashes,
                          testing::Values(Server::mysql, Server::postgres), payer_name);
