@@ -41,6 +41,33 @@ TEST_P(OutboxLostReply, ACommitThatNeverArrivedCallsNobody) {
   expect_settled(Fate::absent);
 }
 
+TEST_P(OutboxLostReply, APostThatWasRolledBackIsNoWitness) {
+  outbox();
+  manager().run([&](Transaction& tx) {
+    transfer(tx, 1, {resource()});
+    Branch& branch = tx.on(resource());
+    outbox().post(branch, {"paid", "1"});
+    error_from([&] {
+      branch.savepoint([&] {
+        outbox().post(branch, {"paid", "2"});
+        branch.exec("SELECT no_such_column");
+      });
+    });
+    db().proxy().set(
+        {.text = messages().commit_one_phase, .moment = Moment::after, .effect = Effect::cut});
+  });
+  expect_settled(Fate::committed);
+}
+
+TEST_P(OutboxLostReply, AMessageThatHasBeenRelayedIsStillAWitness) {
+  transfer_and_post(Moment::after, [&] {
+    db().connect()->run(
+        "INSERT INTO xatm_sent (sender, seq, id, topic) SELECT 'relay', seq, id, topic FROM "
+        "xatm_outbox; DELETE FROM xatm_outbox");
+  });
+  EXPECT_EQ(fate(1, {resource()}), Fate::committed);
+}
+
 TEST_P(OutboxLostReply, WithoutAMessageThePersonIsSentToOneDatabase) {
   manager();
   ServerControl control{server()};

@@ -1,5 +1,7 @@
 // Cascading keys, triggers, partitions and other schemas.
 
+#include <thread>
+
 #include "flex/undo/fixture.hpp"
 
 namespace xatm::test {
@@ -88,6 +90,57 @@ TEST_P(UndoTest, ARollbackNeverCascadesToRowsOfOthers) {
   ASSERT_EQ(outcome.state, State::parked);
   EXPECT_TRUE(contains(alerts().at(0).message, "would cascade to rows of 'child'"));
   EXPECT_EQ(sql(family), (Rows{{"1", "0"}, {"11", "1"}}));
+}
+
+TEST_P(UndoTest, ARollbackWaitsForARowThatIsAboutToReferToAUniqueKey) {
+  add_table("parent", "id INT PRIMARY KEY, n INT UNIQUE");
+  database().create_table(
+      "child (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (n) ON DELETE CASCADE)");
+  undo->enrol(resource, "parent");
+  const auto other = database().connect();
+  std::jthread committing;
+  const flex::Outcome outcome = abort({"INSERT INTO parent VALUES (1, 7)"}, [&] {
+    other->run("BEGIN; INSERT INTO child VALUES (11, 7)");
+    committing = std::jthread{[&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds{500});
+      other->run("COMMIT");
+    }};
+  });
+  committing.join();
+  EXPECT_EQ(outcome.state, State::parked);
+  EXPECT_EQ(sql(family), (Rows{{"1", "7"}, {"11", "7"}}));
+}
+
+TEST_P(UndoTest, RefusesWhatTheAccountCannotLookInto) {
+  add_table("parent", "id INT PRIMARY KEY, n INT");
+  const std::string other = add_schema();
+  if (on_mysql()) {
+    sql("CREATE TABLE " + other + ".counter (n INT); INSERT INTO " + other +
+        ".counter VALUES (0); REVOKE ALL ON " + other + ".* FROM " + database().name());
+    sql("CREATE FUNCTION " + other + ".next_no() RETURNS INT DETERMINISTIC BEGIN UPDATE " + other +
+        ".counter SET n = n + 1; RETURN 1; END");
+    sql("CREATE TRIGGER numbering BEFORE INSERT ON parent FOR EACH ROW SET NEW.n = " + other +
+        ".next_no()");
+    undo->enrol(resource, "parent");
+    expect_refused("SELECT * FROM " + other + ".counter", "INSERT INTO parent VALUES (1, 0)",
+                   "routine");
+  } else {
+    sql("CREATE TABLE child (" + child_with("ON DELETE CASCADE") +
+        "); ALTER TABLE child ENABLE ROW LEVEL SECURITY; GRANT ALL ON child TO " +
+        database().name());
+    expect_refused(family, "INSERT INTO parent VALUES (1, 0)", "row security");
+  }
+}
+
+TEST_P(UndoTest, UndoesAnUpsertWhoseTriggerCallsOnlyTheServersFunctions) {
+  add_table("item", "id INT PRIMARY KEY, name VARCHAR(9)");
+  sql("INSERT INTO item VALUES (1, 'a')");
+  add_stamp("shout", "UPDATE", "item", "name = UPPER(COALESCE(NEW.name, LEFT(MD5('x'), 1)))");
+  undo->enrol(resource, "item");
+  expect_undone("SELECT * FROM item",
+                {"INSERT INTO item VALUES (1, 'b') " +
+                 either("ON DUPLICATE KEY UPDATE", "ON CONFLICT (id) DO UPDATE SET") +
+                 " name = 'b'"});
 }
 
 TEST_P(UndoTest, BringsBackWhatATriggerStamped) {

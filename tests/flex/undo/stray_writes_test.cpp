@@ -110,6 +110,23 @@ TEST_P(UndoTest, RefusesWhatNoTriggerSees) {
   expect_refused("SELECT * FROM journal", "DROP TABLE journal", "dropped");
   expect_refused(query, "ALTER TABLE account ADD note int", "changed the schema");
   expect_refused("SELECT oid FROM pg_largeobject_metadata", "SELECT lo_create(0)", "large object");
+  expect_refused("SELECT oid FROM pg_largeobject_metadata",
+                 "CREATE TEMPORARY TABLE t (n INT); SELECT lo_create(0)", "large object");
+  sql("CREATE FUNCTION load() RETURNS void LANGUAGE sql SECURITY DEFINER SET "
+      "session_replication_role = replica AS 'UPDATE account SET cents = 0'");
+  expect_undone(query, {"SELECT load()"});
+  // As if another job had enrolled the table, with its own undo log in another schema.
+  const std::string other = add_schema();
+  sql("CREATE TABLE " + other + ".xatm_undo_image (LIKE xatm_undo_image); GRANT ALL ON " + other +
+      ".xatm_undo_image TO " + database().name());
+  const auto aim_triggers = [&](const std::string& path) {
+    for (const Strings& name : sql("SELECT proname FROM pg_proc WHERE proname ~ '^xatm_undo'")) {
+      sql("ALTER FUNCTION " + name[0] + " SET search_path = " + path);
+    }
+  };
+  aim_triggers(other + ", public");
+  expect_refused(query, add_cents(1, 5), "another schema");
+  aim_triggers("public");
   sql(add_to_journal(1));
   expect_refused("SELECT * FROM journal", "TRUNCATE journal", "TRUNCATE");
   sql("CREATE FUNCTION late() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DELETE FROM journal; "
