@@ -60,6 +60,7 @@ Error BranchState::busy_error() const {
 void BranchState::savepoint(const std::function<void()>& work) {
   const std::string name = fmt::format("SAVEPOINT xatm_{}", ++savepoints_);
   attempt([&](Connection& session) { session.ask(name); });
+  std::string earlier_witness = witness;
   try {
     work();
   } catch (...) {
@@ -69,6 +70,7 @@ void BranchState::savepoint(const std::function<void()>& work) {
     if (connection && (!failure || is_contained(*failure))) {
       try {
         connection->ask(fmt::format("ROLLBACK TO {0}; RELEASE {0}", name));
+        witness = std::move(earlier_witness);
         transaction_.forgive(*this);
       } catch (const Error& error) {
         transaction_.doom(error, this);

@@ -16,6 +16,7 @@ OutboxTable::OutboxTable(const Station& station)
       doorbell_{std::make_shared<Doorbell>()} {
   require_skip_locked(station.local());
   station.local().ensure(outbox_tables(station.local().dialect()));
+  station.local().ensure(sent_tables(station.local().dialect()));
   if (station.options().threads > 0) {
     doorbell_->relay = &relay_.emplace(station, owner_);
   }
@@ -56,10 +57,10 @@ void OutboxTable::insert(const Branch& branch, const std::string& id,
         "WHERE owner = ? AND seq = LAST_INSERT_ID()",
         owner_);
   }
-  // Without a relay of our own, xatm_sent may not exist.
   branch.state().witness = fmt::format(
-      "SELECT 1 FROM xatm_outbox WHERE owner = '{}' AND id = '{}'{}", owner_, id,
-      relay_ ? fmt::format(" UNION ALL SELECT 1 FROM xatm_sent WHERE id = '{}'", id) : "");
+      "SELECT 1 FROM xatm_outbox WHERE owner = '{0}' AND id = '{1}' UNION ALL "
+      "SELECT 1 FROM xatm_sent WHERE id = '{1}'",
+      owner_, id);
   branch.state().transaction().after_completion([doorbell = doorbell_](Completion completion) {
     const std::lock_guard lock{doorbell->mutex};
     if (completion == Completion::committed && doorbell->relay != nullptr) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "flex/messages/tables.hpp"
 
@@ -40,14 +41,17 @@ bool RowPruner::prune_page() {
 
   std::vector<Parcel> parcels;
   std::int64_t latest = 0;
+  std::map<std::string, std::int64_t> ended;
   for (const Row& row : rows) {
+    ended.emplace(row[0].as<std::string>(), row[2].as<std::int64_t>());
     parcels.push_back({.id = row[0].as<std::string>(),
                        .place = row[1].as<std::string>(),
                        .sender = row[3].as<std::string>()});
   }
   drop_those_that_may_return(parcels);
+  // A message that an operator retried was born again, between its place and its end.
   for (const Parcel& parcel : parcels) {
-    latest = std::max(latest, time_of_place(parcel.place));
+    latest = std::max({latest, time_of_place(parcel.place), ended.at(parcel.id)});
   }
   // Ask again once the pruning is on record. A broker that goes back to older data after that
   // answer is found out when it is next joined. It also catches a parcel revived from the log.

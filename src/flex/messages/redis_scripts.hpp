@@ -59,6 +59,7 @@ local function route(sender, seq, id, topic, payload, delay, born)
   else
     call('SET', prefix .. 'delayed:' .. id, payload)
     call('HSET', prefix .. 'delayers', id, seq .. ' ' .. sender)
+    if born then call('HSET', prefix .. 'delayers', id .. ':born', born) end
     call('ZADD', prefix .. 'delays:' .. topic, now + delay + 1, id)
   end
   if sender ~= '' then call('HSET', receipts(sender), id, seq .. ' ' .. place .. ' ' .. topic) end
@@ -262,9 +263,9 @@ end
 for _, id in ipairs(call('ZRANGEBYSCORE', delays, '-inf', now, 'LIMIT', 0, 64)) do
   local seq, sender = string.match(call('HGET', prefix .. 'delayers', id) or '0 ', '^(%S+) (.*)$')
   route(sender, seq, id, name, call('GET', prefix .. 'delayed:' .. id), '0',
-    call('ZSCORE', delays, id))
+    call('HGET', prefix .. 'delayers', id .. ':born') or call('ZSCORE', delays, id))
   call('DEL', prefix .. 'delayed:' .. id)
-  call('HDEL', prefix .. 'delayers', id)
+  call('HDEL', prefix .. 'delayers', id, id .. ':born')
   call('ZREM', delays, id)
 end
 local reply = {'0', tonumber(ARGV[5])}

@@ -18,6 +18,9 @@ namespace xatm::detail::undo {
 [[nodiscard]] std::string glance_on_mysql(Connection& connection, const TableName& table);
 [[nodiscard]] std::string glance_on_postgres(Connection& connection, const TableName& table);
 
+/// In PostgreSQL's tally, the weight of a catalog row that no temporary table can explain.
+inline constexpr Tally lasting_catalog_write = Tally{1} << 32U;
+
 /// Syntax::tables_written() for each.
 [[nodiscard]] std::vector<TableName> written_on_mysql(Connection& connection);
 [[nodiscard]] std::vector<TableName> written_on_postgres(Connection& connection,

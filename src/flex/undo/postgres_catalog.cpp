@@ -26,10 +26,16 @@ std::string with_partitions(const std::string& relation) {
 /// The transaction's snapshot may still show a trigger that has gone. That function does not.
 constexpr std::string_view trigger_stands = "pg_get_triggerdef(oid) IS NOT NULL";
 
+/// Whether the account might set session_replication_role, under which only ALWAYS triggers fire.
+constexpr std::string_view may_act_as_replica =
+    "current_setting('is_superuser')::bool OR EXISTS (SELECT FROM pg_shdepend WHERE dbid = 0 AND "
+    "classid = to_regclass('pg_parameter_acl'))";
+
 void read_postgres_cascades(Connection& connection, Shape& shape, const std::string& relation) {
   for (const Row& row : connection.ask(fmt::format(
            "SELECT k.conname, n.nspname, c.relname, c.oid = {0}, k.confdeltype NOT IN ('a', 'r'), "
-           "k.confupdtype NOT IN ('a', 'r'), theirs.attname, ours.attname FROM pg_constraint k "
+           "k.confupdtype NOT IN ('a', 'r'), theirs.attname, ours.attname, "
+           "row_security_active(c.oid) FROM pg_constraint k "
            "JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace "
            "CROSS JOIN unnest(k.conkey, k.confkey) p(theirs, ours) JOIN pg_attribute theirs ON "
            "theirs.attrelid = k.conrelid AND theirs.attnum = p.theirs JOIN pg_attribute ours ON "
@@ -37,6 +43,11 @@ void read_postgres_cascades(Connection& connection, Shape& shape, const std::str
            "k.conparentid = 0 AND k.confrelid = ANY({1}) AND NOT (k.confupdtype IN ('a', 'r') AND "
            "k.confdeltype IN ('a', 'r')) ORDER BY k.oid",
            relation, with_partitions(relation)))) {
+    if (row[8].as<bool>()) {
+      shape.object(fmt::format("cascades to '{}', whose row security could hide the rows reached",
+                               printable(row[2].as<std::string>())),
+                   "make that key RESTRICT, or give the account BYPASSRLS");
+    }
     shape.add_cascade({row[0].as<std::string>(),
                        {row[1].as<std::string>(), row[2].as<std::string>()},
                        row[3].as<bool>(),
@@ -118,9 +129,10 @@ std::optional<Shape> describe_on_postgres(Connection& connection, const TableNam
   read_postgres_columns(connection, shape, relation);
   shape.require_key();
   for (const Row& row : connection.ask(fmt::format(
-           "SELECT tgname, bool_and(tgenabled IN ('O', 'A')) FROM pg_trigger WHERE (NOT "
-           "tgisinternal OR tgconstraint = 0) AND tgrelid = ANY({}) AND {} GROUP BY 1",
-           with_partitions(relation), trigger_stands))) {
+           "SELECT tgname, bool_and(tgenabled = 'A' OR tgenabled = 'O' AND NOT ({})) FROM "
+           "pg_trigger WHERE (NOT tgisinternal OR tgconstraint = 0) AND tgrelid = ANY({}) AND {} "
+           "GROUP BY 1",
+           may_act_as_replica, with_partitions(relation), trigger_stands))) {
     shape.add_trigger(row[0].as<std::string>(), row[1].as<bool>());
   }
   return shape;
@@ -162,7 +174,8 @@ std::vector<TableName> written_on_postgres(Connection& connection, Tally catalog
            "'f', 'm'))")) {
     if (row[3].is_null()) {
       throw refusal("has dropped a table, or written one that was made after it began",
-                    "change the schema outside runs, and enrol every table that they write");
+                    "change the schema outside runs, and enrol every table that they write; a "
+                    "temporary table needs no DROP");
     }
     if (row[1].as<bool>()) {
       has_temporary = true;
@@ -173,7 +186,8 @@ std::vector<TableName> written_on_postgres(Connection& connection, Tally catalog
     }
   }
   // A temporary table has rows in the catalog too, and goes with the transaction.
-  if (catalog_writes != 0 && (!has_temporary || holds_whole_table)) {
+  if (catalog_writes >= lasting_catalog_write ||
+      (catalog_writes != 0 && (!has_temporary || holds_whole_table))) {
     throw refusal("has changed the schema or a large object, or run TRUNCATE",
                   "do that outside runs; DELETE can be undone");
   }

@@ -49,10 +49,15 @@ constexpr std::string_view postgres_truncate =
     "DELETE'; END";
 
 /// The rows of the server's catalog that this session has written and not yet reported.
-constexpr std::string_view catalog_writes =
-    "(SELECT sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + "
-    "pg_stat_get_xact_tuples_deleted(oid))::bigint FROM pg_class WHERE oid < 12000 AND relkind = "
-    "'r')";
+std::string catalog_writes() {
+  return fmt::format(
+      "(SELECT sum((pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + "
+      "pg_stat_get_xact_tuples_deleted(oid)) * CASE WHEN relname IN ('pg_class', 'pg_type', "
+      "'pg_attribute', 'pg_attrdef', 'pg_depend', 'pg_shdepend', 'pg_namespace', 'pg_index', "
+      "'pg_constraint', 'pg_trigger', 'pg_sequence', 'pg_statistic', 'pg_inherits', 'pg_rewrite') "
+      "THEN 1 ELSE {} END)::bigint FROM pg_class WHERE oid < 12000 AND relkind = 'r')",
+      lasting_catalog_write);
+}
 
 class PostgresSyntax final : public Syntax {
  public:
@@ -99,7 +104,8 @@ class PostgresSyntax final : public Syntax {
           {name,
            fmt::format("DROP FUNCTION IF EXISTS {0}() CASCADE; CREATE FUNCTION {0}() RETURNS "
                        "trigger LANGUAGE plpgsql SET search_path FROM CURRENT SET {1} AS {2}; "
-                       "CREATE TRIGGER {0} {3} ON {4} FOR EACH {5} EXECUTE FUNCTION {0}()",
+                       "CREATE TRIGGER {0} {3} ON {4} FOR EACH {5} EXECUTE FUNCTION {0}(); ALTER "
+                       "TABLE {4} ENABLE ALWAYS TRIGGER {0}",
                        quote(name), fmt::join(image_settings, " SET "), literal(body), when,
                        qualify(shape.table), each)});
     };
@@ -128,7 +134,7 @@ class PostgresSyntax final : public Syntax {
         .ask(fmt::format("SET LOCAL xatm.undo_owner = {}; SET LOCAL xatm.undo_branch = {}; SET "
                          "LOCAL xatm.undo_count = 0; SELECT {}, set_config('xatm.undo_path', "
                          "current_setting('search_path'), true)",
-                         literal(mark.owner), mark.branch, catalog_writes))[0][0]
+                         literal(mark.owner), mark.branch, catalog_writes()))[0][0]
         .as<Tally>();
   }
 
@@ -136,11 +142,21 @@ class PostgresSyntax final : public Syntax {
     const Result state = connection.ask(fmt::format(
         "SELECT {}, current_setting('xatm.undo_owner') <> '' AND "
         "current_setting('session_replication_role') <> 'replica', set_config('search_path', "
-        "current_setting('xatm.undo_path'), true); SET LOCAL xatm.undo_owner = ''",
-        catalog_writes));
+        "current_setting('xatm.undo_path'), true); SELECT count(*)::text = "
+        "current_setting('xatm.undo_count') FROM xatm_undo_image WHERE owner = "
+        "current_setting('xatm.undo_owner') AND branch::text = "
+        "current_setting('xatm.undo_branch'); SET LOCAL xatm.undo_owner = ''",
+        catalog_writes()));
     if (!state[0][1].as<bool>()) {
       throw triggers_put_to_sleep(connection,
                                   "do not use RESET ALL or session_replication_role in a run");
+    }
+    if (!state[1][0].as<bool>()) {
+      throw Error{Errc::unsuitable_table,
+                  fmt::format("a branch on resource '{}' wrote a table that is enrolled in the "
+                              "undo log of another schema",
+                              connection.resource()),
+                  "give every job that enrols that table the same search_path"};
     }
     return state[0][0].as<Tally>();
   }

@@ -63,18 +63,26 @@ const Cascade* RowAccess::find_cascade(const Cells& from, const std::optional<Ce
 }
 
 bool RowAccess::is_referred_to(const Cells& row, const Cascade& cascade, Itself itself) const {
+  std::vector<std::string> referred;
   std::vector<std::string> refers;
-  refers.reserve(cascade.columns.size() + 1);
   for (const auto& [theirs, ours] : cascade.columns) {
     refers.push_back(fmt::format("c.{} = t.{}", syntax_.quote(theirs), syntax_.quote(ours)));
+    referred.push_back(syntax_.quote(ours));
   }
   if (itself == Itself::ignored) {
     refers.push_back(syntax_.lock_of(shape_, "c") + " <> " + syntax_.lock_of(shape_, "t"));
   }
   Values values;
+  const std::string table = syntax_.qualify(shape_.table);
+  const std::string is_it = has_key(row, values);
+  // InnoDB has a new child lock only the index that it refers to. Reaching the row through that
+  // index waits for such a child, and keeps later ones out.
+  const std::string through_index =
+      fmt::format("1 FROM (SELECT {0} FROM {1} WHERE {2}) k JOIN {1} t USING ({0}) FOR UPDATE",
+                  fmt::join(referred, ", "), table, is_it);
+  connection_.execute(syntax_.restoring("SELECT", through_index), values, {});
   const std::string rest =
-      fmt::format("1 FROM {} t WHERE {} AND EXISTS (SELECT 1 FROM {} c WHERE {})",
-                  syntax_.qualify(shape_.table), has_key(row, values),
+      fmt::format("1 FROM {} t WHERE {} AND EXISTS (SELECT 1 FROM {} c WHERE {})", table, is_it,
                   syntax_.qualify(cascade.child), fmt::join(refers, " AND "));
   bool found = false;
   connection_.execute(syntax_.restoring("SELECT", rest), values, [&](const Row&) { found = true; });

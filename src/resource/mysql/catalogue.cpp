@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <set>
 
 #include "base/text.hpp"
@@ -61,6 +63,7 @@ struct Catalogue::Walk {
   std::optional<Error> refusal;
   std::map<Name, Writes> tables;
   std::set<Name> routines;
+  std::set<Name> unknown_functions;  ///< The server's own, or hidden from this account.
   bool incomplete = false;
 };
 
@@ -120,6 +123,9 @@ const Catalogue::Table& Catalogue::table(const Name& name) {
       const bool known = row[3].as<std::string>().starts_with("xatm_undo_");
       References body = known ? References{} : read_body(row[2], name.database);
       body.changes_session |= known;
+      if (row[3].as<std::string>().starts_with("xatm_")) {
+        body.routines.clear();  // all are the server's own
+      }
       found.triggers.emplace_back(subject == "INSERT" ? inserts : other, std::move(body));
     } else {
       if (kind == "bit") {
@@ -145,6 +151,23 @@ const std::optional<References>& Catalogue::routine(const Name& name) {
     (bodies ? *bodies : bodies.emplace()).add(read_body(row[0], name.database));
   }
   return routines_.emplace(name, std::move(bodies)).first->second;
+}
+
+bool Catalogue::is_built_in(const std::string& function) {
+  if (!boost::all(function, boost::is_alnum(std::locale::classic()) || boost::is_any_of("_"))) {
+    return false;
+  }
+  try {
+    ask(fmt::format("SELECT {}() FROM DUAL WHERE FALSE", function));
+  } catch (const Error& error) {
+    if (error.server_code() == "1305" || error.server_code() == "1370") {  // unknown, or forbidden
+      return false;
+    }
+    if (error.code() != Errc::statement || error.transient()) {
+      throw;
+    }
+  }
+  return true;
 }
 
 void Catalogue::walk_table(const Name& name, Writes writes, Walk& state) {
@@ -196,6 +219,8 @@ void Catalogue::walk(const References& references, Writes through_view, Walk& st
       walk(*body, {}, state);
     } else if (!body && references.procedures.contains(name)) {
       state.incomplete = true;  // it is hidden from this account
+    } else if (!body) {
+      state.unknown_functions.insert(name);
     }
   }
 }
@@ -248,7 +273,11 @@ Written Catalogue::written_by(const References& references, Connection& caller) 
   const auto lock = serve(caller);
   Walk state;
   walk(references, {}, state);
-  Written written{{}, references.incomplete || state.incomplete};
+  // The account can see any function that it may call itself.
+  const bool runs_hidden = std::ranges::any_of(state.unknown_functions, [&](const Name& name) {
+    return !references.routines.contains(name) && !is_built_in(name.name);
+  });
+  Written written{{}, references.incomplete || state.incomplete || runs_hidden};
   for (const auto& [name, writes] : state.tables) {
     if (const Table& found = table(name); writes.any() && !found.is_view) {
       written.tables.insert(found.name);

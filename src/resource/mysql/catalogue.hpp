@@ -70,6 +70,7 @@ class Catalogue {
   Result ask(const std::string& sql);
   const Table& table(const Name& name);
   const std::optional<References>& routine(const Name& name);
+  [[nodiscard]] bool is_built_in(const std::string& function);
   void walk(const References& references, Writes through_view, Walk& state);
   void walk_table(const Name& name, Writes writes, Walk& state);
   [[nodiscard]] std::optional<Error> misfit(const Name& name,

@@ -137,10 +137,10 @@ TEST_P(UndoTest, UndoesAnUpsertWhoseTriggerCallsOnlyTheServersFunctions) {
   sql("INSERT INTO item VALUES (1, 'a')");
   add_stamp("shout", "UPDATE", "item", "name = UPPER(COALESCE(NEW.name, LEFT(MD5('x'), 1)))");
   undo->enrol(resource, "item");
-  expect_undone("SELECT * FROM item",
-                {"INSERT INTO item VALUES (1, 'b') " +
-                 either("ON DUPLICATE KEY UPDATE", "ON CONFLICT (id) DO UPDATE SET") +
-                 " name = 'b'"});
+  expect_undone(
+      "SELECT * FROM item",
+      {"INSERT INTO item VALUES (1, 'b') " +
+       either("ON DUPLICATE KEY UPDATE", "ON CONFLICT (id) DO UPDATE SET") + " name = 'b'"});
 }
 
 TEST_P(UndoTest, BringsBackWhatATriggerStamped) {
