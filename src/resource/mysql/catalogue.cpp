@@ -48,6 +48,17 @@ References read_body(const Value& body, const std::string& database) {
   return references;
 }
 
+References read_trigger(const std::string& name, const Value& body, const std::string& database) {
+  // The undo log's are long, and write only its own tables.
+  const bool known = name.starts_with("xatm_undo_");
+  References references = known ? References{} : read_body(body, database);
+  references.changes_session |= known;
+  if (name.starts_with("xatm_")) {
+    references.routines.clear();  // all are the server's own
+  }
+  return references;
+}
+
 }  // namespace
 
 std::string unsafe_tables_sql(std::string_view database_condition) {
@@ -119,14 +130,8 @@ const Catalogue::Table& Catalogue::table(const Name& name) {
       found.view = read_body(row[2], name.database);
     } else if (kind == "trigger") {
       const Writes other = subject == "UPDATE" ? updates : deletes;
-      // The undo log's are long, and write only its own tables.
-      const bool known = row[3].as<std::string>().starts_with("xatm_undo_");
-      References body = known ? References{} : read_body(row[2], name.database);
-      body.changes_session |= known;
-      if (row[3].as<std::string>().starts_with("xatm_")) {
-        body.routines.clear();  // all are the server's own
-      }
-      found.triggers.emplace_back(subject == "INSERT" ? inserts : other, std::move(body));
+      found.triggers.emplace_back(subject == "INSERT" ? inserts : other,
+                                  read_trigger(row[3].as<std::string>(), row[2], name.database));
     } else {
       if (kind == "bit") {
         found.bit_columns.push_back(found.columns.size());
