@@ -134,7 +134,8 @@ class outbox_and_half_crashes : public MessageFixture {
     const bool cuts = victim == Victim::process || victim == Victim::database || on_broker;
     fault.effect = cuts ? Effect::cut : Effect::pass;
     Database& database = step.where == Where::payer ? payer() : payee();
-    ServerControl server{victim == Victim::database ? database.server() : Server::redis};
+    ServerControl database_server{database.server()};
+    ServerControl& server = victim == Victim::database ? database_server : redis_server_;
     fault.action = [&] {
       const std::scoped_lock lock{starting};
       victim == Victim::process ? job->kill() : server.kill();
@@ -194,6 +195,7 @@ class outbox_and_half_crashes : public MessageFixture {
     return reported;
   }
 
+  ServerControl redis_server_{Server::redis};  // its end brings back the data of before the test
   std::string config_file_;
   int number_ = 0;
 };
