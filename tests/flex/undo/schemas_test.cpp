@@ -135,7 +135,7 @@ TEST_P(UndoTest, RefusesWhatTheAccountCannotLookInto) {
 TEST_P(UndoTest, UndoesAnUpsertWhoseTriggerCallsOnlyTheServersFunctions) {
   add_table("item", "id INT PRIMARY KEY, name VARCHAR(9)");
   sql("INSERT INTO item VALUES (1, 'a')");
-  add_stamp("shout", "UPDATE", "item", "name = UPPER(COALESCE(NEW.name, LEFT(MD5('x'), 1)))");
+  add_stamp("shout", "UPDATE", "item", "name = UPPER(COALESCE(NEW.name, LEFT(LOWER('x'), 1)))");
   undo->enrol(resource, "item");
   expect_undone(
       "SELECT * FROM item",
