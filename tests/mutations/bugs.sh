@@ -32,7 +32,7 @@ bug 'an unproved vote' 'servers PreparedGuard.*' src/resource/postgres/guard.cpp
 bug 'a MySQL session that is not reset' 'sql *SessionState*' src/resource/mysql/session.cpp \
   'if (!wear_.changed) {' 'if (true) {'
 bug 'a PostgreSQL session that is not reset' 'sql *SessionState*' src/resource/postgres/session.cpp \
-  'RESET ROLE; RESET ALL; ' 'RESET ROLE; '
+  'RESET ROLE; RESET ALL; ' 'RESET ROLE; RESET default_transaction_read_only; '
 bug 'a write to MyISAM that is sent' 'sql Untransactional.*' src/resource/mysql/catalogue.cpp \
   'writes.any() && found.unsafe_engine &&' 'false &&'
 bug "a job's own COMMIT that is sent" 'sql OwnEnding.*' src/resource/postgres/statements.cpp \

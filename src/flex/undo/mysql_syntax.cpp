@@ -251,7 +251,7 @@ class MysqlSyntax final : public Syntax {
 
   void pin(Connection& connection, const Shape& shape,
            const std::optional<Cells>& row) const override {
-    std::string sql = "SET @xatm_undo_pin = " + (row ? "'" + shape.id() + "'" : "NULL");
+    std::string sql = "SET @xatm_undo_pin = " + (row ? fmt::format("'{}'", shape.id()) : "NULL");
     Values values;
     for (std::size_t index = 0; row && index < row->size(); ++index) {
       sql += fmt::format(", @xatm_undo_{} = {}", index,

@@ -195,7 +195,7 @@ class PostgresSyntax final : public Syntax {
   }
 
   [[nodiscard]] std::string lock_of(const Shape& shape, std::string_view row) const override {
-    std::string parts = "'" + to_hex(shape.table.label()) + "'";
+    std::string parts = fmt::format("'{}'", to_hex(shape.table.label()));
     for (const Column& column : shape.columns) {
       if (column.in_key) {
         parts += fmt::format(", hash_array_extended(ARRAY[{}.{}], 0)", row, quote(column.name));
