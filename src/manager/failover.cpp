@@ -31,7 +31,7 @@ bool may_have_failed_over(Job& job, const Log& log) {
   const auto primaries =
       log.read([](const Records& records) { return tables::primaries.all(records); });
   return std::any_of(job.sites().begin(), job.sites().end(), [&](Site& site) {
-    if (job.config().resources.at(site.name()).lossless_failover) {
+    if (site.config().lossless_failover) {
       return false;
     }
     try {

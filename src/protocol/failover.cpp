@@ -46,11 +46,8 @@ StandbyList parse_standby_list(std::string_view setting) {
 }
 
 bool lists_standby(const std::vector<std::string>& names, std::string_view standby) {
-  const auto lower = [](char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  };
   return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-    return name == "*" || std::ranges::equal(name, standby, {}, lower, lower);
+    return name == "*" || equal_but_for_case(name, standby);
   });
 }
 

@@ -16,9 +16,10 @@ OutboxTable::OutboxTable(const Station& station)
       doorbell_{std::make_shared<Doorbell>()} {
   require_skip_locked(station.local());
   station.local().ensure(outbox_tables(station.local().dialect()));
-  station.local().ensure(sent_tables(station.local().dialect()));
   if (station.options().threads > 0) {
     doorbell_->relay = &relay_.emplace(station, owner_);
+  } else {  // the witness reads xatm_sent, which a relay would have made
+    station.local().ensure(sent_tables(station.local().dialect()));
   }
 }
 
