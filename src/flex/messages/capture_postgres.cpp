@@ -1,18 +1,12 @@
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "flex/messages/capture_sql.hpp"
+#include "resource/postgres/guard.hpp"
 
 namespace xatm::detail {
 namespace {
 
-/// Reads the same whatever standard_conforming_strings is.
-std::string capture_literal(std::string text) {
-  boost::replace_all(text, "\\", "\\\\");
-  boost::replace_all(text, "'", "''");
-  return "E'" + text + "'";
-}
+using postgres::quote_text;
 
 void require_capturable_on_postgres(const Local& local, const Capture& capture,
                                     const std::string& table) {
@@ -55,12 +49,12 @@ std::string posting_function(const Local& local, const Capture& capture) {
       "BEGIN INSERT INTO {} (owner, id, topic, payload) VALUES ('{}', gen_random_uuid()::text, "
       "'{}', convert_to(json_build_object('table', {}::text, 'op', lower(TG_OP), 'old', "
       "to_json(OLD), 'new', to_json(NEW))::text, 'UTF8')); RETURN NULL; END",
-      qualified_outbox(local), capture.owner, capture.topic, capture_literal(capture.table));
+      qualified_outbox(local), capture.owner, capture.topic, quote_text(capture.table));
   return fmt::format(
       "CREATE OR REPLACE FUNCTION {}() RETURNS trigger LANGUAGE plpgsql SET search_path FROM "
       "CURRENT SET lc_monetary FROM CURRENT SET TimeZone = 'UTC' SET DateStyle = 'ISO, YMD' SET "
       "IntervalStyle = 'postgres' SET extra_float_digits = 3 SET bytea_output = 'hex' AS {}",
-      capture_name(capture), capture_literal(body));
+      capture_name(capture), quote_text(body));
 }
 
 // A partition that is detached loses the posting trigger, but keeps this one.
@@ -77,7 +71,7 @@ std::string truncate_guard_function(const Capture& capture) {
 // trigger fire under session_replication_role = replica too.
 std::string missing_triggers(const Capture& capture, const std::string& table) {
   return "DO " +
-         capture_literal(fmt::format(
+         quote_text(fmt::format(
              "DECLARE root regclass := {1}; part regclass; name name; BEGIN IF NOT EXISTS (SELECT "
              "FROM pg_trigger WHERE tgrelid = root AND tgname = '{0}') THEN EXECUTE format('CREATE "
              "TRIGGER {0} AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW EXECUTE FUNCTION "
@@ -89,7 +83,7 @@ std::string missing_triggers(const Capture& capture, const std::string& table) {
              "part AND tgname IN ('{0}', '{0}_truncate') AND tgenabled <> 'A' AND (tgenabled <> "
              "'O' OR pg_has_role(relowner, 'USAGE')) LOOP EXECUTE format('ALTER TABLE %s ENABLE "
              "ALWAYS TRIGGER %I', part, name); END LOOP; END LOOP; END",
-             capture_name(capture), capture_literal(table)));
+             capture_name(capture), quote_text(table)));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "flex/undo/catalog.hpp"
+#include "resource/postgres/guard.hpp"
 
 namespace xatm::detail::undo {
 namespace {
@@ -66,8 +67,7 @@ class PostgresSyntax final : public Syntax {
   }
 
   [[nodiscard]] std::string literal(std::string_view text) const override {
-    const std::string escaped = boost::replace_all_copy(std::string{text}, "\\", "\\\\");
-    return "E'" + boost::replace_all_copy(escaped, "'", "''") + "'";
+    return postgres::quote_text(text);
   }
 
   [[nodiscard]] std::vector<std::string> schema() const override {
