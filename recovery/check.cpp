@@ -1,4 +1,4 @@
-#include "operator/check.hpp"
+#include "admin/check.hpp"
 
 #include <fmt/format.h>
 

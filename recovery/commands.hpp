@@ -7,9 +7,9 @@
 #include <vector>
 #include <xatm/xatm.hpp>
 
+#include "admin/intervention.hpp"
+#include "admin/parked.hpp"
 #include "exit_status.hpp"
-#include "operator/intervention.hpp"
-#include "operator/parked.hpp"
 
 namespace xatm::cli {
 

@@ -3,9 +3,9 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
-#include "manager/job.hpp"
-#include "manager/terms.hpp"
+#include "job/job.hpp"
 #include "output.hpp"
+#include "transaction/attributes.hpp"
 
 namespace xatm::cli {
 namespace {
@@ -31,7 +31,7 @@ ExitStatus exec(const Context& context, const ExecArguments& arguments) {
     sql = sql_of(resource, sql);
   }
 
-  static_cast<void>(detail::terms_of(arguments.options, config));
+  static_cast<void>(detail::attributes_of(arguments.options, config));
 
   Manager manager{
       config, [](const Event& event) {

@@ -6,11 +6,11 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "admin/intervention.hpp"
 #include "base/limits.hpp"
 #include "base/process.hpp"
-#include "manager/events.hpp"
-#include "operator/intervention.hpp"
 #include "output.hpp"
+#include "recovery/events.hpp"
 #include "status_views.hpp"
 
 namespace xatm::cli {
@@ -60,11 +60,10 @@ void confirm(const Consent& consent, const std::vector<std::string>& consequence
 ExitStatus resolve(const Context& context, const std::string& id, Decision choice,
                    const Consent& consent) {
   Job job{context.config};
-  Inspection inspection = inspect(job);
-  const RecoveryReport report =
-      detail::resolve(job, inspection, id, choice, operator_with(consent));
+  Scan scan = scan_job(job);
+  const RecoveryReport report = detail::resolve(job, scan, id, choice, operator_with(consent));
   ExitStatus status = ExitStatus::done;
-  for (const Event& event : events_of(inspection, report)) {
+  for (const Event& event : events_of(scan, report)) {
     print_event(event);
     status = event.kind == Event::Kind::recovered ? status : ExitStatus::unfinished;
   }

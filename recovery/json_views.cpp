@@ -110,7 +110,7 @@ json::object foreign_json(const ForeignBranch& branch) {
           {"rollback_sql", text(branch.rollback_sql)}};
 }
 
-json::value runs_json(const std::map<std::string, RunRecord>& runs) {
+json::value runs_json(const std::map<std::string, BatchRecord>& runs) {
   json::array array;
   for (const auto& [name, run] : runs) {
     array.push_back(json::object{{"name", text(name)},

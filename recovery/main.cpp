@@ -2,10 +2,10 @@
 #include <csignal>
 #include <functional>
 
+#include "admin/intervention.hpp"
 #include "commands.hpp"
 #include "flags.hpp"
 #include "lock/commands.hpp"
-#include "operator/intervention.hpp"
 #include "output.hpp"
 
 namespace xatm::cli {

@@ -5,8 +5,8 @@
 
 #include "base/retry.hpp"
 #include "commands.hpp"
-#include "manager/events.hpp"
 #include "output.hpp"
+#include "recovery/events.hpp"
 #include "status_views.hpp"
 
 namespace xatm::cli {
@@ -25,24 +25,24 @@ class Recoverer {
   explicit Recoverer(const Config& config) : job_{config} {}
 
   Result pass() {
-    Inspection inspection = inspect(job_);
-    require_trust(job_, inspection);
-    RecoveryReport report = inspection.state && needs_recovery(inspection)
-                                ? detail::recover(job_, inspection, show_progress)
+    Scan scan = scan_job(job_);
+    require_trust(job_, scan);
+    RecoveryReport report = scan.state && needs_recovery(scan)
+                                ? detail::recover(job_, scan, show_progress)
                                 : RecoveryReport{};
     Result result{report.is_stuck() ? ExitStatus::unfinished : ExitStatus::done, report.is_stuck()};
-    if (inspection.state && !inspection.state->incidents.empty()) {
-      report.new_incidents = inspection.state->incidents;  // the old ones are worth a line too
+    if (scan.state && !scan.state->incidents.empty()) {
+      report.new_incidents = scan.state->incidents;  // the old ones are worth a line too
       result.status = ExitStatus::needs_person;
     }
-    for (const Visit& visit : inspection.visits) {
+    for (const Visit& visit : scan.visits) {
       if (visit.error) {
         result.worth_repeating |= visit.error->code() == Errc::connection_lost;
         result.status = std::max(result.status, status_of(*visit.error, ExitStatus::unfinished));
       }
     }
-    std::vector<Event> events = events_of(inspection, report);
-    if (const FlexStatus flex = flex_status(inspection); exit_status_of(flex) != ExitStatus::done) {
+    std::vector<Event> events = events_of(scan, report);
+    if (const FlexStatus flex = flex_status(scan); exit_status_of(flex) != ExitStatus::done) {
       events.push_back({Event::Kind::stuck, {}, {}, flex_summary(flex)});
       result.status = std::max(result.status, exit_status_of(flex));
     }

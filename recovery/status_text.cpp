@@ -111,7 +111,7 @@ void print_error(const Error& error) {
   field("to do", error.remedy());
 }
 
-void print_run(const std::string& name, const RunRecord& run) {
+void print_run(const std::string& name, const BatchRecord& run) {
   heading(fmt::format("run \"{}\" is unfinished", name));
   field("progress", fmt::format("{} of {} items done; the last, {} ago", run.done, run.total,
                                 span_text(seconds_since(run.advanced))));

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "admin/status.hpp"
 #include "commands.hpp"
-#include "operator/status.hpp"
 
 namespace xatm::cli {
 

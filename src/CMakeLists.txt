@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-  api/*.cpp base/*.cpp batch/*.cpp log/*.cpp manager/*.cpp operator/*.cpp protocol/*.cpp
-  resource/*.cpp)
+  admin/*.cpp api/*.cpp base/*.cpp batch/*.cpp extension/*.cpp flex/records/*.cpp job/*.cpp
+  log/*.cpp protocol/*.cpp recovery/*.cpp resource/*.cpp transaction/*.cpp)
 add_library(xatm STATIC ${sources})
 add_library(xatm::xatm ALIAS xatm)
 target_include_directories(xatm PRIVATE . "${PROJECT_SOURCE_DIR}/include")

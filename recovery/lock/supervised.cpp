@@ -66,7 +66,7 @@ pid_t spawn_guarded(std::vector<std::string>& command, const Guard& guard) {
 
 /// It takes no signal, and has a group and a name of its own, so that it outlives whatever is
 /// aimed at xatm.
-[[noreturn]] void stand_guard(int lifeline) {
+[[noreturn]] void stand_guard(int cancellation) {
   sigset_t all;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
@@ -74,9 +74,9 @@ pid_t spawn_guarded(std::vector<std::string>& command, const Guard& guard) {
   ::prctl(PR_SET_NAME, "lock-guard");
   pid_t group = 0;
   char nothing = 0;
-  std::ignore = ::write(lifeline, &nothing, 1);
-  if (::read(lifeline, &group, sizeof group) == sizeof group &&
-      ::read(lifeline, &nothing, 1) <= 0) {
+  std::ignore = ::write(cancellation, &nothing, 1);
+  if (::read(cancellation, &group, sizeof group) == sizeof group &&
+      ::read(cancellation, &nothing, 1) <= 0) {
     ::kill(-group, SIGKILL);
   }
   ::_exit(0);
@@ -88,7 +88,7 @@ Guard::Guard() {
   std::array<int, 2> ends{};
   require_system(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
   detail::UniqueFd watched{ends[0]};
-  lifeline_ = detail::UniqueFd{ends[1]};
+  cancellation_ = detail::UniqueFd{ends[1]};
   pid_ = ::fork();
   require_system(pid_ >= 0);
   if (pid_ == 0) {
@@ -97,7 +97,7 @@ Guard::Guard() {
   }
   watched = {};
   char ready = 0;
-  std::ignore = ::read(lifeline_.get(), &ready, 1);  // If it has died, watch_caller() fails.
+  std::ignore = ::read(cancellation_.get(), &ready, 1);  // If it has died, watch_caller() fails.
 }
 
 Guard::~Guard() {
@@ -109,7 +109,7 @@ Guard::~Guard() {
 
 bool Guard::watch_caller() const noexcept {
   const pid_t group = ::getpid();
-  return ::send(lifeline_.get(), &group, sizeof group, MSG_NOSIGNAL) == sizeof group;
+  return ::send(cancellation_.get(), &group, sizeof group, MSG_NOSIGNAL) == sizeof group;
 }
 
 Supervised::Supervised(std::vector<std::string> command)

@@ -28,7 +28,7 @@ class Guard {
   [[nodiscard]] bool watch_caller() const noexcept;
 
  private:
-  detail::UniqueFd lifeline_;
+  detail::UniqueFd cancellation_;
   pid_t pid_ = 0;
 };
 

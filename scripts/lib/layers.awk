@@ -9,15 +9,19 @@ BEGIN {
   uses["redis"] = "net base"
   uses["resource"] = "protocol base"
   uses["log"] = "resource " uses["resource"] # A log may be kept in a resource.
-  uses["manager"] = "log " uses["log"]
-  uses["batch"] = "manager " uses["manager"]
-  uses["operator"] = "manager " uses["manager"]
+  uses["job"] = "log " uses["log"]
+  uses["recovery"] = "job " uses["job"]
+  uses["transaction"] = "recovery " uses["recovery"]
+  uses["batch"] = "transaction " uses["transaction"]
+  uses["flex/records"] = "log " uses["log"]
+  uses["admin"] = "flex/records recovery " uses["recovery"]
   uses["api"] = "batch " uses["batch"]
-  uses["flex"] = "redis net api " uses["api"]
-  uses["lock"] = "redis net api " uses["api"]
+  uses["extension"] = "api " uses["api"]
+  uses["lock"] = "redis net extension " uses["extension"]
+  uses["flex"] = "flex/records " uses["lock"]
 
   # The command reads a run's outcome without xatm::flex. This header needs nothing linked.
-  excused["src/log/run_layout.hpp", "xatm/flex/outcome.hpp"]
+  excused["src/flex/records/run_layout.hpp", "xatm/flex/outcome.hpp"]
   excused["include/xatm/mysql.hpp", "mysql.h"]
   excused["include/xatm/postgres.hpp", "pqxx/pqxx"]
 
@@ -41,6 +45,7 @@ function refuse(why) {
 function layer_of(header, parts) {
   split(header, parts, "/")
   if (parts[1] == "xatm") return among(parts[2], "flex lock") ? parts[2] : ""
+  if ((parts[1] "/" parts[2]) in uses) return parts[1] "/" parts[2]
   return (parts[1] in uses) ? parts[1] : ""
 }
 
@@ -66,6 +71,7 @@ function check_private(header, quoted, target) {
 FNR == 1 {
   split(FILENAME, path, "/")
   layer = path[1] == "src" ? path[2] : ""
+  if ((layer "/" path[3]) in uses) layer = layer "/" path[3]
   if (layer != "" && !(layer in uses)) {
     refuse("give src/" layer " a place in scripts/lib/layers.awk and docs/architecture.md")
     layer = ""

@@ -3,7 +3,7 @@
 #include <xatm/branch.hpp>
 
 #include "base/limits.hpp"
-#include "manager/branch_state.hpp"
+#include "transaction/branch_state.hpp"
 
 namespace xatm {
 namespace {

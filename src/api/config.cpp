@@ -9,7 +9,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "manager/config_rules.hpp"
+#include "job/config_rules.hpp"
 
 namespace xatm {
 namespace {

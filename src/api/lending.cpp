@@ -3,9 +3,9 @@
 #include <xatm/mysql.hpp>
 #include <xatm/postgres.hpp>
 
-#include "manager/branch_state.hpp"
-#include "resource/mysql/connection.hpp"
-#include "resource/postgres/pqxx_shim.hpp"
+#include "resource/sql/mysql/connection.hpp"
+#include "resource/sql/postgres/pqxx_shim.hpp"
+#include "transaction/branch_state.hpp"
 
 namespace xatm {
 namespace {

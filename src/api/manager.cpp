@@ -2,7 +2,7 @@
 
 #include "api/handles.hpp"
 #include "batch/batch_run.hpp"
-#include "manager/runner.hpp"
+#include "transaction/retry.hpp"
 
 namespace xatm {
 
@@ -33,7 +33,7 @@ detail::Coordinator& Manager::coordinator() const {
 
 Transaction Manager::begin(const Options& options) {
   return Transaction{std::make_unique<detail::TransactionState>(
-      coordinator(), options, detail::terms_of(options, coordinator().config()))};
+      coordinator(), options, detail::attributes_of(options, coordinator().config()))};
 }
 
 bool Manager::wait_for_pending(std::chrono::milliseconds patience) {
@@ -45,7 +45,7 @@ Metrics Manager::metrics() const { return coordinator().meter().read(); }
 Receipt Manager::run(const Work& work) { return run({}, work); }
 
 Receipt Manager::run(const Options& options, const Work& work) {
-  return detail::run(coordinator(), options, detail::terms_of(options, coordinator().config()),
+  return detail::run(coordinator(), options, detail::attributes_of(options, coordinator().config()),
                      work);
 }
 

@@ -1,7 +1,7 @@
 #include <xatm/transaction.hpp>
 
 #include "api/handles.hpp"
-#include "manager/transaction_state.hpp"
+#include "transaction/transaction_state.hpp"
 
 namespace xatm {
 

@@ -10,8 +10,8 @@
 #include "batch/blame.hpp"
 #include "batch/sigterm.hpp"
 #include "batch/spool.hpp"
-#include "manager/once.hpp"
-#include "manager/runner.hpp"
+#include "transaction/once.hpp"
+#include "transaction/retry.hpp"
 
 namespace xatm {
 
@@ -38,7 +38,7 @@ void validate(const Batch& batch, const Config& config) {
           fmt::format("set it between 1 and pool_size, which is {}", config.pool_size));
   require(batch.options.once.empty(), "the batch has a once key",
           "leave it empty; the batch's name does that job");
-  static_cast<void>(terms_of(batch.options, config));
+  static_cast<void>(attributes_of(batch.options, config));
 }
 
 std::string preview(const Values& item) {
@@ -87,9 +87,9 @@ class BatchRun {
     // Always flushed, so that the progress read from here on is known to be on disk.
     coordinator_.log().write([&](Records& records) {
       const Timestamp now = wall_time();
-      const auto known = tables::runs.get(records, batch_.name);
-      const RunRecord run = known.value_or(RunRecord{make_id<RunId>(random_bits()), spool_.size(),
-                                                     spool_.fingerprint(), 0, now, now});
+      const auto known = tables::batches.get(records, batch_.name);
+      const BatchRecord run = known.value_or(BatchRecord{
+          make_id<BatchId>(random_bits()), spool_.size(), spool_.fingerprint(), 0, now, now});
       if (run.total != spool_.size() || run.fingerprint != spool_.fingerprint()) {
         throw Error{Errc::different_input,
                     fmt::format("run '{}' began with different input: {} items then, of which {} "
@@ -98,7 +98,7 @@ class BatchRun {
                     "give it the same input again, or use a new name for new work"};
       }
       if (!known) {  // in a hosted log, chunks change it without the write lock
-        tables::runs.put(records, batch_.name, run);
+        tables::batches.put(records, batch_.name, run);
       }
       records.touch();
       id_ = run.id;
@@ -213,14 +213,15 @@ class BatchRun {
     if (options.label.empty()) {
       options.label = fmt::format("{} items {}-{}", batch_.name, items.begin + 1, items.end);
     }
-    Terms terms = terms_of(options, coordinator_.config());
-    terms.claim = ItemsClaim{batch_.name, id_, items};
+    Attributes attributes = attributes_of(options, coordinator_.config());
+    attributes.claim = ItemsClaim{batch_.name, id_, items};
     const auto count = [this](std::uint64_t Summary::*counter, std::uint64_t more) {
       const std::lock_guard lock{summary_mutex_};
       summary_.*counter += more;
     };
     const Receipt receipt = detail::run(
-        coordinator_, options, terms, [&](Transaction& tx) { batch_.work(tx, chunk.part(items)); },
+        coordinator_, options, attributes,
+        [&](Transaction& tx) { batch_.work(tx, chunk.part(items)); },
         [&] { count(&Summary::retried, 1); });
     count(&Summary::pending, receipt.pending.empty() ? 0 : items.size());
     return !receipt.already_done;
@@ -242,7 +243,7 @@ class BatchRun {
 
   Coordinator& coordinator_;
   const Batch& batch_;
-  RunId id_{};
+  BatchId id_{};
   std::atomic<bool> failed_ = false;
 
   std::mutex input_mutex_;

@@ -2,7 +2,7 @@
 
 #include <xatm/batch.hpp>
 
-#include "manager/coordinator.hpp"
+#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 

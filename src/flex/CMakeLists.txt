@@ -13,6 +13,7 @@ if(NOT TARGET xatm_redis)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/records/[^/]+$") # The command reads those, so the core has them.
 add_library(xatm_flex STATIC ${sources} $<TARGET_OBJECTS:xatm_redis>)
 add_library(xatm::flex ALIAS xatm_flex)
 set_target_properties(xatm_flex PROPERTIES EXPORT_NAME flex)

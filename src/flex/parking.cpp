@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "manager/coordinator.hpp"
+#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 

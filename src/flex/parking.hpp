@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "log/parking.hpp"
+#include "flex/records/parked.hpp"
 
 namespace xatm::detail {
 

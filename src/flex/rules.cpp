@@ -6,7 +6,7 @@
 #include <xatm/error.hpp>
 
 #include "base/text.hpp"
-#include "manager/config_rules.hpp"
+#include "job/config_rules.hpp"
 
 namespace xatm::detail {
 

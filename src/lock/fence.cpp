@@ -3,9 +3,9 @@
 #include <xatm/lock/fence.hpp>
 
 #include "base/text.hpp"
+#include "extension/local_transactions.hpp"
 #include "lock/key.hpp"
-#include "manager/branch_state.hpp"
-#include "manager/local.hpp"
+#include "transaction/branch_state.hpp"
 
 namespace xatm::lock {
 namespace {
@@ -55,7 +55,7 @@ std::int64_t raise_fence(const Branch& branch, const Bytes& key, std::int64_t to
 }  // namespace
 
 Fence::Fence(Manager& manager, std::string_view resource) : resource_{resource} {
-  const detail::Local local{detail::coordinator_of(manager), resource};
+  const detail::LocalTransactions local{detail::coordinator_of(manager), resource};
   local.ensure(fence_table(local.dialect()));
 }
 

@@ -28,7 +28,7 @@ std::string stored_key(const std::string& key) {
 /// of them than workers and failed items, whatever the input's size.
 class DoneRanges {
  public:
-  explicit DoneRanges(RunId run) : prefix_{fmt::format("p{}:", base36(raw(run)))} {}
+  explicit DoneRanges(BatchId run) : prefix_{fmt::format("p{}:", base36(raw(run)))} {}
 
   [[nodiscard]] std::string key(std::uint64_t begin) const {
     return fmt::format("{}{:016x}", prefix_, begin);
@@ -76,8 +76,8 @@ class DoneRanges {
   std::string prefix_;
 };
 
-RunRecord run_of(const Records& records, const ItemsClaim& claim) {
-  const auto run = tables::runs.get(records, claim.run);
+BatchRecord run_of(const Records& records, const ItemsClaim& claim) {
+  const auto run = tables::batches.get(records, claim.run);
   if (!run || run->id != claim.id) {
     throw Error{Errc::usage, fmt::format("run '{}' was pruned while it was running", claim.run),
                 "check what has been applied before starting it again"};
@@ -117,14 +117,14 @@ void stake(Records& records, const Claim& claim, const TxId& id) {
     return;
   }
   const auto& chunk = std::get<ItemsClaim>(claim);
-  RunRecord run = run_of(records, chunk);
+  BatchRecord run = run_of(records, chunk);
   run.done += chunk.items.size();
   run.advanced = wall_time();
-  tables::runs.put(records, chunk.run, run);
+  tables::batches.put(records, chunk.run, run);
   DoneRanges{run.id}.add(records, chunk.items);
 }
 
-ItemRange first_gap(const Records& records, RunId run, ItemRange within) {
+ItemRange first_gap(const Records& records, BatchId run, ItemRange within) {
   const DoneRanges done{run};
   if (const auto covering = done.below(records, within.begin + 1)) {
     within.begin = std::clamp(covering->end, within.begin, within.end);
@@ -135,9 +135,9 @@ ItemRange first_gap(const Records& records, RunId run, ItemRange within) {
   return within;
 }
 
-void erase_run(Records& records, const std::string& name, RunId id) {
-  if (const auto run = tables::runs.get(records, name); run && run->id == id) {
-    tables::runs.erase(records, name);
+void erase_batch(Records& records, const std::string& name, BatchId id) {
+  if (const auto run = tables::batches.get(records, name); run && run->id == id) {
+    tables::batches.erase(records, name);
     const DoneRanges done{run->id};
     while (const auto range = done.from(records, 0)) {
       records.erase(done.key(range->begin));

@@ -23,7 +23,7 @@ struct OnceClaim {
 };
 struct ItemsClaim {
   std::string run;
-  RunId id{};
+  BatchId id{};
   ItemRange items;
 };
 using Claim = std::variant<OnceClaim, ItemsClaim>;
@@ -35,8 +35,8 @@ struct OnceRecord {
   static auto fields(auto& self) { return std::tie(self.transaction, self.time, self.long_key); }
 };
 
-struct RunRecord {
-  RunId id{};
+struct BatchRecord {
+  BatchId id{};
   std::uint64_t total = 0;
   std::uint64_t fingerprint = 0;
   std::uint64_t done = 0;
@@ -49,7 +49,7 @@ struct RunRecord {
 
 namespace tables {
 inline constexpr Table<std::string, OnceRecord> once{'o'};
-inline constexpr Table<std::string, RunRecord> runs{'r'};
+inline constexpr Table<std::string, BatchRecord> batches{'r'};
 }  // namespace tables
 
 [[nodiscard]] std::optional<OnceRecord> find_once(const Records& records, const std::string& key);
@@ -63,9 +63,9 @@ void put_once(Records& records, const std::string& key, const std::string& holde
 void stake(Records& records, const Claim& claim, const TxId& id);
 
 /// The first stretch of `within` that is not done. It is empty, and at the end, if all is.
-[[nodiscard]] ItemRange first_gap(const Records& records, RunId run, ItemRange within);
+[[nodiscard]] ItemRange first_gap(const Records& records, BatchId run, ItemRange within);
 
 /// Leaves alone a later run under the same name.
-void erase_run(Records& records, const std::string& name, RunId id);
+void erase_batch(Records& records, const std::string& name, BatchId id);
 
 }  // namespace xatm::detail

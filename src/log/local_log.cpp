@@ -1,6 +1,6 @@
 #include "log/local_log.hpp"
 
-#include "log/file_wait_board.hpp"
+#include "log/lmdb/file_wait_board.hpp"
 
 namespace xatm::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "log/environment.hpp"
+#include "log/lmdb/environment.hpp"
 #include "log/log.hpp"
 
 namespace xatm::detail {
@@ -23,7 +23,7 @@ class LocalLog final : public Log {
   [[nodiscard]] std::unique_ptr<WaitBoard> open_wait_board(Epoch own) override;
   [[nodiscard]] FileIdentity file() const override { return file_; }
   [[nodiscard]] bool is_in_place() const override;
-  [[nodiscard]] HostedLog* hosted() override { return nullptr; }
+  [[nodiscard]] SqlLog* hosted() override { return nullptr; }
 
  private:
   [[nodiscard]] std::unique_ptr<LifeLock> new_lock() const override;

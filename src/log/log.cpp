@@ -5,13 +5,13 @@
 
 #include "base/process.hpp"
 #include "base/retry.hpp"
-#include "log/hosted/hosted_log.hpp"
 #include "log/local_log.hpp"
+#include "log/sql/sql_log.hpp"
 
 namespace xatm::detail {
 
 std::unique_ptr<Log> Log::open(const LogSettings& settings) {
-  return settings.commit_point ? HostedLog::open(settings) : LocalLog::open(settings);
+  return settings.commit_point ? SqlLog::open(settings) : LocalLog::open(settings);
 }
 
 void Log::create(const LogSettings& settings, const std::string& job) {

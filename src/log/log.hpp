@@ -7,11 +7,11 @@
 #include "log/group_commit.hpp"
 #include "log/tables.hpp"
 #include "log/wait_board.hpp"
-#include "protocol/planner.hpp"
+#include "protocol/recovery_plan.hpp"
 
 namespace xatm::detail {
 
-class HostedLog;
+class SqlLog;
 
 /// The decision log, and the locks that tell who is alive. Thread-safe.
 class Log {
@@ -85,7 +85,7 @@ class Log {
   /// Whether the settings still lead to the log that is open.
   [[nodiscard]] virtual bool is_in_place() const = 0;
   /// Null for a local log.
-  [[nodiscard]] virtual HostedLog* hosted() = 0;
+  [[nodiscard]] virtual SqlLog* hosted() = 0;
 
  protected:
   Log(std::shared_ptr<Store> store, const LogSettings& settings);

@@ -18,14 +18,14 @@
 
 namespace xatm::detail {
 
-class CommitPoint;
+class LogConnections;
 
 struct LogSettings {
   std::filesystem::path directory;  ///< For a hosted log, only how messages name it.
   std::size_t max_bytes = 0;
   Millis patience{};
-  std::shared_ptr<CommitPoint> commit_point{};  ///< Null for a local log.
-  std::string space{};                          ///< Tells its rows there from other logs'.
+  std::shared_ptr<LogConnections> commit_point{};  ///< Null for a local log.
+  std::string space{};                             ///< Tells its rows there from other logs'.
 
   [[nodiscard]] std::filesystem::path file() const { return directory / "data.mdb"; }
 };

@@ -14,7 +14,7 @@ bool needs_decision(std::span<const Role> roles, Payload payload) {
 
 CommitProtocol::CommitProtocol(std::span<const Role> roles, Payload payload)
     : two_phase_{needs_decision(roles, payload)} {
-  invariant(std::count(roles.begin(), roles.end(), Role::decider) <= (two_phase_ ? 1 : 0));
+  invariant(std::count(roles.begin(), roles.end(), Role::last_resource) <= (two_phase_ ? 1 : 0));
   branches_.reserve(roles.size());
   for (const Role role : roles) {
     branches_.push_back({role});
@@ -24,7 +24,7 @@ CommitProtocol::CommitProtocol(std::span<const Role> roles, Payload payload)
 Action CommitProtocol::commit() {
   invariant(phase_ == Phase::working);
   if (std::none_of(branches_.begin(), branches_.end(),
-                   [](const Branch& branch) { return branch.role == Role::decider; })) {
+                   [](const Branch& branch) { return branch.role == Role::last_resource; })) {
     return call_votes();
   }
   // The row goes in before anything prepares. Whoever finds a prepared branch and can insert that
@@ -105,7 +105,7 @@ Action CommitProtocol::on(LogResult result) {
     return abort();
   }
   for (Branch& branch : branches_) {
-    if (branch.role == Role::decider) {
+    if (branch.role == Role::last_resource) {
       branch.state = State::ended;
     }
   }

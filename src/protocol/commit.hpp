@@ -36,8 +36,8 @@ enum class Outcome : std::uint8_t {
 
 enum class Role : std::uint8_t {
   writer,
-  reader,   ///< Declared read-only, and held to that by its server.
-  decider,  ///< On the commit point. It is never prepared: its plain commit is the decision.
+  reader,         ///< Declared read-only, and held to that by its server.
+  last_resource,  ///< On the commit point. It is never prepared: its plain commit is the decision.
 };
 
 /// `attached` rules out one phase: something must be written with the decision, or the server could
@@ -54,10 +54,10 @@ struct Send {
   std::vector<Order> orders;
 };
 
-/// Insert the decision's row in the decider's branch, uncommitted.
+/// Insert the decision's row in the last resource's branch, uncommitted.
 struct EnterDecision {};
 
-/// Make the decision to commit durable: write it to the log, or commit the decider.
+/// Make the decision to commit durable: write it to the log, or commit the last resource.
 struct WriteDecision {};
 
 struct Finished {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "protocol/failover.hpp"
-#include "protocol/planner.hpp"
+#include "protocol/recovery_plan.hpp"
 
 namespace xatm::detail {
 

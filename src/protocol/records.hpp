@@ -114,20 +114,20 @@ enum class BootId : std::uint64_t {};
 /// PostgreSQL's own number for a transaction, by which its fate can be asked; 0 elsewhere.
 enum class ServerXid : std::uint64_t {};
 
-struct Participant {
+struct BranchRecord {
   DatabaseId database{};
   ServerXid server_xid{};
   /// In a tombstone: the run of the server after which the branch might reappear.
   std::optional<BootId> boot;
-  friend bool operator==(const Participant&, const Participant&) = default;
+  friend bool operator==(const BranchRecord&, const BranchRecord&) = default;
   static auto fields(auto& self) { return std::tie(self.database, self.server_xid, self.boot); }
 };
 
-enum class RunId : std::uint64_t {};
+enum class BatchId : std::uint64_t {};
 
 /// The part of a batch that one transaction applied.
 struct BatchShare {
-  RunId run{};
+  BatchId run{};
   std::uint64_t items = 0;
   friend bool operator==(const BatchShare&, const BatchShare&) = default;
   static auto fields(auto& self) { return std::tie(self.run, self.items); }
@@ -142,7 +142,7 @@ struct DecisionRecord {
   Stage stage = Stage::open;
   std::string label;
   Timestamp began;
-  std::vector<Participant> participants;
+  std::vector<BranchRecord> participants;
   std::optional<BatchShare> share{};
   /// An operator's decision knows neither the label nor when the transaction began.
   [[nodiscard]] bool is_operators() const { return began == Timestamp{}; }

@@ -1,124 +1,98 @@
 #include "resource/pool.hpp"
 
-#include <algorithm>
-#include <tuple>
-
-#include "resource/refusals.hpp"
+#include "resource/sql/refusals.hpp"
 
 namespace xatm::detail {
-namespace {
 
-// A server takes a moment to notice that a connection has been closed.
-constexpr Millis first_pause_for_room{10};
-constexpr Millis longest_pause_for_room{250};
+ResourcePool::ResourcePool(const std::string& name, const Config& config, Alarms& alarms,
+                           const std::shared_ptr<IdleConnections::Group>& pools)
+    : settings_{name,
+                config.connect_timeout,
+                config.lock_timeout,
+                config.reply_timeout,
+                alarms,
+                config.resources.at(name),
+                [this](const std::string& sql) { return control()->ask(sql); }},
+      driver_{make_driver(config.resources.at(name), settings_)},
+      control_{pools, settings_, driver_->dialect(), IdleConnections::Use::errands},
+      idle_{pools, settings_, driver_->dialect(), IdleConnections::Use::transactions},
+      connector_{idle_, config.pool_size} {}
 
-}  // namespace
-
-Pool::Pool(std::shared_ptr<Group> group, const ConnectionSettings& settings, Dialect dialect,
-           Use use)
-    : group_{std::move(group)}, settings_{settings}, dialect_{dialect}, use_{use} {
-  const std::lock_guard lock{group_->mutex_};
-  group_->pools_.push_back(this);
+std::optional<DatabaseId> ResourcePool::database() const {
+  const std::lock_guard lock{mutex_};
+  return database_;
 }
 
-Pool::~Pool() {
-  const std::lock_guard lock{group_->mutex_};
-  std::erase(group_->pools_, this);
+void ResourcePool::enrol(DatabaseId database, std::string lock_space) {
+  const std::lock_guard lock{mutex_};
+  database_ = database;
+  lock_space_ = std::move(lock_space);
 }
 
-std::unique_ptr<Connection> Pool::pop_locked(std::size_t leaving) {
-  while (idle_.size() > leaving) {
-    auto connection = std::move(idle_.back());
-    idle_.pop_back();
-    if (!connection->hung_up()) {
-      return connection;
+std::string ResourcePool::lock_space() const {
+  const std::lock_guard lock{mutex_};
+  return lock_space_;
+}
+
+void ResourcePool::Shelve::operator()(Connection* connection) const noexcept {
+  std::unique_ptr<Connection> owned{connection};
+  if (!owned->broken()) {
+    pool->control_.put_if_needed(std::move(owned));
+  }
+}
+
+ResourcePool::Control ResourcePool::control() {
+  {
+    const std::lock_guard lock{mutex_};
+    if (silence_ && Clock::now() < silence_->until) {
+      throw Error{silence_->error};
     }
   }
-  return nullptr;
-}
-
-std::unique_ptr<Connection> Pool::take() {
-  const std::lock_guard lock{mutex_};
-  return pop_locked(waiting_);
-}
-
-std::unique_ptr<Connection> Pool::await(Millis pause) {
-  std::unique_lock lock{mutex_};
-  ++waiting_;
-  returned_.wait_for(lock, pause, [this] { return !idle_.empty(); });
-  --waiting_;
-  return pop_locked(0);
-}
-
-std::unique_ptr<Connection> Pool::open(const Opener& opener) {
-  // An errand gives up first. The transaction that ran it then frees its own connection, which may
-  // be the only way for the others to get on.
-  const Millis patience = settings_.connect_timeout / (use_ == Use::errands ? 4 : 1);
-  const Deadline start = Clock::now();
-  bool full = has_queue();
-  for (Millis pause = first_pause_for_room;; pause = std::min(2 * pause, longest_pause_for_room)) {
-    if (auto returned = full ? await(pause) : nullptr) {
-      return returned;
-    }
+  std::unique_ptr<Connection> connection = control_.take();
+  if (!connection || !leads_to_primary(*driver_, *connection)) {
+    connection.reset();
+    const Deadline start = Clock::now();
     try {
-      return opener();
+      connection = control_.open([this] { return driver_->connect(); });
     } catch (const Error& error) {
-      full = is_server_full(error);
-      if (!full || Clock::now() - start >= patience) {
-        throw;
+      if (const auto spent = Clock::now() - start;
+          spent >= settings_.connect_timeout / 2 && !is_server_full(error)) {
+        const std::lock_guard lock{mutex_};
+        silence_ = Silence{error, Clock::now() + 2 * spent};
       }
-    }
-    const bool presses = use_ == Use::errands || Clock::now() - start >= patience / 2;
-    make_room(presses ? Reserve::close : Reserve::keep);
-  }
-}
-
-// This resource's pools come first, and the fullest of those. Another resource may well be on
-// another server, so its pools only give what they have beyond one.
-void Pool::make_room(Reserve reserve) {
-  const std::lock_guard lock{group_->mutex_};
-  Pool* giver = nullptr;
-  std::tuple<bool, std::size_t, bool> best;
-  for (Pool* other : group_->pools_) {
-    const bool same = other->settings_.resource == settings_.resource;
-    const std::size_t kept = same && reserve == Reserve::close ? 0 : 1;
-    const std::size_t idle = other->spare();
-    const std::tuple rank{same, idle, other->use_ == Use::transactions};
-    if (other != this && other->dialect_ == dialect_ && idle > kept && rank > best) {
-      giver = other;
-      best = rank;
+      throw;
     }
   }
-  if (giver != nullptr) {
-    giver->take().reset();
+  return Control{connection.release(), Shelve{this}};
+}
+
+std::unique_ptr<Connection> ResourcePool::connect() {
+  auto connection = driver_->connect();
+  const std::lock_guard lock{mutex_};
+  discarded_.erase(connection->session());  // a restarted server hands its numbers out again
+  silence_.reset();
+  return connection;
+}
+
+void ResourcePool::discard(std::unique_ptr<Connection> connection) {
+  note_discarded(connection->session());
+}
+
+void ResourcePool::note_discarded(SessionId session) {
+  const std::lock_guard lock{mutex_};
+  discarded_.insert(session);
+}
+
+std::set<SessionId> ResourcePool::discarded() const {
+  const std::lock_guard lock{mutex_};
+  return discarded_;
+}
+
+void ResourcePool::forget_discarded(const std::set<SessionId>& gone) {
+  const std::lock_guard lock{mutex_};
+  for (const SessionId session : gone) {
+    discarded_.erase(session);
   }
-}
-
-std::size_t Pool::spare() {
-  const std::lock_guard lock{mutex_};
-  return idle_.size() - std::min(idle_.size(), waiting_);
-}
-
-bool Pool::has_queue() {
-  const std::lock_guard lock{mutex_};
-  return waiting_ > 0;
-}
-
-void Pool::put(std::unique_ptr<Connection> connection) {
-  const std::lock_guard lock{mutex_};
-  idle_.push_back(std::move(connection));
-  returned_.notify_one();
-}
-
-void Pool::put_if_needed(std::unique_ptr<Connection> connection) {
-  if (spare() == 0) {
-    put(std::move(connection));
-  }
-}
-
-void Pool::clear() {
-  const std::lock_guard lock{mutex_};
-  idle_.clear();
 }
 
 }  // namespace xatm::detail

@@ -1,68 +1,73 @@
 #pragma once
 
-#include <condition_variable>
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <vector>
+#include <optional>
+#include <set>
 
-#include "resource/connection.hpp"
-#include "resource/dialect.hpp"
+#include "resource/connector.hpp"
+#include "resource/sql/driver.hpp"
 
 namespace xatm::detail {
 
-using Opener = std::function<std::unique_ptr<Connection>()>;
-
-/// Idle connections to one resource, all set up alike. A server counts those of every pool against
-/// the same limits, so the pools of a job make room for each other. Thread-safe.
-class Pool {
+/// One configured resource: its driver, and the connections that this process keeps to it.
+/// Thread-safe.
+class ResourcePool {
  public:
-  /// The pools of one job.
-  class Group {
-    friend class Pool;
-    std::mutex mutex_;  ///< Taken before any pool's own.
-    std::vector<Pool*> pools_;
+  ResourcePool(const std::string& name, const Config& config, Alarms& alarms,
+               const std::shared_ptr<IdleConnections::Group>& pools);
+
+  [[nodiscard]] const std::string& name() const { return settings_.resource; }
+  [[nodiscard]] const ResourceConfig& config() const { return settings_.config; }
+  [[nodiscard]] const Driver& driver() const { return *driver_; }
+
+  /// Set once the database has been checked against the log and anchored for this epoch.
+  [[nodiscard]] std::optional<DatabaseId> database() const;
+  void enrol(DatabaseId database, std::string lock_space);
+  /// Driver::lock_space(), which unlike the database's id is the same for every job.
+  [[nodiscard]] std::string lock_space() const;
+
+  struct Shelve {
+    ResourcePool* pool = nullptr;
+    void operator()(Connection* connection) const noexcept;
   };
+  /// A connection for xatm's own errands, outside the pool so that they never wait for it.
+  using Control = std::unique_ptr<Connection, Shelve>;
+  [[nodiscard]] Control control();
 
-  /// Transactions cannot end without xatm's own errands, so those come first.
-  enum class Use : bool { transactions, errands };
+  /// A pooled connection that the server has not closed, or null.
+  [[nodiscard]] std::unique_ptr<Connection> take_idle() { return idle_.take(); }
+  /// Opens one for the pool, by an Opener that calls connect() and sets the session up.
+  [[nodiscard]] Connector& connector() { return connector_; }
+  [[nodiscard]] std::unique_ptr<Connection> connect();
+  /// Only for a connection whose branch is known to have ended.
+  void put_idle(std::unique_ptr<Connection> connection) { idle_.put(std::move(connection)); }
+  /// Closes it, never resets it, and notes its session for the fence: the server may still be
+  /// running its last statement.
+  void discard(std::unique_ptr<Connection> connection);
 
-  Pool(std::shared_ptr<Group> group, const ConnectionSettings& settings, Dialect dialect, Use use);
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
-  ~Pool();
-
-  /// One that the server has not closed and nobody is waiting for, or null.
-  [[nodiscard]] std::unique_ptr<Connection> take();
-
-  /// Calls `opener`. While the server is full, closes idle connections of the other pools and calls
-  /// it again, or returns one that has been put back meanwhile.
-  /// @throws Error  what `opener` does; for a full server, within about `connect_timeout`.
-  [[nodiscard]] std::unique_ptr<Connection> open(const Opener& opener);
-
-  void put(std::unique_ptr<Connection> connection);
-  /// The same, but closes it if the pool has one to spare already.
-  void put_if_needed(std::unique_ptr<Connection> connection);
-  void clear();
+  void note_discarded(SessionId session);
+  [[nodiscard]] std::set<SessionId> discarded() const;
+  void forget_discarded(const std::set<SessionId>& gone);
 
  private:
-  /// Whether the only connection that this resource's errands have may be closed.
-  enum class Reserve : bool { keep, close };
+  /// A server that lets connections time out is left alone for a while, or every recovery pass
+  /// would wait for it before helping the others.
+  struct Silence {
+    Error error;
+    Deadline until;
+  };
 
-  [[nodiscard]] std::unique_ptr<Connection> pop_locked(std::size_t leaving);
-  [[nodiscard]] std::unique_ptr<Connection> await(Millis pause);
-  [[nodiscard]] std::size_t spare();
-  [[nodiscard]] bool has_queue();
-  void make_room(Reserve reserve);
-
-  const std::shared_ptr<Group> group_;
-  const ConnectionSettings& settings_;
-  const Dialect dialect_;
-  const Use use_;
-  std::mutex mutex_;
-  std::condition_variable returned_;
-  std::vector<std::unique_ptr<Connection>> idle_;
-  std::size_t waiting_ = 0;
+  ConnectionSettings settings_;
+  std::unique_ptr<Driver> driver_;
+  mutable std::mutex mutex_;
+  std::optional<DatabaseId> database_;
+  std::string lock_space_;
+  std::set<SessionId> discarded_;
+  std::optional<Silence> silence_;
+  IdleConnections control_;
+  IdleConnections idle_;
+  Connector connector_;
 };
 
 }  // namespace xatm::detail

@@ -13,7 +13,7 @@ if(NOT XATM_FUZZ) # The other presets only tell the linter how to read these fil
 endif()
 
 set(decoders base/error.cpp base/text.cpp base/time.cpp base/value.cpp log/codec.cpp log/tables.cpp
-  log/value_codec.cpp operator/typed_id.cpp protocol/ids.cpp)
+  log/value_codec.cpp admin/typed_id.cpp protocol/ids.cpp)
 list(TRANSFORM decoders PREPEND "${PROJECT_SOURCE_DIR}/src/")
 target_sources(xatm_fuzz_targets PRIVATE ${decoders})
 

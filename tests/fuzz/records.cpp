@@ -1,10 +1,10 @@
 // An input is one entry of the log: its key, a line break, and its record. Whatever is accepted
 // must be written back as the same bytes, so that nothing in it was dropped or cut to fit.
 
-#include "flex/runs/stored_run.hpp"
+#include "flex/records/parked.hpp"
+#include "flex/records/run_layout.hpp"
+#include "flex/workflow/stored_run.hpp"
 #include "log/claims.hpp"
-#include "log/parking.hpp"
-#include "log/run_layout.hpp"
 #include "log/tables.hpp"
 #include "protocol/deadlock.hpp"
 #include "targets.hpp"
@@ -129,7 +129,7 @@ void records(std::string_view input) {
   std::apply(
       [&](const auto&... table) { (check_table(table, entry), ...); },
       std::tuple{tables::databases, tables::decisions, tables::epochs, tables::incidents,
-                 tables::primaries, tables::audit, tables::once, tables::runs, tables::parked,
+                 tables::primaries, tables::audit, tables::once, tables::batches, tables::parked,
                  Table<Epoch, std::vector<Waiter>>{'w'}, Table<std::string, StoredRun>{run_letter},
                  Table<std::string, KeptOutcome>{run_once_mark}});
 }

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "admin/typed_id.hpp"
 #include "base/text.hpp"
-#include "operator/typed_id.hpp"
 #include "targets.hpp"
 
 namespace xatm::fuzz {

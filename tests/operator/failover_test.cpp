@@ -6,7 +6,7 @@
 
 #include "base/time.hpp"
 #include "fixture.hpp"
-#include "manager/inspection.hpp"
+#include "recovery/scan.hpp"
 #include "standby.hpp"
 #include "support/job.hpp"
 
@@ -199,7 +199,7 @@ TEST_P(FailoverOfData, ABranchThatComesBackIsLeftToAPersonThoughItsOwnerLives) {
   const std::string id = run_once(1).id;
   ASSERT_TRUE(eventually([&] {  // until the decision has been deleted
     detail::Job job{config()};
-    return detail::inspect(job).state.value().decisions.empty();
+    return detail::scan_job(job).state.value().decisions.empty();
   }));
   fail_over_to(standby);
 

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "manager/rescue.hpp"
+#include "admin/intervention.hpp"
 #include "operator/fixture.hpp"
-#include "operator/intervention.hpp"
+#include "recovery/heuristic_log.hpp"
 
 namespace xatm::test {
 namespace {
@@ -45,9 +45,9 @@ class Damage : public OperatorTest {
     overwrite(log_file(*this), bytes);
     const int commits = commits_->hits();
     try {
-      detail::Inspection inspection = detail::inspect(job_);
-      detail::require_trust(job_, inspection);
-      static_cast<void>(detail::recover(job_, inspection));
+      detail::Scan scan = detail::scan_job(job_);
+      detail::require_trust(job_, scan);
+      static_cast<void>(detail::recover(job_, scan));
     } catch (const Error& error) {
       return error.code() == Errc::wrong_log && rollbacks_->hits() == 0 ? Verdict::refused
                                                                         : Verdict::wrong;

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <memory>
 
+#include "job/job.hpp"
 #include "log/log.hpp"
-#include "manager/job.hpp"
 #include "operator/fixture.hpp"
 
 namespace xatm::test {

@@ -1,11 +1,11 @@
 // Parked work in status, retry and dismiss.
 
-#include "operator/parked.hpp"
+#include "admin/parked.hpp"
 
 #include <fmt/format.h>
 
+#include "admin/intervention.hpp"
 #include "operator/fixture.hpp"
-#include "operator/intervention.hpp"
 
 namespace xatm::test {
 namespace {

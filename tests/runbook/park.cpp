@@ -2,9 +2,9 @@
 
 #include <iostream>
 
+#include "flex/records/parked.hpp"
+#include "job/job.hpp"
 #include "log/log.hpp"
-#include "log/parking.hpp"
-#include "manager/job.hpp"
 
 int main(int count, char** words) {
   using namespace xatm::detail;

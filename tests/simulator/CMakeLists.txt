@@ -1,7 +1,7 @@
 # It compiles the shipped sources again, because it needs them optimised in every kind of build.
 file(GLOB protocol CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/protocol/*.cpp")
 add_library(xatm_simulated OBJECT ${protocol} "${PROJECT_SOURCE_DIR}/src/base/error.cpp"
-  "${PROJECT_SOURCE_DIR}/src/manager/in_flight.cpp")
+  "${PROJECT_SOURCE_DIR}/src/job/transaction_table.cpp")
 target_include_directories(xatm_simulated PUBLIC
   .. "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(xatm_simulated PUBLIC fmt::fmt Boost::headers)

@@ -1,4 +1,4 @@
-// Plays the part of src/manager/coordinator.cpp.
+// Plays the part of src/transaction/coordinator.cpp.
 
 #include "simulator/world.hpp"
 

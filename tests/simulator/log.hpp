@@ -33,7 +33,7 @@ class LogFile {
   enum class Ending : std::uint8_t { flushed, unflushed, refused };
   /// `edit` sees even an unflushed write, which this one's flush then makes last.
   LogResult write(const Edit& edit, Ending ending);
-  /// The commit of a decider's branch, which does not count as a write.
+  /// The commit of a last resource's branch, which does not count as a write.
   void insert(const TxId& id, const DecisionRecord& record, std::optional<OnceKey> key);
   void lose_power();
 

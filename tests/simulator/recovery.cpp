@@ -1,5 +1,5 @@
 // Gathers evidence for the shipped judge and planner, and does as they say. It plays the part of
-// src/manager/inspection.cpp, fence.cpp and recovery.cpp.
+// src/recovery/scan.cpp, fence.cpp and recovery.cpp.
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ class Pass {
       : world_{world}, story_{world.story}, process_{process}, threads_{process.threads} {}
 
   Steps run() {
-    const bool trusted = co_await inspect();
+    const bool trusted = co_await scan_job();
     if (!trusted) {
       co_return false;
     }
@@ -33,14 +33,14 @@ class Pass {
     }
     co_await threads_.step();
     if (closed && retire() && owners_.own) {
-      process_.in_flight.settle(*owners_.own, scans_);
+      process_.in_flight.settle(*owners_.own, listings_);
     }
     world_.recovery_lock = world_.recovery_lock == &process_ ? nullptr : world_.recovery_lock;
     co_return closed;
   }
 
  private:
-  Steps inspect() {
+  Steps scan_job() {
     if (process_.owner) {
       owners_.own = process_.in_flight.snapshot(process_.owner->epoch);
     }
@@ -137,27 +137,27 @@ class Pass {
     return sessions;
   }
 
-  Steps fence_and_scan(Server& server, Scan& scan) {
-    for (int tries = 0; tries == 0 || (tries < 5 && !scan.lingering.empty()); ++tries) {
+  Steps fence_and_list(Server& server, Listing& listing) {
+    for (int tries = 0; tries == 0 || (tries < 5 && !listing.lingering.empty()); ++tries) {
       co_await threads_.step();
       if (!still_reaches(server)) {
         co_return false;
       }
-      scan.lingering = sessions_to_end(server);
-      for (const SessionId session : scan.lingering) {
+      listing.lingering = sessions_to_end(server);
+      for (const SessionId session : listing.lingering) {
         if (!story_.strikes(Fault::kill_denied)) {
           server.end_session(session);
         }
       }
     }
     co_await threads_.step();
-    scan.branches = server.prepared();
-    for (const Xid& xid : scan.branches) {
+    listing.branches = server.prepared();
+    for (const Xid& xid : listing.branches) {
       if (owners_.is_orphan(xid.transaction) && server.seems_attached(xid)) {
-        scan.lingering.insert(xid.session);
+        listing.lingering.insert(xid.session);
       }
     }
-    if (!scan.lingering.empty()) {
+    if (!listing.lingering.empty()) {
       story_.see(Sight::session_lingered);
     }
     co_return still_reaches(server);
@@ -199,29 +199,29 @@ class Pass {
   }
 
   Steps finish_branches(Server& server) {
-    Scan scan;
-    scan.database = server.id();
-    scan.boot = boots_[raw(server.id())];
-    const bool scanned = co_await fence_and_scan(server, scan);
+    Listing listing;
+    listing.database = server.id();
+    listing.boot = boots_[raw(server.id())];
+    const bool scanned = co_await fence_and_list(server, listing);
     if (!scanned) {
       co_return false;
     }
-    const std::vector<Step> steps = plan_steps(state_, owners_, scan);
+    const std::vector<Step> steps = plan_steps(state_, owners_, listing);
     for (const Step& step : steps) {
       co_await carry_out(server, step);
     }
     co_await threads_.step();
     if (!steps.empty()) {
-      scan.branches = server.prepared();
+      listing.branches = server.prepared();
     }
     if (still_reaches(server)) {
-      scans_.push_back(scan);
+      listings_.push_back(listing);
     }
     co_return true;
   }
 
   bool retire() {
-    const Retirement retirement = plan_retirement(state_, owners_, scans_);
+    const Retirement retirement = plan_retirement(state_, owners_, listings_);
     const auto apply = [&](Contents& contents) {
       LogState& state = contents.state;
       for (const TxId& id : retirement.decisions) {
@@ -252,7 +252,7 @@ class Pass {
   std::vector<std::optional<BootId>> boots_;
   LogState state_;
   FenceTargets targets_;
-  std::vector<Scan> scans_;
+  std::vector<Listing> listings_;
 };
 
 Steps recover(World& world, Process& process) {

@@ -34,7 +34,7 @@ struct ServerBranch {
   State state = State::active;
   std::optional<SessionId> session{};
   bool unflushed = false;  ///< MariaDB does not flush a rollback.
-  /// What a decider has inserted.
+  /// What a last resource has inserted.
   std::optional<DecisionRecord> row{};
   std::optional<OnceKey> key{};
 };

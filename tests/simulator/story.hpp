@@ -11,7 +11,7 @@
 #include <string>
 
 #include "protocol/commit.hpp"
-#include "protocol/planner.hpp"
+#include "protocol/recovery_plan.hpp"
 
 namespace xatm::detail {
 BOOST_DESCRIBE_ENUM(Verb, prepare, commit_one_phase, rollback_active, commit_prepared,

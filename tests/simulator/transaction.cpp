@@ -1,4 +1,5 @@
-// Carries out what the shipped CommitProtocol asks, in the part of src/manager/conclusion.cpp.
+// Carries out what the shipped CommitProtocol asks, in the part of
+// src/transaction/two_phase_commit.cpp.
 
 #include <algorithm>
 
@@ -75,10 +76,10 @@ class Attempt {
     }
     if (!xids_.empty() && xids_[0].database == world_.commit_point().id() &&
         roles_[0] == Role::writer) {
-      roles_[0] = Role::decider;
+      roles_[0] = Role::last_resource;
       co_return true;
     }
-    co_return begin_branch(world_.commit_point(), Role::decider);
+    co_return begin_branch(world_.commit_point(), Role::last_resource);
   }
 
   Steps exchange(const std::vector<Order>& orders) {
@@ -106,12 +107,14 @@ class Attempt {
     return record;
   }
 
-  [[nodiscard]] std::size_t decider() const {
-    return static_cast<std::size_t>(std::ranges::find(roles_, Role::decider) - roles_.begin());
+  [[nodiscard]] std::size_t last_resource() const {
+    return static_cast<std::size_t>(std::ranges::find(roles_, Role::last_resource) -
+                                    roles_.begin());
   }
 
   Reply enter() {
-    const bool entered = world_.commit_point().enter(xids_[decider()], decision(), record_.key);
+    const bool entered =
+        world_.commit_point().enter(xids_[last_resource()], decision(), record_.key);
     return entered && world_.reaches_log() ? Reply::done : Reply::refused;
   }
 
@@ -120,7 +123,7 @@ class Attempt {
       decided_ = world_.write_log(process_, [this](Contents& contents) { return note(contents); });
       co_return true;
     }
-    const std::vector<Order> commit(1, Order{decider(), Verb::commit_one_phase});
+    const std::vector<Order> commit(1, Order{last_resource(), Verb::commit_one_phase});
     co_await exchange(commit);
     if (replies_[0] != Reply::unknown) {
       decided_ = replies_[0] == Reply::done ? LogResult::durable : LogResult::not_written;
@@ -142,7 +145,7 @@ class Attempt {
     decided_ = LogResult::unknown;
     Fate fate = Fate::undecided;
     for (int tries = 0; tries < 4 && fate == Fate::undecided; ++tries) {
-      world_.commit_point().end_session(xids_[decider()].session);
+      world_.commit_point().end_session(xids_[last_resource()].session);
       co_await process_.threads.step();
       fate = world_.reaches_log() ? world_.commit_point().fate_of(id_) : fate;
     }

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "manager/in_flight.hpp"
+#include "job/transaction_table.hpp"
 #include "simulator/checker.hpp"
 #include "simulator/scheduler.hpp"
 
@@ -16,7 +16,7 @@ struct Process {
   bool dying = false;
   std::uint64_t paused_until = 0;
   WriteCount acknowledged{};
-  InFlight in_flight{};
+  TransactionTable in_flight{};
   std::set<DatabaseId> enrolled{};
   std::set<std::pair<DatabaseId, SessionId>> connections{};
   std::set<std::pair<DatabaseId, SessionId>> discarded{};

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "helpers.hpp"
-#include "manager/config_rules.hpp"
+#include "job/config_rules.hpp"
 
 namespace xatm::detail {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "helpers.hpp"
-#include "manager/job.hpp"
-#include "resource/mysql/address.hpp"
+#include "job/job.hpp"
+#include "resource/sql/mysql/address.hpp"
 
 namespace xatm::detail {
 namespace {

@@ -108,7 +108,7 @@ class ModelledRun {
   static constexpr std::uint64_t items = 300;
 
   ModelledRun(Records& records, std::uint64_t id) : id_{id}, name_{std::to_string(id)} {
-    tables::runs.put(records, name_, {id_, items, 0, 0, {}, {}});
+    tables::batches.put(records, name_, {id_, items, 0, 0, {}, {}});
   }
 
   void claim(Records& records, ItemRange range) {
@@ -124,7 +124,7 @@ class ModelledRun {
       stake(records, ItemsClaim{name_, id_, gap}, {});
       std::fill_n(done_.begin() + static_cast<std::ptrdiff_t>(gap.begin), gap.size(), true);
     }
-    ASSERT_EQ(tables::runs.get(records, name_).value().done,
+    ASSERT_EQ(tables::batches.get(records, name_).value().done,
               std::count(done_.begin(), done_.end(), true));
   }
 
@@ -146,7 +146,7 @@ class ModelledRun {
     return range.begin;
   }
 
-  RunId id_;
+  BatchId id_;
   std::string name_;
   std::vector<bool> done_ = std::vector<bool>(items);
 };
@@ -174,7 +174,7 @@ void claim_at_random(Records& records, unsigned seed) {
   }
   for (const ModelledRun& run : runs) {
     const std::size_t others = stored_ranges(records) - run.stretches();
-    erase_run(records, run.name(), tables::runs.get(records, run.name()).value().id);
+    erase_batch(records, run.name(), tables::batches.get(records, run.name()).value().id);
     ASSERT_EQ(stored_ranges(records), others);
   }
 }

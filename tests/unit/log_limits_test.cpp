@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "helpers.hpp"
-#include "log/file_system.hpp"
+#include "log/lmdb/file_system.hpp"
 #include "log/log.hpp"
 
 namespace xatm::detail {

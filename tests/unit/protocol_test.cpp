@@ -127,7 +127,7 @@ class Explorer {
     EXPECT_EQ(world.logged, order.verb == Verb::commit_prepared ? Logged::yes : Logged::no);
     if (order.verb == Verb::prepare) {
       EXPECT_EQ(roles_[order.branch], Role::writer);
-      EXPECT_EQ(world.entered, std::count(roles_.begin(), roles_.end(), Role::decider) == 1);
+      EXPECT_EQ(world.entered, std::count(roles_.begin(), roles_.end(), Role::last_resource) == 1);
       return Held::prepared;
     }
     const bool commits =
@@ -137,8 +137,8 @@ class Explorer {
 
   void expect_writers(const World& world, Held held) const {
     for (std::size_t index = 0; index < roles_.size(); ++index) {
-      // A decider ends by the decision itself, and by no order but a rollback.
-      const Held other = roles_[index] == Role::decider ? Held::active : Held::committed;
+      // A last resource ends by the decision itself, and by no order but a rollback.
+      const Held other = roles_[index] == Role::last_resource ? Held::active : Held::committed;
       EXPECT_EQ(world.branches[index], roles_[index] == Role::writer ? held : other);
     }
   }
@@ -174,7 +174,7 @@ TEST(CommitProtocol, NoCombinationOfFaultsSplitsOrMisreportsAnOutcome) {
   constexpr Role w = Role::writer;
   constexpr Role r = Role::reader;
   int endings = 0;
-  constexpr Role d = Role::decider;
+  constexpr Role d = Role::last_resource;
   endings += Explorer{{d}, Payload::attached}.explore();
   for (const auto& roles : std::vector<std::vector<Role>>{{},
                                                           {w},

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "protocol/identity.hpp"
-#include "protocol/planner.hpp"
-#include "resource/mysql/driver.hpp"
+#include "protocol/recovery_plan.hpp"
+#include "resource/sql/mysql/driver.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -54,7 +54,7 @@ class Recovery : public testing::Test {
   const Mark mark{own, WriteCount{15}};
   LogState log;
   Owners owners{log_id, own, {alive, own}, Owners::Own{own, Sequence{5}, {Sequence{4}}}};
-  std::vector<Scan> scans{{orders, {}, {}, std::nullopt}, {ledger, {}, {}, std::nullopt}};
+  std::vector<Listing> listings{{orders, {}, {}, std::nullopt}, {ledger, {}, {}, std::nullopt}};
   std::vector<Sighting> seen{
       {"orders", Sighting::Contact::reached, Anchor{log_id, orders, mark}, {}},
       {"ledger", Sighting::Contact::reached, Anchor{log_id, ledger, mark}, {}}};
@@ -84,35 +84,35 @@ TEST_F(Recovery, WaitsForASessionThatTheFenceStillSees) {
   EXPECT_TRUE(
       plan_steps(log, owners, {orders, {branch(id_in(dead))}, {SessionId{40}}, std::nullopt})
           .empty());
-  scans[0].lingering = {SessionId{40}};
-  EXPECT_TRUE(plan_retirement(log, owners, scans).epochs.empty());
+  listings[0].lingering = {SessionId{40}};
+  EXPECT_TRUE(plan_retirement(log, owners, listings).epochs.empty());
 }
 
 TEST_F(Recovery, RetiresOnlyWhatEveryDatabaseWasScannedWithout) {
   decide(id_in(dead));
   decide(id_in(alive));
-  const Retirement all = plan_retirement(log, owners, scans);
+  const Retirement all = plan_retirement(log, owners, listings);
   EXPECT_EQ(all.decisions, std::vector{id_in(dead)});
   EXPECT_EQ(all.epochs, std::vector{dead});
 
-  scans[1].branches = {branch(id_in(dead), ledger)};
-  EXPECT_TRUE(plan_retirement(log, owners, scans).empty());
-  scans.pop_back();
-  EXPECT_TRUE(plan_retirement(log, owners, scans).empty());
+  listings[1].branches = {branch(id_in(dead), ledger)};
+  EXPECT_TRUE(plan_retirement(log, owners, listings).empty());
+  listings.pop_back();
+  EXPECT_TRUE(plan_retirement(log, owners, listings).empty());
 }
 
 TEST_F(Recovery, KeepsATombstoneUntilTheServerHasRestarted) {
   decide(id_in(dead));
   log.epochs.erase(dead);
-  scans[0].boot = BootId{100};
-  const Retirement first = plan_retirement(log, owners, scans);
+  listings[0].boot = BootId{100};
+  const Retirement first = plan_retirement(log, owners, listings);
   EXPECT_TRUE(first.decisions.empty());
   log.decisions = first.tombstones;
-  EXPECT_TRUE(plan_retirement(log, owners, scans).empty());
+  EXPECT_TRUE(plan_retirement(log, owners, listings).empty());
   EXPECT_EQ(step_for(id_in(dead)), Decision::commit) << "should the branch come back";
 
-  scans[0].boot = BootId{200};
-  EXPECT_EQ(plan_retirement(log, owners, scans).decisions, std::vector{id_in(dead)});
+  listings[0].boot = BootId{200};
+  EXPECT_EQ(plan_retirement(log, owners, listings).decisions, std::vector{id_in(dead)});
 }
 
 TEST_F(Recovery, TrustsWhatBelongsTogetherUnderAnyResourceNames) {

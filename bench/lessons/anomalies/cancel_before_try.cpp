@@ -1,8 +1,8 @@
 #include <tuple>
 
-#include "flex/runs/barrier.hpp"
+#include "flex/workflow/barrier.hpp"
 #include "lessons/anomalies/scripts.hpp"
-#include "manager/coordinator.hpp"
+#include "transaction/coordinator.hpp"
 
 // The script stands in for the network, and hands a participant its calls in the wrong order. So it
 // calls the barrier that flex::Runner puts around every step, and not the Runner.
@@ -10,7 +10,7 @@ namespace xatm::lessons::anomalies {
 namespace {
 
 /// Calls for the reservation of an amount, which also tells one reservation from another.
-struct Participant {
+struct BranchRecord {
   std::function<void(std::int64_t)> reserve;
   std::function<void(std::int64_t)> cancel;
 };
@@ -20,7 +20,7 @@ void move_to_reserve(const Stage& stage, const Branch& branch, std::int64_t cent
   stage.add(branch, Purse::reserved, cents);
 }
 
-void overtake(const Participant& participant) {
+void overtake(const BranchRecord& participant) {
   participant.cancel(large_payment);
   participant.reserve(large_payment);
   participant.reserve(small_payment);

@@ -5,7 +5,7 @@
 #include "lessons/comparison/field.hpp"
 #include "lessons/comparison/parts.hpp"
 #include "lessons/kit/drivers.hpp"
-#include "log/environment.hpp"
+#include "log/lmdb/environment.hpp"
 #include "log/log.hpp"
 
 namespace xatm::lessons::comparison {
@@ -32,7 +32,7 @@ void race_log_alone(Context& context, report::Findings& findings) {
   const auto store = detail::Environment::open(settings);
   const detail::Log::Lease lease = log->open_epoch();
   const detail::DecisionRecord record{
-      detail::Decision::commit, {}, {}, detail::wall_time(), std::vector<detail::Participant>(2)};
+      detail::Decision::commit, {}, {}, detail::wall_time(), std::vector<detail::BranchRecord>(2)};
   std::atomic<std::uint64_t> last = 0;
 
   using Keep = std::function<void(const detail::Change&, const detail::Change&)>;

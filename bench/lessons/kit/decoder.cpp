@@ -3,7 +3,7 @@
 #include <boost/algorithm/hex.hpp>
 #include <boost/endian/conversion.hpp>
 
-#include "resource/sql_text.hpp"
+#include "resource/sql/sql_text.hpp"
 
 namespace xatm::lessons {
 namespace {

@@ -6,7 +6,7 @@
 #include <xatm/flex/messages.hpp>
 
 #include "lessons/kit/player.hpp"
-#include "manager/transaction_state.hpp"
+#include "transaction/transaction_state.hpp"
 
 namespace xatm::lessons {
 namespace {

@@ -23,7 +23,7 @@ struct Queue {
 };
 
 /// One message in one queue. It is open from its first delivery until finish(), and never again.
-struct Parcel {
+struct Delivery {
   std::string id{};
   std::string place{};  ///< The broker's own note of where it keeps it.
   std::string payload{};
@@ -118,33 +118,34 @@ class Broker {
   /// nothing if that life is past.
   virtual void vouch(const std::string& sender, const Reading& since) = 0;
 
-  /// Keeps a message from its topic, as an open parcel that `checks` delivers after `patience`.
+  /// Keeps a message from its topic, as an open delivery that `checks` delivers after `patience`.
   /// Its sender is TOPIC/GROUP of `checks`.
   virtual void store_half(const Queue& checks, const Posted& half, Millis patience) = 0;
-  /// Publishes it and finishes the parcel, if that is open.
+  /// Publishes it and finishes the delivery, if that is open.
   virtual void commit_half(const Queue& checks, const std::string& id) = 0;
 
   /// Creates the group, at the topic's oldest message, if it is missing. It is needed once in each
   /// of the broker's lives.
   [[nodiscard]] virtual Joined join(const Queue& queue, const GroupRecord& record) = 0;
   virtual void excuse(const Queue& queue) = 0;
-  /// Lends parcels for `lease`, after which they are delivered again. With none to lend, it waits
-  /// until there may be, or for about `wait`, and returns none. Nothing if join() is needed.
-  [[nodiscard]] virtual std::optional<std::vector<Parcel>> take(const Queue& queue,
-                                                                const std::string& home,
-                                                                Millis lease, Millis wait) = 0;
-  virtual void finish(const Queue& queue, std::span<const Parcel> parcels) = 0;
-  /// Gives a parcel back, to be delivered after `pause` as attempt number `next`, unless it has
+  /// Lends deliveries for `lease`, after which they are delivered again. With none to lend, it
+  /// waits until there may be, or for about `wait`, and returns none. Nothing if join() is needed.
+  [[nodiscard]] virtual std::optional<std::vector<Delivery>> take(const Queue& queue,
+                                                                  const std::string& home,
+                                                                  Millis lease, Millis wait) = 0;
+  virtual void finish(const Queue& queue, std::span<const Delivery> deliveries) = 0;
+  /// Gives a delivery back, to be delivered after `pause` as attempt number `next`, unless it has
   /// been lent again since.
-  virtual void postpone(const Queue& queue, const Parcel& parcel, Millis pause,
+  virtual void postpone(const Queue& queue, const Delivery& delivery, Millis pause,
                         std::size_t next) = 0;
-  /// Starts an open parcel's attempts afresh. Makes it anew if `incarnation` is past.
-  virtual void revive(const Queue& queue, const Parcel& parcel, const std::string& incarnation) = 0;
-  [[nodiscard]] virtual Openness standing(const Queue& queue, const Parcel& parcel) = 0;
-  /// For each parcel, which needs no payload, whether the broker or its sender may deliver it
+  /// Starts an open delivery's attempts afresh. Makes it anew if `incarnation` is past.
+  virtual void revive(const Queue& queue, const Delivery& delivery,
+                      const std::string& incarnation) = 0;
+  [[nodiscard]] virtual Openness standing(const Queue& queue, const Delivery& delivery) = 0;
+  /// For each delivery, which needs no payload, whether the broker or its sender may deliver it
   /// again.
   [[nodiscard]] virtual std::vector<bool> may_return(const Queue& queue,
-                                                     std::span<const Parcel> parcels) = 0;
+                                                     std::span<const Delivery> deliveries) = 0;
   /// Numbers a pruning of the group's rows, higher than any before. Nothing if join() is needed.
   [[nodiscard]] virtual std::optional<std::int64_t> begin_pruning(const Queue& queue) = 0;
   /// Drops messages older than `keep` that no group has yet to take or to answer for.

@@ -11,7 +11,7 @@
 namespace xatm::detail {
 namespace {
 
-void require_capturable_name(const Local& local, const Capture& capture) {
+void require_capturable_name(const LocalTransactions& local, const Capture& capture) {
   const std::string& table = capture.table;
   if (table.empty() || table.size() > 256 || printable(table) != table) {
     throw uncapturable(local, capture, "no table has such a name");
@@ -21,7 +21,7 @@ void require_capturable_name(const Local& local, const Capture& capture) {
   }
 }
 
-void define_capture(const Local& local, const CaptureSql& statements) {
+void define_capture(const LocalTransactions& local, const CaptureSql& statements) {
   try {
     local.define(statements);
   } catch (const Error& error) {
@@ -56,13 +56,14 @@ std::string capture_identifier(Dialect dialect, const std::string& name) {
   return mark + boost::replace_all_copy(name, mark, mark + mark) + mark;
 }
 
-Result read_catalog(const Local& local, std::string_view sql, const std::string& value) {
+Result read_catalog(const LocalTransactions& local, std::string_view sql,
+                    const std::string& value) {
   Result rows;
   local.run([&](const Branch& branch) { rows = branch.query(sql, value); });
   return rows;
 }
 
-Error uncapturable(const Local& local, const Capture& capture, std::string_view fault,
+Error uncapturable(const LocalTransactions& local, const Capture& capture, std::string_view fault,
                    std::string remedy) {
   return {Errc::unsuitable_table,
           fmt::format("cannot capture table '{}' on resource '{}': {}",
@@ -70,13 +71,13 @@ Error uncapturable(const Local& local, const Capture& capture, std::string_view 
           std::move(remedy)};
 }
 
-void install_capture(const Local& local, const Capture& capture) {
+void install_capture(const LocalTransactions& local, const Capture& capture) {
   require_capturable_name(local, capture);
   define_capture(local, local.dialect() == Dialect::mysql ? mysql_capture(local, capture)
                                                           : postgres_capture(local, capture));
 }
 
-void remove_capture(const Local& local, const Capture& capture) {
+void remove_capture(const LocalTransactions& local, const Capture& capture) {
   define_capture(local, local.dialect() == Dialect::mysql ? mysql_capture_removal(local, capture)
                                                           : postgres_capture_removal(capture));
 }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "manager/local.hpp"
+#include "extension/local_transactions.hpp"
 
 namespace xatm::detail {
 
@@ -15,7 +15,7 @@ struct Capture {
 
 /// Replaces earlier ones for the same capture, and neither misses nor doubles a change in doing so.
 /// @throws Error  Errc::unsuitable_table
-void install_capture(const Local& local, const Capture& capture);
-void remove_capture(const Local& local, const Capture& capture);
+void install_capture(const LocalTransactions& local, const Capture& capture);
+void remove_capture(const LocalTransactions& local, const Capture& capture);
 
 }  // namespace xatm::detail

@@ -69,7 +69,8 @@ std::optional<std::string_view> exact_json_form(const std::string& type, std::st
 
 class MysqlCapture {
  public:
-  MysqlCapture(const Local& local, const Capture& capture) : local_{local}, capture_{capture} {}
+  MysqlCapture(const LocalTransactions& local, const Capture& capture)
+      : local_{local}, capture_{capture} {}
 
   /// Those that post the table's changes.
   [[nodiscard]] CaptureTriggers posting_triggers() const {
@@ -231,11 +232,12 @@ class MysqlCapture {
                                         "the old"));
   }
 
-  const Local& local_;
+  const LocalTransactions& local_;
   const Capture& capture_;
 };
 
-std::set<std::string> installed_capture_triggers(const Local& local, const Capture& capture) {
+std::set<std::string> installed_capture_triggers(const LocalTransactions& local,
+                                                 const Capture& capture) {
   std::set<std::string> names;
   for (const Row& row : read_catalog(local,
                                      "SELECT trigger_name FROM information_schema.triggers WHERE "
@@ -255,7 +257,7 @@ std::string drop_capture_trigger(const std::string& name) {
 // MySQL cannot replace a trigger, and commits each statement by itself. Writers wait at the lock
 // while old and new ones are both there. A crash takes the lock away but leaves the closing
 // triggers, so a write is then refused rather than posted twice.
-CaptureSql mysql_capture(const Local& local, const Capture& capture) {
+CaptureSql mysql_capture(const LocalTransactions& local, const Capture& capture) {
   if (read_catalog(local,
                    "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND "
                    "table_name = ? AND engine = 'InnoDB'",
@@ -314,7 +316,7 @@ CaptureSql mysql_capture(const Local& local, const Capture& capture) {
   return statements;
 }
 
-CaptureSql mysql_capture_removal(const Local& local, const Capture& capture) {
+CaptureSql mysql_capture_removal(const LocalTransactions& local, const Capture& capture) {
   CaptureSql statements;
   for (const std::string& name : installed_capture_triggers(local, capture)) {
     statements.push_back(drop_capture_trigger(name));

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
 #include "flex/messages/capture_sql.hpp"
-#include "resource/postgres/guard.hpp"
+#include "resource/sql/postgres/guard.hpp"
 
 namespace xatm::detail {
 namespace {
 
 using postgres::quote_text;
 
-void require_capturable_on_postgres(const Local& local, const Capture& capture,
+void require_capturable_on_postgres(const LocalTransactions& local, const Capture& capture,
                                     const std::string& table) {
   const Result found = read_catalog(
       local,
@@ -33,7 +33,7 @@ void require_capturable_on_postgres(const Local& local, const Capture& capture,
 }
 
 /// With its schema, since "$user" on the search_path is another schema for each writer.
-std::string qualified_outbox(const Local& local) {
+std::string qualified_outbox(const LocalTransactions& local) {
   return read_catalog(
              local,
              "SELECT typnamespace::regnamespace::text || $1::text FROM pg_type WHERE oid = "
@@ -44,7 +44,7 @@ std::string qualified_outbox(const Local& local) {
 
 // Every setting that shapes a value's text is fixed, so the writer's do not count. jsonb would
 // rewrite a json column, and drop the sign of a zero.
-std::string posting_function(const Local& local, const Capture& capture) {
+std::string posting_function(const LocalTransactions& local, const Capture& capture) {
   const std::string body = fmt::format(
       "BEGIN INSERT INTO {} (owner, id, topic, payload) VALUES ('{}', gen_random_uuid()::text, "
       "'{}', convert_to(json_build_object('table', {}::text, 'op', lower(TG_OP), 'old', "
@@ -89,7 +89,7 @@ std::string missing_triggers(const Capture& capture, const std::string& table) {
 }  // namespace
 
 // One string is one transaction. Under the lock, jobs that start together take turns.
-CaptureSql postgres_capture(const Local& local, const Capture& capture) {
+CaptureSql postgres_capture(const LocalTransactions& local, const Capture& capture) {
   const std::string table = capture_identifier(Dialect::postgres, capture.table);
   require_capturable_on_postgres(local, capture, table);
   return {fmt::format("SELECT pg_advisory_xact_lock(hashtextextended('{}', 0)); {}; {}; {}",

@@ -14,11 +14,12 @@ namespace xatm::detail {
 using CaptureSql = std::vector<std::string>;
 
 /// @throws Error  Errc::unsuitable_table
-[[nodiscard]] CaptureSql mysql_capture(const Local& local, const Capture& capture);
-[[nodiscard]] CaptureSql mysql_capture_removal(const Local& local, const Capture& capture);
+[[nodiscard]] CaptureSql mysql_capture(const LocalTransactions& local, const Capture& capture);
+[[nodiscard]] CaptureSql mysql_capture_removal(const LocalTransactions& local,
+                                               const Capture& capture);
 
 /// @throws Error  Errc::unsuitable_table
-[[nodiscard]] CaptureSql postgres_capture(const Local& local, const Capture& capture);
+[[nodiscard]] CaptureSql postgres_capture(const LocalTransactions& local, const Capture& capture);
 [[nodiscard]] CaptureSql postgres_capture_removal(const Capture& capture);
 
 /// 16 hex digits.
@@ -27,11 +28,11 @@ using CaptureSql = std::vector<std::string>;
 [[nodiscard]] std::string capture_name(const Capture& capture);
 [[nodiscard]] std::string capture_identifier(Dialect dialect, const std::string& name);
 
-[[nodiscard]] Result read_catalog(const Local& local, std::string_view sql,
+[[nodiscard]] Result read_catalog(const LocalTransactions& local, std::string_view sql,
                                   const std::string& value);
 
 [[nodiscard]] Error uncapturable(
-    const Local& local, const Capture& capture, std::string_view fault,
+    const LocalTransactions& local, const Capture& capture, std::string_view fault,
     std::string remedy =
         "name a transactional table of your own, spelled as the server's catalog has it");
 

@@ -6,29 +6,29 @@
 
 namespace xatm::detail {
 
-class ConsumerState : public Station {
+class ConsumerState : public MessageContext {
  public:
   ConsumerState(const Manager& manager, const flex::Subscription& subscription,
                 flex::Consumer::Handler handler, const flex::MessageOptions& settings)
-      : Station{manager, subscription.resource, settings},
+      : MessageContext{manager, subscription.resource, settings},
         queue_{subscription.topic, subscription.group},
         handler_{std::move(handler)},
         applied_{*this, queue_, Applied::OlderData::doubtful},
         loop_{*this,
               {queue_, Parked::Pattern::message, queue_.topic, "xatm_applied",
-               [this](const Parcel& parcel) { apply(parcel); }}} {}
+               [this](const Delivery& delivery) { apply(delivery); }}} {}
 
  private:
-  void apply(const Parcel& parcel) const {
-    const flex::Delivery delivery{parcel.id, queue_.topic, parcel.payload, parcel.attempt};
+  void apply(const Delivery& delivery) const {
+    const flex::Delivery shown{delivery.id, queue_.topic, delivery.payload, delivery.attempt};
     bool handler_ran = false;
     try {
       local().run([&](Branch& branch) {
-        if (applied_.claim(branch, parcel, Applied::Verdict::applied)) {
+        if (applied_.claim(branch, delivery, Applied::Verdict::applied)) {
           handler_ran = true;
-          handler_(branch, delivery);
+          handler_(branch, shown);
         } else {
-          std::ignore = applied_.verdict(branch, parcel);
+          std::ignore = applied_.verdict(branch, delivery);
         }
       });
     } catch (const Error& error) {

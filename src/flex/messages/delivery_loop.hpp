@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/periodic.hpp"
-#include "flex/messages/parked_parcels.hpp"
+#include "flex/messages/parked_deliveries.hpp"
 #include "flex/messages/pruning.hpp"
 
 namespace xatm::detail {
@@ -25,28 +25,29 @@ struct Route {
   Parked::Pattern pattern = Parked::Pattern::message;
   std::string name;        ///< For the operator.
   std::string_view table;  ///< Where its rows are to be pruned.
-  /// Returning finishes the parcel. It must be safe to repeat, and may throw NotOpen.
-  std::function<void(const Parcel&)> deliver;
+  /// Returning finishes the delivery. It must be safe to repeat, and may throw NotOpen.
+  std::function<void(const Delivery&)> deliver;
 };
 
-/// Takes a queue's parcels, and delivers, retries or parks each. It also obeys rulings and prunes.
+/// Takes a queue's deliveries, and delivers, retries or parks each. It also obeys rulings and
+/// prunes.
 class DeliveryLoop {
  public:
-  DeliveryLoop(const Station& station, Route route);
+  DeliveryLoop(const MessageContext& context, Route route);
   DeliveryLoop(const DeliveryLoop&) = delete;
   DeliveryLoop& operator=(const DeliveryLoop&) = delete;
   ~DeliveryLoop() { stop(); }
 
-  [[nodiscard]] const ParkedParcels& parked() const { return parked_; }
+  [[nodiscard]] const ParkedDeliveries& parked() const { return parked_; }
 
  private:
   enum class Attempt : std::uint8_t { delivered, failed, not_made };
 
   void work();
-  void handle(std::vector<Parcel> parcels, Deadline taken);
-  [[nodiscard]] Attempt attempt(const Parcel& parcel);
-  void fail(const Parcel& parcel, const std::string& reason);
-  void set_aside(const Parcel& parcel, const std::optional<std::string>& reason);
+  void handle(std::vector<Delivery> deliveries, Deadline taken);
+  [[nodiscard]] Attempt attempt(const Delivery& delivery);
+  void fail(const Delivery& delivery, const std::string& reason);
+  void set_aside(const Delivery& delivery, const std::optional<std::string>& reason);
   /// Repeats a call to the broker until it succeeds or the loop stops.
   void insist(const std::function<void()>& call);
   /// Returns whether the loop is to go on.
@@ -56,10 +57,10 @@ class DeliveryLoop {
   [[nodiscard]] Millis obey_rulings();
   [[nodiscard]] Millis prune();
 
-  const Station& station_;
+  const MessageContext& context_;
   const Route route_;
-  const ParkedParcels parked_;
-  Membership membership_;
+  const ParkedDeliveries parked_;
+  GroupMember member_;
   RowPruner pruner_;
   Outage broker_outage_;
   Outage delivery_outage_;

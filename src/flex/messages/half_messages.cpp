@@ -6,16 +6,16 @@
 #include "flex/messages/delivery_loop.hpp"
 #include "flex/messages/handles.hpp"
 #include "flex/messages/sent.hpp"
-#include "manager/coordinator.hpp"
+#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 
-/// The message's row in xatm_applied is the only decider. The producer inserts it with its work,
-/// and a check-back inserts it to drop the message; whichever commits has won.
-class HalfState : public Station {
+/// The message's row in xatm_applied is the only last resource. The producer inserts it with its
+/// work, and a check-back inserts it to drop the message; whichever commits has won.
+class HalfState : public MessageContext {
  public:
   HalfState(const Manager& manager, std::string_view resource, const flex::MessageOptions& settings)
-      : Station{manager, resource, settings},
+      : MessageContext{manager, resource, settings},
         checks_{"@half", origin()},
         barrier_{*this, checks_, Applied::OlderData::harmless},
         sent_{
@@ -25,7 +25,7 @@ class HalfState : public Station {
         outage_{*this, "tell the broker about a half message"},
         loop_{*this,
               {checks_, Parked::Pattern::half_message, local().name(), "xatm_applied",
-               [this](const Parcel& parcel) { check_back(parcel.id); }}} {
+               [this](const Delivery& delivery) { check_back(delivery.id); }}} {
     if (options().threads > 0) {
       sweeping_.emplace(Millis{0}, [this] { return sweep(); });
     }
@@ -72,14 +72,14 @@ class HalfState : public Station {
  private:
   using Verdict = Applied::Verdict;
 
-  [[nodiscard]] Parcel parcel_of(const std::string& id) const {
+  [[nodiscard]] Delivery delivery_of(const std::string& id) const {
     return {.id = id, .sender = sent_.sender()};
   }
 
   // Before the work, so that a check-back waits for a slow transaction rather than undo it.
   void enter(const Branch& branch, const std::string& id) const {
     try {
-      if (barrier_.claim(branch, parcel_of(id), Verdict::applied)) {
+      if (barrier_.claim(branch, delivery_of(id), Verdict::applied)) {
         return;
       }
     } catch (const NotOpen&) {
@@ -92,7 +92,7 @@ class HalfState : public Station {
   }
 
   /// An error here is no verdict: the message stays undecided.
-  [[nodiscard]] Verdict decide(const Parcel& half) const {
+  [[nodiscard]] Verdict decide(const Delivery& half) const {
     Verdict verdict{};
     // One wait for an open transaction, rather than one for each of the Manager's attempts: other
     // messages are waiting to be checked.
@@ -107,7 +107,7 @@ class HalfState : public Station {
   }
 
   void check_back(const std::string& id) const {
-    if (decide(parcel_of(id)) == Verdict::applied) {
+    if (decide(delivery_of(id)) == Verdict::applied) {
       broker().commit_half(checks_, id);
     }
   }
@@ -137,7 +137,7 @@ class HalfState : public Station {
   /// The producer's own check-back. Nothing if it could not find out.
   std::optional<Verdict> settle(const std::string& id, Deadline stored) {
     try {
-      const Verdict verdict = decide(parcel_of(id));
+      const Verdict verdict = decide(delivery_of(id));
       announce(id, verdict, stored);
       return verdict;
     } catch (const std::exception&) {
@@ -148,11 +148,11 @@ class HalfState : public Station {
   /// Only saves waiting for the check-back, so a failure is not the caller's.
   void announce(const std::string& id, Verdict verdict, Deadline stored) {
     try {
-      const Parcel parcel{id};
+      const Delivery delivery{id};
       if (verdict == Verdict::applied) {
         broker().commit_half(checks_, id);
       } else {
-        broker().finish(checks_, {&parcel, 1});
+        broker().finish(checks_, {&delivery, 1});
       }
       if (Clock::now() - stored >= options().patience) {
         loop_.parked().unpark(id);

@@ -11,17 +11,18 @@
 namespace xatm::detail {
 
 /// A notice is a row in xatm_notice, and an outbox message of the same id on a private topic.
-class NotifierState : public Station {
+class NotifierState : public MessageContext {
  public:
   NotifierState(const Manager& manager, std::string_view resource, std::string_view name,
                 flex::Notifier::Send send, const flex::MessageOptions& settings)
-      : Station{manager, resource, settings},
+      : MessageContext{manager, resource, settings},
         queue_{fmt::format("@notice/{}/{}", origin(), name), "notifier"},
         send_{std::move(send)},
         outbox_{*this} {
     local().ensure(notice_tables(local().dialect()));
-    loop_.emplace(*this, Route{queue_, Parked::Pattern::notification, std::string{name},
-                               "xatm_notice", [this](const Parcel& parcel) { tell(parcel); }});
+    loop_.emplace(*this,
+                  Route{queue_, Parked::Pattern::notification, std::string{name}, "xatm_notice",
+                        [this](const Delivery& delivery) { tell(delivery); }});
   }
 
   void post(const Branch& branch, std::string_view key, std::string_view payload) const {
@@ -68,10 +69,10 @@ class NotifierState : public Station {
  private:
   using State = flex::Notice::State;
 
-  void tell(const Parcel& parcel) const {
+  void tell(const Delivery& delivery) const {
     std::optional<flex::Notice> notice;
     try {
-      notice = find("id", parcel.id);
+      notice = find("id", delivery.id);
     } catch (const Error& error) {
       throw NotAttempted{error};
     }
@@ -83,24 +84,24 @@ class NotifierState : public Station {
         send_(*notice);
       }
     } catch (...) {
-      if (parcel.attempt >= options().retry.attempts) {
-        end(parcel, State::given_up);
+      if (delivery.attempt >= options().retry.attempts) {
+        end(delivery, State::given_up);
       }
       throw;
     }
-    end(parcel, State::delivered);  // after a crash just before this, the receiver hears twice
+    end(delivery, State::delivered);  // after a crash just before this, the receiver hears twice
   }
 
   // It changes even a row that is delivered already. InnoDB shows a commit a moment before it is on
   // disk, and only a write makes our own commit flush it.
-  void end(const Parcel& parcel, State state) const {
+  void end(const Delivery& delivery, State state) const {
     errand([&](const Branch& branch) {
       branch.exec(
           local().sql("UPDATE xatm_notice SET state = CASE WHEN state = ? THEN state ELSE ? END, "
                       "place = ?, ended_ms = GREATEST(COALESCE(ended_ms, 0) + 1, ?) WHERE queue = "
                       "? AND id = ?"),
-          static_cast<int>(State::delivered), static_cast<int>(state), parcel.place, table_time(),
-          name_of(queue_), parcel.id);
+          static_cast<int>(State::delivered), static_cast<int>(state), delivery.place, table_time(),
+          name_of(queue_), delivery.id);
     });
   }
 

@@ -6,9 +6,9 @@
 
 namespace xatm::detail {
 
-class OutboxState : public Station {
+class OutboxState : public MessageContext {
  public:
-  using Station::Station;
+  using MessageContext::MessageContext;
 
   [[nodiscard]] std::string post(const Branch& branch, const flex::Message& message) const {
     table_.admit(branch, [&] { validate(message); });

@@ -6,20 +6,20 @@
 #include "flex/messages/skip_locked.hpp"
 #include "flex/messages/tables.hpp"
 #include "flex/undo/open_branches.hpp"
-#include "manager/transaction_state.hpp"
+#include "transaction/transaction_state.hpp"
 
 namespace xatm::detail {
 
-OutboxTable::OutboxTable(const Station& station)
-    : station_{station},
-      owner_{station.coordinator().config().name + '/' + station.options().space},
+OutboxTable::OutboxTable(const MessageContext& context)
+    : context_{context},
+      owner_{context.coordinator().config().name + '/' + context.options().space},
       doorbell_{std::make_shared<Doorbell>()} {
-  require_skip_locked(station.local());
-  station.local().ensure(outbox_tables(station.local().dialect()));
-  if (station.options().threads > 0) {
-    doorbell_->relay = &relay_.emplace(station, owner_);
-  } else {  // the witness reads xatm_sent, which a relay would have made
-    station.local().ensure(sent_tables(station.local().dialect()));
+  require_skip_locked(context.local());
+  context.local().ensure(outbox_tables(context.local().dialect()));
+  if (context.options().threads > 0) {
+    doorbell_->relay = &relay_.emplace(context, owner_);
+  } else {  // the commit proof reads xatm_sent, which a relay would have made
+    context.local().ensure(sent_tables(context.local().dialect()));
   }
 }
 
@@ -31,10 +31,10 @@ OutboxTable::~OutboxTable() {
 void OutboxTable::admit(const Branch& branch, const std::function<void()>& check) const {
   BranchState& state = branch.state();
   state.attempt([&](Connection&) {
-    if (&state.site != &station_.local().site()) {
+    if (&state.pool != &context_.local().pool()) {
       throw Error{Errc::usage,
                   fmt::format("a branch on resource '{}' cannot write to the outbox of '{}'",
-                              state.site.name(), station_.local().name()),
+                              state.pool.name(), context_.local().name()),
                   "pass a branch on the outbox's own resource, from the same Manager"};
     }
     undo::refuse_message_in_run(branch);
@@ -47,7 +47,7 @@ void OutboxTable::insert(const Branch& branch, const std::string& id,
   // MySQL's insert replaces the caller's LAST_INSERT_ID(), so the row carries that across. A
   // variable or a SELECT would leave traces of their own.
   const bool mysql = dialect_of(branch) == Dialect::mysql;
-  branch.exec(station_.local().sql(fmt::format(
+  branch.exec(context_.local().sql(fmt::format(
                   "INSERT INTO xatm_outbox (owner, id, topic, payload, delay_ms, tries) "
                   "VALUES (?, ?, ?, ?, ?, {})",
                   mysql ? "CAST(LAST_INSERT_ID() AS SIGNED)" : "0")),
@@ -58,7 +58,7 @@ void OutboxTable::insert(const Branch& branch, const std::string& id,
         "WHERE owner = ? AND seq = LAST_INSERT_ID()",
         owner_);
   }
-  branch.state().witness = fmt::format(
+  branch.state().commit_proof = fmt::format(
       "SELECT 1 FROM xatm_outbox WHERE owner = '{0}' AND id = '{1}' UNION ALL "
       "SELECT 1 FROM xatm_sent WHERE id = '{1}'",
       owner_, id);

@@ -9,7 +9,7 @@ namespace xatm::detail {
 /// One job's rows in xatm_outbox, with their relay unless the options allow no thread.
 class OutboxTable {
  public:
-  explicit OutboxTable(const Station& station);
+  explicit OutboxTable(const MessageContext& context);
   OutboxTable(const OutboxTable&) = delete;
   OutboxTable& operator=(const OutboxTable&) = delete;
   ~OutboxTable();
@@ -29,7 +29,7 @@ class OutboxTable {
     Relay* relay = nullptr;
   };
 
-  const Station& station_;
+  const MessageContext& context_;
   const std::string owner_;
   std::shared_ptr<Doorbell> doorbell_;
   std::optional<Relay> relay_;

@@ -3,35 +3,35 @@
 #include <cstdint>
 #include <string>
 
-#include "flex/messages/membership.hpp"
-#include "flex/messages/parked_parcels.hpp"
-#include "flex/messages/station.hpp"
+#include "flex/messages/context.hpp"
+#include "flex/messages/group_member.hpp"
+#include "flex/messages/parked_deliveries.hpp"
 
 namespace xatm::detail {
 
 /// Deletes a queue's rows from xatm_applied or xatm_notice, a page at a time: those that ended more
-/// than `keep` ago, and whose parcels no broker, sender or ruling will deliver again.
+/// than `keep` ago, and whose deliveries no broker, sender or ruling will deliver again.
 class RowPruner {
  public:
-  RowPruner(const Station& station, Queue queue, std::string_view table,
-            const ParkedParcels& parked, const Membership& membership)
-      : station_{station},
+  RowPruner(const MessageContext& context, Queue queue, std::string_view table,
+            const ParkedDeliveries& parked, const GroupMember& membership)
+      : context_{context},
         queue_{std::move(queue)},
         table_{table},
         parked_{parked},
-        membership_{membership} {}
+        member_{membership} {}
 
   /// Returns whether another page follows; after the last it starts over.
   [[nodiscard]] bool prune_page();
 
  private:
-  void drop_those_that_may_return(std::vector<Parcel>& parcels) const;
+  void drop_those_that_may_return(std::vector<Delivery>& deliveries) const;
 
-  const Station& station_;
+  const MessageContext& context_;
   const Queue queue_;
   const std::string table_;
-  const ParkedParcels& parked_;
-  const Membership& membership_;
+  const ParkedDeliveries& parked_;
+  const GroupMember& member_;
   std::int64_t after_time_ = 0;
   std::string after_id_;
 };

@@ -6,7 +6,7 @@
 #include "flex/messages/broker.hpp"
 #include "flex/messages/redis_pool.hpp"
 #include "flex/messages/redis_scripts.hpp"
-#include "resource/driver.hpp"
+#include "resource/sql/driver.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -136,8 +136,8 @@ class RedisBroker final : public Broker {
 
   void excuse(const Queue& queue) override { run(lua::excuse, queue, {}); }
 
-  std::optional<std::vector<Parcel>> take(const Queue& queue, const std::string& home, Millis lease,
-                                          Millis wait) override {
+  std::optional<std::vector<Delivery>> take(const Queue& queue, const std::string& home,
+                                            Millis lease, Millis wait) override {
     std::vector<redis::Response> reply;
     try {
       reply = run(lua::take, queue, {millis_text(lease), millis_text(wait), home}).items;
@@ -149,48 +149,52 @@ class RedisBroker final : public Broker {
     if (reply.empty()) {
       return std::nullopt;
     }
-    std::vector<Parcel> parcels;
+    std::vector<Delivery> deliveries;
     for (std::size_t at = 2; at + 5 < reply.size(); at += 6) {
-      parcels.push_back({.id = std::move(reply[at].text),
-                         .place = std::move(reply[at + 1].text),
-                         .payload = std::move(reply[at + 2].text),
-                         .attempt = static_cast<std::size_t>(reply[at + 5].number),
-                         .sender = std::move(reply[at + 3].text),
-                         .born = number_in(reply[at + 4].text)});
+      deliveries.push_back({.id = std::move(reply[at].text),
+                            .place = std::move(reply[at + 1].text),
+                            .payload = std::move(reply[at + 2].text),
+                            .attempt = static_cast<std::size_t>(reply[at + 5].number),
+                            .sender = std::move(reply[at + 3].text),
+                            .born = number_in(reply[at + 4].text)});
     }
-    if (parcels.empty()) {
+    if (deliveries.empty()) {
       wait_for_entry(queue.topic, reply.at(0).text, Millis{reply.at(1).number});
     }
-    return parcels;
+    return deliveries;
   }
 
-  void finish(const Queue& queue, std::span<const Parcel> parcels) override {
+  void finish(const Queue& queue, std::span<const Delivery> deliveries) override {
     redis::Command command = pool_.script(lua::finish, queue.topic, queue.group);
-    for (const Parcel& parcel : parcels) {
-      add_words(command, {parcel.id, parcel.place});
+    for (const Delivery& delivery : deliveries) {
+      add_words(command, {delivery.id, delivery.place});
     }
     pool_.call(command);
   }
 
-  void postpone(const Queue& queue, const Parcel& parcel, Millis pause, std::size_t next) override {
+  void postpone(const Queue& queue, const Delivery& delivery, Millis pause,
+                std::size_t next) override {
     run(lua::postpone, queue,
-        {parcel.id, parcel.place, std::to_string(parcel.attempt), millis_text(pause),
+        {delivery.id, delivery.place, std::to_string(delivery.attempt), millis_text(pause),
          std::to_string(next - 1)});
   }
 
-  void revive(const Queue& queue, const Parcel& parcel, const std::string& incarnation) override {
-    run(lua::revive, queue, {parcel.id, parcel.place, parcel.payload, incarnation, parcel.sender});
+  void revive(const Queue& queue, const Delivery& delivery,
+              const std::string& incarnation) override {
+    run(lua::revive, queue,
+        {delivery.id, delivery.place, delivery.payload, incarnation, delivery.sender});
   }
 
-  Openness standing(const Queue& queue, const Parcel& parcel) override {
+  Openness standing(const Queue& queue, const Delivery& delivery) override {
     return static_cast<Openness>(
-        run(lua::standing, queue, {parcel.id, parcel.place, std::to_string(parcel.born)}).number);
+        run(lua::standing, queue, {delivery.id, delivery.place, std::to_string(delivery.born)})
+            .number);
   }
 
-  std::vector<bool> may_return(const Queue& queue, std::span<const Parcel> parcels) override {
+  std::vector<bool> may_return(const Queue& queue, std::span<const Delivery> deliveries) override {
     redis::Command command = pool_.script(with_survey(lua::may_return), queue.topic, queue.group);
-    for (const Parcel& parcel : parcels) {
-      add_words(command, {parcel.id, parcel.place, parcel.sender});
+    for (const Delivery& delivery : deliveries) {
+      add_words(command, {delivery.id, delivery.place, delivery.sender});
     }
     std::vector<bool> answers;
     for (const redis::Response& answer : pool_.call(command).items) {

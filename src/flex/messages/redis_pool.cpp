@@ -7,8 +7,8 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "flex/messages/context.hpp"
 #include "flex/messages/redis_scripts.hpp"
-#include "flex/messages/station.hpp"
 
 namespace xatm::detail {
 namespace {

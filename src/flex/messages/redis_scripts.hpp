@@ -249,9 +249,9 @@ inline constexpr std::string_view excuse = R"(-- op:excuse
 call('HDEL', record(name, group), 'late')
 )";
 
-// Parcels that come again are lent one at a time, so that a message that kills its consumer does
+// Deliveries that come again are lent one at a time, so that a message that kills its consumer does
 // not use up the attempts of its neighbours. It returns the topic's last entry, the time until
-// something falls due, and six values for each parcel.
+// something falls due, and six values for each delivery.
 inline constexpr std::string_view take = R"(-- op:take
 if not joined() or call('HGET', record(name, group), 'home') ~= ARGV[6] then return {} end
 local lease, delays = ARGV[4], prefix .. 'delays:' .. name

@@ -19,16 +19,16 @@ std::string_view outbox_by_key(const Branch& branch) {
 
 }  // namespace
 
-Relay::Relay(const Station& station, std::string owner)
-    : station_{station},
+Relay::Relay(const MessageContext& context, std::string owner)
+    : context_{context},
       owner_{std::move(owner)},
-      outage_{station, "relay the outbox"},
-      sent_{station, station.origin()},
+      outage_{context, "relay the outbox"},
+      sent_{context, context.origin()},
       batch_rows_{relay_batch_rows},
       thread_{Millis{0}, [this] { return turn(); }} {}
 
 Millis Relay::turn() {
-  const Millis poll = station_.options().poll;
+  const Millis poll = context_.options().poll;
   if (const Deadline now = Clock::now(); now < not_before_) {  // commits do not cut a pause short
     return std::chrono::ceil<Millis>(not_before_ - now);
   }
@@ -54,12 +54,12 @@ bool Relay::move_batch() {
   const Deadline began = Clock::now();
   if (began >= next_rewind_) {
     cursor_ = 0;
-    next_rewind_ = began + 5 * station_.options().poll;
+    next_rewind_ = began + 5 * context_.options().poll;
   }
   // Rows stay in the outbox while the broker is away or full.
-  const Reading before = station_.broker().publish(sent_.sender(), {}, {});
+  const Reading before = context_.broker().publish(sent_.sender(), {}, {});
   Batch batch;
-  station_.errand([&](const Branch& branch) {
+  context_.errand([&](const Branch& branch) {
     batch = read_batch(branch);
     if (!batch.messages.empty()) {
       const std::int64_t first = batch.messages.front().key.seq;
@@ -74,7 +74,7 @@ bool Relay::move_batch() {
   // After a crash here a sweep finds rows without receipts, and publishes them. A relay that only
   // stalls may hold rows that another has since published, deleted and had forgotten. That began a
   // new era, so the broker refuses them.
-  if (station_.broker().publish(sent_.sender(), before.era, batch.messages).era != before.era) {
+  if (context_.broker().publish(sent_.sender(), before.era, batch.messages).era != before.era) {
     return true;
   }
   unsure_from_.reset();
@@ -90,7 +90,7 @@ Relay::Batch Relay::read_batch(const Branch& branch) const {
   insist_on_indexes(branch);
   Batch batch;
   std::size_t bytes = 0;
-  branch.stream(station_.local().sql(fmt::format(
+  branch.stream(context_.local().sql(fmt::format(
                     "SELECT seq, id, topic, payload, delay_ms FROM {} WHERE owner = ? AND seq >= ? "
                     "ORDER BY seq LIMIT ? FOR UPDATE SKIP LOCKED",
                     outbox_by_key(branch))),
@@ -120,7 +120,7 @@ void Relay::move_rows(const Branch& branch, const Batch& batch, std::int64_t now
         {sent_.name(), key.seq, key.id, message.topic, as_bytes(message.payload), due});
     keys.push_back({owner_, key.seq, key.id});
   }
-  const Local& local = station_.local();
+  const LocalTransactions& local = context_.local();
   branch.exec_many(local.sql("INSERT INTO xatm_sent (sender, seq, id, topic, payload, due_ms) "
                              "VALUES (?, ?, ?, ?, ?, ?)"),
                    copies);

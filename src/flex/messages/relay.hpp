@@ -13,7 +13,7 @@ namespace xatm::detail {
 /// until its row is gone from both tables.
 class Relay {
  public:
-  Relay(const Station& station, std::string owner);
+  Relay(const MessageContext& context, std::string owner);
 
   void wake() { thread_.wake(); }
 
@@ -30,7 +30,7 @@ class Relay {
   /// Delays run from `now`, by the broker's clock.
   void move_rows(const Branch& branch, const Batch& batch, std::int64_t now) const;
 
-  const Station& station_;
+  const MessageContext& context_;
   const std::string owner_;
   Outage outage_;
   Sent sent_;

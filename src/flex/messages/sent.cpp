@@ -17,17 +17,17 @@ constexpr std::string_view sent_by_key = "WHERE sender = ? AND seq = ? AND id = 
 
 }  // namespace
 
-Sent::Sent(const Station& station, std::string sender, OnLost on_lost)
-    : station_{station},
+Sent::Sent(const MessageContext& context, std::string sender, OnLost on_lost)
+    : context_{context},
       sender_{std::move(sender)},
-      name_{station.options().space + '/' + sender_},
+      name_{context.options().space + '/' + sender_},
       on_lost_{std::move(on_lost)} {
-  station.local().ensure(sent_tables(station.local().dialect()));
+  context.local().ensure(sent_tables(context.local().dialect()));
 }
 
 void Sent::note(const Branch& branch, const std::string& id, const std::string& topic) const {
   branch.exec(
-      station_.local().sql("INSERT INTO xatm_sent (sender, seq, id, topic) VALUES (?, 0, ?, ?)"),
+      context_.local().sql("INSERT INTO xatm_sent (sender, seq, id, topic) VALUES (?, 0, ?, ?)"),
       name_, id, topic);
 }
 
@@ -43,17 +43,17 @@ Millis Sent::sweep() {
       further_pages_ = 0;
       receipt_cursor_.clear();
       row_cursor_ = {};
-      began_ = station_.broker().read(sender_);
+      began_ = context_.broker().read(sender_);
       restore_groups();
       stage_ = Stage::release;
       break;
     case Stage::release: stage_ = release_page() ? Stage::release : Stage::resend; break;
     case Stage::resend: stage_ = resend_page(row_cursor_) ? Stage::resend : Stage::vouch; break;
     case Stage::vouch:
-      station_.broker().vouch(sender_, began_);
+      context_.broker().vouch(sender_, began_);
       // A large backlog is looked through less often.
       next_ =
-          now + 5 * station_.options().poll + std::min(further_pages_ * Millis{20}, Millis{30'000});
+          now + 5 * context_.options().poll + std::min(further_pages_ * Millis{20}, Millis{30'000});
       break;
   }
   further_pages_ += stage_ == stage ? 1 : 0;
@@ -62,9 +62,9 @@ Millis Sent::sweep() {
 
 // Before anything is released in this life, or the first group to return would count as all.
 void Sent::restore_groups() {
-  const Local& local = station_.local();
+  const LocalTransactions& local = context_.local();
   std::vector<Queue> groups;
-  station_.errand([&](const Branch& branch) {
+  context_.errand([&](const Branch& branch) {
     groups.clear();
     for (const Row& row : branch.query(
              local.sql("SELECT topic, name FROM xatm_sent_group WHERE sender = ?"), name_)) {
@@ -72,8 +72,8 @@ void Sent::restore_groups() {
     }
   });
   groups_ = {groups.begin(), groups.end()};
-  for (const Queue& removed : station_.broker().restore(groups)) {
-    station_.errand([&](const Branch& branch) {
+  for (const Queue& removed : context_.broker().restore(groups)) {
+    context_.errand([&](const Branch& branch) {
       branch.exec(
           local.sql("DELETE FROM xatm_sent_group WHERE sender = ? AND topic = ? AND name = ?"),
           name_, removed.topic, removed.group);
@@ -83,7 +83,7 @@ void Sent::restore_groups() {
 }
 
 bool Sent::release_page() {
-  FinishedPage page = station_.broker().finished(sender_, began_.life, receipt_cursor_);
+  FinishedPage page = context_.broker().finished(sender_, began_.life, receipt_cursor_);
   std::erase_if(page.groups, [&](const Queue& queue) {  // only another program's has such a name
     return groups_.contains(queue) || queue.group.size() > longest_group_name ||
            printable(queue.group) != queue.group;
@@ -94,7 +94,7 @@ bool Sent::release_page() {
     std::sort(page.keys.begin(), page.keys.end(), [](const SentKey& one, const SentKey& other) {
       return std::tie(one.seq, one.id) < std::tie(other.seq, other.id);
     });
-    station_.errand([&](const Branch& branch) {
+    context_.errand([&](const Branch& branch) {
       for (const Queue& queue : page.groups) {
         std::ignore = insert_new(branch, "xatm_sent_group (sender, topic, name) VALUES (?, ?, ?)",
                                  {name_, queue.topic, queue.group});
@@ -105,7 +105,7 @@ bool Sent::release_page() {
   }
   // After a crash here the receipts are found finished again. The other order would resend.
   if (!page.keys.empty()) {
-    station_.broker().forget(sender_, page.keys);
+    context_.broker().forget(sender_, page.keys);
   }
   return !receipt_cursor_.empty();
 }
@@ -118,12 +118,12 @@ void Sent::resend_from(std::int64_t seq) const {
 
 bool Sent::resend_page(SentKey& after) const {
   // The era before the rows: if it lasts, none of them has lost its receipt by being released.
-  const Reading reading = station_.broker().read(sender_);
+  const Reading reading = context_.broker().read(sender_);
   std::vector<SentKey> keys;
-  station_.errand([&](const Branch& branch) {
+  context_.errand([&](const Branch& branch) {
     insist_on_indexes(branch);
     const bool mysql = dialect_of(branch) == Dialect::mysql;
-    const std::string sql = station_.local().sql(fmt::format(
+    const std::string sql = context_.local().sql(fmt::format(
         "SELECT seq, id FROM xatm_sent WHERE sender = ? AND {} ORDER BY seq, id LIMIT {}",
         mysql ? "(seq = ? AND id > ? OR seq > ?)" : "(seq, id) > (?, ?) AND seq >= ?",
         sent_page_rows));
@@ -132,7 +132,7 @@ bool Sent::resend_page(SentKey& after) const {
       keys.push_back({row[0].as<std::int64_t>(), row[1].as<std::string>()});
     }
   });
-  const auto lost = station_.broker().missing(sender_, reading.era, keys);
+  const auto lost = context_.broker().missing(sender_, reading.era, keys);
   if (!lost || !resend(*lost, reading)) {
     return true;
   }
@@ -143,11 +143,11 @@ bool Sent::resend_page(SentKey& after) const {
 }
 
 bool Sent::resend(std::span<const SentKey> keys, const Reading& reading) const {
-  const Local& local = station_.local();
+  const LocalTransactions& local = context_.local();
   while (!keys.empty()) {
     std::vector<Relayed> messages;
     std::size_t seen = 0;
-    station_.errand([&](const Branch& branch) {
+    context_.errand([&](const Branch& branch) {
       insist_on_indexes(branch);
       messages.clear();
       seen = 0;
@@ -178,8 +178,8 @@ bool Sent::resend(std::span<const SentKey> keys, const Reading& reading) const {
           reported.push_back(key);
         }
       }
-      station_.errand([&](const Branch& branch) { erase(branch, reported); });
-    } else if (station_.broker().publish(sender_, reading.era, messages).era != reading.era) {
+      context_.errand([&](const Branch& branch) { erase(branch, reported); });
+    } else if (context_.broker().publish(sender_, reading.era, messages).era != reading.era) {
       return false;
     }
     keys = keys.subspan(seen);
@@ -194,7 +194,7 @@ void Sent::erase(const Branch& branch, std::span<const SentKey> keys) const {
   }
   if (!rows.empty()) {
     insist_on_indexes(branch);
-    branch.exec_many(station_.local().sql(fmt::format("DELETE FROM xatm_sent {}", sent_by_key)),
+    branch.exec_many(context_.local().sql(fmt::format("DELETE FROM xatm_sent {}", sent_by_key)),
                      rows);
   }
 }

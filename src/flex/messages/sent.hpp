@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "flex/messages/station.hpp"
+#include "flex/messages/context.hpp"
 
 namespace xatm::detail {
 
@@ -20,7 +20,7 @@ class Sent {
   using OnLost = std::function<bool(const std::string& id, const std::string& topic)>;
 
   /// Without `on_lost`, every row must have its payload.
-  Sent(const Station& station, std::string sender, OnLost on_lost = {});
+  Sent(const MessageContext& context, std::string sender, OnLost on_lost = {});
 
   /// What the broker calls the sender, and what the tables do.
   [[nodiscard]] const std::string& sender() const { return sender_; }
@@ -44,7 +44,7 @@ class Sent {
   [[nodiscard]] bool resend(std::span<const SentKey> keys, const Reading& reading) const;
   void erase(const Branch& branch, std::span<const SentKey> keys) const;
 
-  const Station& station_;
+  const MessageContext& context_;
   const std::string sender_;
   const std::string name_;
   const OnLost on_lost_;

@@ -6,7 +6,7 @@
 
 namespace xatm::detail {
 
-void require_skip_locked(const Local& local) {
+void require_skip_locked(const LocalTransactions& local) {
   if (local.dialect() != Dialect::mysql) {
     return;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "manager/local.hpp"
+#include "extension/local_transactions.hpp"
 
 // The tables of messages, which docs/formats.md describes.
 

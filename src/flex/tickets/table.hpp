@@ -5,7 +5,7 @@
 #include <string>
 #include <xatm/flex/tickets.hpp>
 
-#include "manager/local.hpp"
+#include "extension/local_transactions.hpp"
 
 namespace xatm::detail {
 

@@ -6,10 +6,10 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "extension/local_transactions.hpp"
 #include "flex/rules.hpp"
 #include "flex/tickets/table.hpp"
-#include "manager/coordinator.hpp"
-#include "manager/local.hpp"
+#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -147,7 +147,7 @@ class TicketDesk {
     }
   }
 
-  Local local_;
+  LocalTransactions local_;
   TicketTable table_;
   std::atomic<std::size_t> created_ = 0;
 };

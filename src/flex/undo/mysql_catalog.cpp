@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "flex/undo/catalog.hpp"
-#include "resource/mysql/write_watch.hpp"
+#include "resource/sql/mysql/write_watch.hpp"
 
 namespace xatm::detail::undo {
 namespace {

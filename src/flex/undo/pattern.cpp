@@ -4,7 +4,7 @@
 
 #include <exception>
 
-#include "manager/coordinator.hpp"
+#include "transaction/coordinator.hpp"
 
 namespace xatm::detail::undo {
 namespace {
@@ -35,12 +35,12 @@ std::string show_conflicts(const std::string& resource, const Conflicts& conflic
 
 UndoPattern::UndoPattern(Coordinator& coordinator) : coordinator_{coordinator} {
   for (const auto& resource : coordinator.config().resources) {
-    sites_.try_emplace(resource.first, coordinator, resource.first);
+    resources_.try_emplace(resource.first, coordinator, resource.first);
   }
 }
 
-UndoSite& UndoPattern::site(std::string_view resource) {
-  return sites_.at(coordinator_.job().site(resource).name());
+UndoResource& UndoPattern::on(std::string_view resource) {
+  return resources_.at(coordinator_.job().pool(resource).name());
 }
 
 std::optional<std::string> UndoPattern::objection(const StoredRun& run) const {
@@ -48,7 +48,7 @@ std::optional<std::string> UndoPattern::objection(const StoredRun& run) const {
     return "it is not a run of the undo log";
   }
   for (const StoredStep& step : run.steps) {
-    if (!sites_.contains(step.resource)) {
+    if (!resources_.contains(step.resource)) {
       return fmt::format("its resource '{}' is no longer configured", step.resource);
     }
   }
@@ -62,13 +62,13 @@ RunEnd UndoPattern::carry_out(const TxId& id, const StoredRun& run) {
   }
   if (run.phase == RunPhase::forward) {
     on_every_resource(branches, [&](const std::string& resource, const auto& /*steps*/) {
-      site(resource).release(id);
+      on(resource).release(id);
     });
     return RunEnd::done;
   }
   std::string report;
   on_every_resource(branches, [&](const std::string& resource, const auto& steps) {
-    if (const Conflicts conflicts = site(resource).roll_back(id, steps); conflicts.count != 0) {
+    if (const Conflicts conflicts = on(resource).roll_back(id, steps); conflicts.count != 0) {
       report += show_conflicts(resource, conflicts);
     }
   });
@@ -81,8 +81,9 @@ RunEnd UndoPattern::carry_out(const TxId& id, const StoredRun& run) {
 }
 
 void UndoPattern::prune(const FinishedRuns& finished) {
-  on_every_resource(sites_,
-                    [&](const std::string& /*resource*/, UndoSite& site) { site.prune(finished); });
+  on_every_resource(resources_, [&](const std::string& /*resource*/, UndoResource& undo) {
+    undo.prune(finished);
+  });
 }
 
 }  // namespace xatm::detail::undo

@@ -4,18 +4,18 @@
 #include <string>
 #include <string_view>
 
-#include "flex/runs/pattern.hpp"
-#include "flex/undo/site.hpp"
+#include "flex/undo/undo_resource.hpp"
+#include "flex/workflow/pattern.hpp"
 
 namespace xatm::detail::undo {
 
-/// Ends runs of the undo log for the RunDriver. Each branch is one of the run's steps.
+/// Ends runs of the undo log for the WorkflowEngine. Each branch is one of the run's steps.
 class UndoPattern final : public RunPattern {
  public:
   explicit UndoPattern(Coordinator& coordinator);
 
   /// @throws Error  Errc::usage if there is no such resource.
-  [[nodiscard]] UndoSite& site(std::string_view resource);
+  [[nodiscard]] UndoResource& on(std::string_view resource);
 
   [[nodiscard]] std::optional<std::string> objection(const StoredRun& run) const override;
   RunEnd carry_out(const TxId& id, const StoredRun& run) override;
@@ -23,7 +23,7 @@ class UndoPattern final : public RunPattern {
 
  private:
   Coordinator& coordinator_;
-  std::map<std::string, UndoSite, std::less<>> sites_;
+  std::map<std::string, UndoResource, std::less<>> resources_;
 };
 
 }  // namespace xatm::detail::undo

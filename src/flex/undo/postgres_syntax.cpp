@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "flex/undo/catalog.hpp"
-#include "resource/postgres/guard.hpp"
+#include "resource/sql/postgres/guard.hpp"
 
 namespace xatm::detail::undo {
 namespace {

@@ -17,7 +17,7 @@ void UndoRunState::doom() {
   }
 }
 
-void UndoRunState::commit_branch(std::string_view resource, const undo::UndoSite::Work& work) {
+void UndoRunState::commit_branch(std::string_view resource, const undo::UndoResource::Work& work) {
   const auto step = static_cast<std::uint32_t>(run_.stored().steps.size());
   if (step == most_branches) {
     throw Error{Errc::limit, fmt::format("a run has at most {} branches", most_branches),
@@ -26,18 +26,18 @@ void UndoRunState::commit_branch(std::string_view resource, const undo::UndoSite
   if (!work) {
     throw Error{Errc::usage, "a branch was given no work", "pass a function"};
   }
-  undo::UndoSite& site = pattern_.site(resource);
+  undo::UndoResource& target = pattern_.on(resource);
   // The log hears of the branch first: after a crash, only what it names is rolled back.
   const std::string name{undo::branch_name};
   run_.add_step({name, std::string{resource}});
-  if (site.run_branch({run_.id(), step, name, run_.stored().owner}, work, lock_timeout_,
-                      deadline_) == Barrier::Passage::barred) {
+  if (target.run_branch({run_.id(), step, name, run_.stored().owner}, work, lock_timeout_,
+                        deadline_) == Barrier::Passage::barred) {
     throw Error{Errc::timeout, std::string{run_timed_out},
                 "run it again, with a longer UndoOptions::timeout"};
   }
 }
 
-void UndoRunState::branch(std::string_view resource, const undo::UndoSite::Work& work) {
+void UndoRunState::branch(std::string_view resource, const undo::UndoResource::Work& work) {
   birthplace_.refuse_if_inherited();
   const bool nested = std::exchange(in_branch_, true);
   try {

@@ -5,8 +5,8 @@
 #include <xatm/flex/undo.hpp>
 
 #include "base/process.hpp"
-#include "flex/runs/driver.hpp"
 #include "flex/undo/pattern.hpp"
+#include "flex/workflow/engine.hpp"
 
 namespace xatm::detail {
 
@@ -21,13 +21,13 @@ class UndoRunState {
         deadline_{deadline} {}
 
   [[nodiscard]] const std::string& id() const { return id_; }
-  void branch(std::string_view resource, const undo::UndoSite::Work& work);
+  void branch(std::string_view resource, const undo::UndoResource::Work& work);
 
   /// Calls the user's work, and ends the run accordingly.
   [[nodiscard]] flex::Outcome drive(const std::function<void(flex::UndoRun&)>& work);
 
  private:
-  void commit_branch(std::string_view resource, const undo::UndoSite::Work& work);
+  void commit_branch(std::string_view resource, const undo::UndoResource::Work& work);
   /// Call it while an exception is being handled.
   void doom();
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "flex/undo/shape.hpp"
-#include "resource/connection.hpp"
+#include "resource/sql/connection.hpp"
 
 namespace xatm::detail::undo {
 

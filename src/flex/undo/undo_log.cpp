@@ -4,8 +4,8 @@
 
 #include "api/handles.hpp"
 #include "flex/undo/run_state.hpp"
-#include "manager/branch_state.hpp"
-#include "manager/coordinator.hpp"
+#include "transaction/branch_state.hpp"
+#include "transaction/coordinator.hpp"
 
 namespace xatm {
 namespace detail {
@@ -34,18 +34,18 @@ class UndoLogState {
         lock_timeout_{checked_undo_wait(
             "lock_timeout", options.lock_timeout.value_or(coordinator.config().lock_timeout))},
         pattern_{coordinator},
-        driver_{coordinator, pattern_, options.retry} {}
+        engine_{coordinator, pattern_, options.retry} {}
 
   [[nodiscard]] const Birthplace& birthplace() const { return birthplace_; }
   [[nodiscard]] Millis lock_timeout() const { return lock_timeout_; }
-  [[nodiscard]] undo::UndoSite& site(std::string_view resource) { return pattern_.site(resource); }
-  [[nodiscard]] RunDriver& driver() { return driver_; }
+  [[nodiscard]] undo::UndoResource& on(std::string_view resource) { return pattern_.on(resource); }
+  [[nodiscard]] WorkflowEngine& engine() { return engine_; }
 
   flex::Outcome run(const std::function<void(flex::UndoRun&)>& work,
                     const flex::RunOptions& options) {
     const Uncancellable whole;
     const Deadline deadline = Clock::now() + timeout_;
-    auto begun = driver_.begin(
+    auto begun = engine_.begin(
         {.kind = RunKind::undo, .name = "undo log", .deadline = wall_time() + timeout_}, options);
     auto* run = std::get_if<HeldRun>(&begun);
     if (run == nullptr) {
@@ -59,7 +59,7 @@ class UndoLogState {
   const Millis timeout_;
   const Millis lock_timeout_;
   undo::UndoPattern pattern_;
-  RunDriver driver_;
+  WorkflowEngine engine_;
 };
 
 }  // namespace detail
@@ -96,11 +96,11 @@ detail::UndoLogState& UndoLog::state() const {
 }
 
 void UndoLog::enrol(std::string_view resource, std::string_view table) {
-  state().site(resource).enrol(std::string{table});
+  state().on(resource).enrol(std::string{table});
 }
 
 void UndoLog::withdraw(std::string_view resource, std::string_view table) {
-  state().site(resource).withdraw(std::string{table});
+  state().on(resource).withdraw(std::string{table});
 }
 
 Outcome UndoLog::run(const std::function<void(UndoRun&)>& work, const RunOptions& options) {
@@ -110,22 +110,22 @@ Outcome UndoLog::run(const std::function<void(UndoRun&)>& work, const RunOptions
 
 void UndoLog::local(std::string_view resource, const std::function<void(Branch&)>& work) {
   detail::require_undo_work(work != nullptr);
-  state().site(resource).run_local(work, state().lock_timeout());
+  state().on(resource).run_local(work, state().lock_timeout());
 }
 
 Result UndoLog::lock_rows(const Branch& branch, std::string_view table, std::string_view condition,
                           const Values& values) {
   return state()
-      .site(branch.state().site.name())
+      .on(branch.state().pool.name())
       .lock_rows(branch, std::string{table}, condition, values);
 }
 
 std::optional<Outcome> UndoLog::find(std::string_view once) {
-  return state().driver().find(std::string{once});
+  return state().engine().find(std::string{once});
 }
 
 std::size_t UndoLog::reconcile(std::chrono::milliseconds patience) {
-  return state().driver().reconcile(patience);
+  return state().engine().reconcile(patience);
 }
 
 }  // namespace flex

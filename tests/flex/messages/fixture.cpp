@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "manager/access.hpp"
-#include "manager/coordinator.hpp"
+#include "extension/access.hpp"
+#include "transaction/coordinator.hpp"
 
 namespace xatm::test {
 

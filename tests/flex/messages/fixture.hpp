@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "flex/messages/payments.hpp"
-#include "log/parking.hpp"
+#include "flex/records/parked.hpp"
 #include "redis/connection.hpp"
 #include "support/checks.hpp"
 #include "support/rig.hpp"

@@ -1,4 +1,4 @@
-#include "flex/runs/barrier.hpp"
+#include "flex/workflow/barrier.hpp"
 
 #include <future>
 #include <latch>

@@ -8,12 +8,12 @@
 #include <optional>
 #include <vector>
 
+#include "extension/access.hpp"
+#include "flex/records/parked.hpp"
 #include "flex/runs/payments.hpp"
-#include "log/parking.hpp"
-#include "manager/access.hpp"
-#include "manager/coordinator.hpp"
 #include "support/checks.hpp"
 #include "support/rig.hpp"
+#include "transaction/coordinator.hpp"
 
 namespace xatm::test {
 

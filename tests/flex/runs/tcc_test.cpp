@@ -1,7 +1,7 @@
 #include <future>
 
 #include "flex/runs/fixture.hpp"
-#include "flex/runs/run_store.hpp"
+#include "flex/workflow/run_store.hpp"
 
 namespace xatm::test {
 namespace {

@@ -1,0 +1,126 @@
+#include "admin/evidence.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "recovery/presumption.hpp"
+
+namespace xatm::detail {
+namespace {
+
+bool is_log_of(const Scan& scan, const Owner& owner) {
+  return scan.state && scan.state->header.id == owner.log;
+}
+
+/// A restored database can hold a branch whose decision was carried out and forgotten long ago.
+bool is_on_doubtful_database(const Scan& scan, const std::vector<Sighted>& branches) {
+  return std::any_of(branches.begin(), branches.end(), [&](const Sighted& sighted) {
+    return std::any_of(
+        scan.mismatches.begin(), scan.mismatches.end(),
+        [&](const Mismatch& mismatch) { return mismatch.resource == sighted.visit->pool->name(); });
+  });
+}
+
+void inquire_about_orphans(Scan& scan) {
+  Inquirer inquirer{*scan.log->hosted()};
+  for (const auto& entry : branches_by_transaction(scan)) {
+    const TxId& id = entry.first;
+    if (!scan.owners.is_orphan(id) || scan.state->decisions.contains(id)) {
+      continue;
+    }
+    const SqlLog::Inquiry inquiry = inquirer.ask(id);
+    if (inquiry.fate == Fate::committed) {
+      scan.state->decisions.emplace(id, inquiry.record);
+    } else if (inquiry.fate == Fate::undecided) {
+      scan.may_yet_commit.insert(id);
+    }
+  }
+}
+
+}  // namespace
+
+std::map<TxId, std::vector<Sighted>> branches_by_transaction(Scan& scan) {
+  std::map<TxId, std::vector<Sighted>> found;
+  for (Visit& visit : scan.visits) {
+    const std::set<Xid> ours(visit.sighting.branches.begin(), visit.sighting.branches.end());
+    for (const Listed& branch : visit.listed) {
+      if (!visit.error && branch.xid && ours.contains(*branch.xid)) {
+        found[branch.xid->transaction].push_back({&visit, &branch});
+      }
+    }
+  }
+  return found;
+}
+
+Ruling rule_on(const Scan& scan, const TxId& id, const std::vector<Sighted>& branches) {
+  using Basis = Ruling::Basis;
+  std::optional<Decision> resolved;
+  if (scan.heuristics && scan.heuristics->decisions.contains(id)) {
+    resolved = scan.heuristics->decisions.at(id).decision;
+  }
+  if (scan.state && scan.state->decisions.contains(id)) {
+    const DecisionRecord& record = scan.state->decisions.at(id);
+    return {record.is_operators() ? Basis::resolved : Basis::logged, record.decision};
+  }
+  if (resolved) {
+    return {Basis::resolved, resolved};
+  }
+  if (!is_log_of(scan, id.owner) || scan.distrusts_log() ||
+      is_on_doubtful_database(scan, branches)) {
+    return {Basis::unproved, std::nullopt};
+  }
+  const auto presumed =
+      scan.may_yet_commit.contains(id) ? std::nullopt : verdict(*scan.state, scan.owners, id);
+  return {presumed ? Basis::presumed : Basis::open, presumed};
+}
+
+bool may_be_forgotten(const Scan& scan, const std::vector<Sighted>& branches) {
+  return !branches.empty() &&
+         std::all_of(branches.begin(), branches.end(), [&](const Sighted& sighted) {
+           return scan.has_failover(sighted.visit->pool->name());
+         });
+}
+
+void reread_decisions(Scan& scan) {
+  if (!scan.state) {
+    return;
+  }
+  scan.log->write([&](Records& records) {
+    for (auto& [id, record] : tables::decisions.all(records)) {
+      scan.state->decisions[id] = std::move(record);
+    }
+  });
+  if (scan.log->hosted() != nullptr && !scan.distrusts_log()) {
+    inquire_about_orphans(scan);
+  }
+}
+
+std::vector<std::string> sessions_of(Scan& scan, const std::optional<Owner>& owner) {
+  std::vector<std::string> found;
+  for (Visit& visit : scan.visits) {
+    if (visit.sighting.anchor || !visit.sighting.branches.empty()) {
+      visit.attempt([&] {
+        for (const SessionId session :
+             visit.driver().sessions(*visit.connection, visit.database(), owner)) {
+          found.push_back(fmt::format("session {} on '{}'", raw(session), visit.pool->name()));
+        }
+      });
+    }
+  }
+  return found;
+}
+
+Liveness liveness_of(Scan& scan, const Owner& owner) {
+  if (is_log_of(scan, owner)) {
+    if (scan.owners.alive.contains(owner.epoch)) {
+      return Liveness::alive;
+    }
+    if (!scan.distrusts_log()) {
+      return scan.owners.is_dead(owner.epoch) ? Liveness::dead : Liveness::alive;
+    }
+  }
+  return sessions_of(scan, owner).empty() ? Liveness::unknown : Liveness::connected;
+}
+
+}  // namespace xatm::detail

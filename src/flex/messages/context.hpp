@@ -1,0 +1,71 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/process.hpp"
+#include "extension/local_transactions.hpp"
+#include "flex/messages/broker.hpp"
+
+namespace xatm::detail {
+
+/// What every producer and consumer stands on: one resource, the broker, and checked options.
+class MessageContext {
+ public:
+  /// @throws Error  for faulty options, or a broker that answers and cannot be used.
+  MessageContext(const Manager& manager, std::string_view resource, flex::MessageOptions options);
+
+  [[nodiscard]] Coordinator& coordinator() const { return local_.coordinator(); }
+  [[nodiscard]] const Birthplace& birthplace() const { return birthplace_; }
+  [[nodiscard]] const LocalTransactions& local() const { return local_; }
+  [[nodiscard]] Broker& broker() const { return *broker_; }
+  /// With the space filled in.
+  [[nodiscard]] const flex::MessageOptions& options() const { return options_; }
+  /// The job and the resource: what sets this database apart in the broker.
+  [[nodiscard]] std::string origin() const;
+  /// What sets a queue apart in a table or in the log.
+  [[nodiscard]] std::string name_of(const Queue& queue) const;
+
+  /// A transaction of xatm's own, which sees all that has committed and locks no gaps.
+  void errand(const std::function<void(Branch&)>& work) const;
+
+ private:
+  Birthplace birthplace_;
+  LocalTransactions local_;
+  flex::MessageOptions options_;
+  std::unique_ptr<Broker> broker_;
+};
+
+/// A run of failures that no one message is to blame for. It is reported once. Thread-safe.
+class Outage {
+ public:
+  /// `task` reads as in "relay the outbox".
+  Outage(const MessageContext& context, std::string task)
+      : context_{context}, task_{std::move(task)} {}
+
+  /// Returns the pause before the next try.
+  Millis note(const std::exception& failure);
+  void end();
+
+ private:
+  const MessageContext& context_;
+  const std::string task_;
+  std::mutex mutex_;
+  std::size_t failures_ = 0;
+  std::optional<Event::Kind> reported_;
+};
+
+/// Whether a server is merely away.
+[[nodiscard]] bool is_absence(const Error& error);
+
+/// For topics, groups and spaces, which become parts of keys. `what` reads as in "a topic".
+void require_plain_name(std::string_view what, std::string_view name);
+void require_payload(std::string_view payload);
+void validate(const flex::Message& message);
+
+[[nodiscard]] std::string new_message_id();
+
+}  // namespace xatm::detail

@@ -1,0 +1,245 @@
+#include "flex/workflow/barrier.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "flex/workflow/run_store.hpp"
+#include "resource/sql/anchor_table.hpp"
+#include "transaction/branch_state.hpp"
+#include "transaction/coordinator.hpp"
+
+namespace xatm::detail {
+namespace {
+
+constexpr std::size_t barrier_page = 5000;
+
+TableSet barrier_tables(Dialect dialect) {
+  return {"barrier",
+          1,
+          {fmt::format("CREATE TABLE IF NOT EXISTS xatm_barrier (log_id BIGINT NOT NULL, epoch "
+                       "BIGINT NOT NULL, run BIGINT NOT NULL, step INT NOT NULL, name VARCHAR(64) "
+                       "NOT NULL, mark INT NOT NULL, visits INT NOT NULL, PRIMARY KEY (log_id, "
+                       "epoch, run, step)){}",
+                       dialect == Dialect::mysql ? " ENGINE = InnoDB CHARSET = utf8mb4" : "")}};
+}
+
+/// With no placeholders: on Oracle's MySQL values travel in variables, which the action could read.
+std::string row_of(const BarrierKey& key) {
+  return fmt::format("log_id = {} AND epoch = {} AND run = {} AND step = {}",
+                     raw(key.run.owner.log), raw(key.run.owner.epoch), raw(key.run.sequence),
+                     key.step);
+}
+
+/// At this level MySQL locks no gaps, so pruning never keeps a step from inserting its row.
+Options pruning_options(const Config& config) {
+  return {.timeout = config.reply_timeout, .isolation = Isolation::read_committed};
+}
+
+}  // namespace
+
+Barrier::Barrier(Coordinator& coordinator, const std::string& resource)
+    : local_{coordinator, resource} {}
+
+void Barrier::prepare() {
+  if (!prepared_) {
+    local_.ensure(barrier_tables(local_.dialect()));
+    prepared_ = true;
+  }
+}
+
+void Barrier::transact(const Work& work, std::optional<Millis> timeout) {
+  prepare();
+  try {
+    local_.run(work, {.timeout = timeout});
+  } catch (const InDoubt&) {
+    // The repeat waits on the row for the first transaction's fate, and so settles it.
+    local_.run(work, {.timeout = timeout});
+  }
+}
+
+// With a hosted log, an owner that was paused may wake to find its run taken over, finished and
+// pruned, so that the row looks new. Asked after the row is locked, the log's answer holds: whoever
+// takes the run later has to wait at this row.
+std::optional<Barrier::Mark> Barrier::enter(Branch& branch, const BarrierKey& key,
+                                            Mark mark) const {
+  const std::optional<Mark> earlier = write_row(branch, key, mark);
+  if (Log& log = local_.coordinator().log(); log.hosted() != nullptr && key.owner) {
+    const auto run = log.read([&](const Records& records) { return find_run(records, key.run); });
+    if (!run || run->owner != key.owner) {
+      throw std::runtime_error{std::string{run_taken_over}};
+    }
+  }
+  return earlier;
+}
+
+// A repeat changes the row too. InnoDB shows a commit a moment before it has flushed it, and only a
+// commit that wrote something waits for the flush of all that came before.
+std::optional<Barrier::Mark> Barrier::write_row(Branch& branch, const BarrierKey& key,
+                                                Mark mark) const {
+  if (local_.dialect() == Dialect::postgres) {
+    const Values row{raw(key.run.owner.log),
+                     raw(key.run.owner.epoch),
+                     raw(key.run.sequence),
+                     key.step,
+                     key.name,
+                     raw(mark)};
+    const Result found = branch.query(
+        "INSERT INTO xatm_barrier AS b VALUES ($1, $2, $3, $4, $5, $6, 1) ON CONFLICT (log_id, "
+        "epoch, run, step) DO UPDATE SET visits = b.visits + 1 RETURNING mark, visits",
+        std::span{row});
+    return found[0][1].as<int>() == 1 ? std::nullopt
+                                      : std::optional{Mark{found[0][0].as<std::uint8_t>()}};
+  }
+  // MySQL counts 1 for a row inserted, and 2 for one changed.
+  if (branch.exec(
+          fmt::format("INSERT INTO xatm_barrier VALUES ({}, {}, {}, {}, _utf8mb4 X'{}', {}, 1) "
+                      "ON DUPLICATE KEY UPDATE visits = visits + 1",
+                      raw(key.run.owner.log), raw(key.run.owner.epoch), raw(key.run.sequence),
+                      key.step, to_hex(key.name), int{raw(mark)})) == 1) {
+    return std::nullopt;
+  }
+  const Result found = branch.query("SELECT mark FROM xatm_barrier WHERE " + row_of(key));
+  return Mark{found[0][0].as<std::uint8_t>()};
+}
+
+bool Barrier::settle(Branch& branch, const BarrierKey& key, Mark mark) {
+  return branch.exec(fmt::format("UPDATE xatm_barrier SET mark = {} WHERE {} AND mark = {}",
+                                 int{raw(mark)}, row_of(key), int{raw(Mark::applied)})) == 1;
+}
+
+Barrier::Passage Barrier::passage(Mark mark) {
+  return mark == Mark::applied || mark == Mark::confirmed ? Passage::applied : Passage::barred;
+}
+
+Barrier::Passage Barrier::apply(const BarrierKey& key, const Work& work,
+                                std::optional<Millis> timeout) {
+  std::optional<Mark> earlier;
+  transact(
+      [&](Branch& branch) {
+        earlier = enter(branch, key, Mark::applied);
+        if (!earlier) {
+          work(branch);
+        }
+      },
+      timeout);
+  return passage(earlier.value_or(Mark::applied));
+}
+
+Barrier::Passage Barrier::bar(const BarrierKey& key) {
+  std::optional<Mark> earlier;
+  transact([&](Branch& branch) { earlier = enter(branch, key, Mark::barred); });
+  return passage(earlier.value_or(Mark::barred));
+}
+
+void Barrier::undo(const BarrierKey& key, const Work& work) {
+  transact([&](Branch& branch) {
+    if (enter(branch, key, Mark::barred) == Mark::applied && settle(branch, key, Mark::undone)) {
+      work(branch);
+    }
+  });
+}
+
+void Barrier::confirm(const BarrierKey& key, const Work& work) {
+  transact([&](Branch& branch) {
+    if (settle(branch, key, Mark::confirmed)) {
+      work(branch);
+    } else if (enter(branch, key, Mark::barred) != Mark::confirmed) {
+      throw RunStuck{"the database has no record of its reservation; was it restored?"};
+    }
+  });
+}
+
+bool Barrier::is_available() const {
+  try {
+    local_.run([](const Branch& branch) { branch.exec("SELECT 1"); });
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::vector<TxId> Barrier::read_page(const TxId& last) {
+  // Each server seeks its index with only one of these forms.
+  const char* after = local_.dialect() == Dialect::mysql
+                          ? "(epoch > {0} OR (epoch = {0} AND run > {1}))"
+                          : "(epoch, run) > ({0}, {1})";
+  const std::string sql = fmt::format(
+      "SELECT epoch, run FROM xatm_barrier WHERE log_id = {} AND {} ORDER BY epoch, run LIMIT {}",
+      raw(last.owner.log),
+      fmt::format(fmt::runtime(after), raw(last.owner.epoch), raw(last.sequence)), barrier_page);
+  std::vector<TxId> runs;
+  local_.run(
+      [&](Branch& branch) {
+        runs.clear();
+        for (const Row& row : branch.query(sql)) {
+          runs.push_back({{last.owner.job, last.owner.log, Epoch{row[0].as<std::uint32_t>()}},
+                          Sequence{row[1].as<std::uint64_t>()}});
+        }
+      },
+      pruning_options(local_.coordinator().config()));
+  return runs;
+}
+
+void Barrier::erase(const std::vector<TxId>& runs) {
+  // Only runs whose numbers follow each other share a range: one in a gap may be about to begin.
+  std::vector<Values> ranges;
+  const TxId* previous = nullptr;
+  for (const TxId& run : runs) {
+    if (previous != nullptr && run == TxId{previous->owner, successor(previous->sequence)}) {
+      ranges.back().back() = raw(run.sequence);
+    } else {
+      ranges.push_back(
+          {raw(run.owner.log), raw(run.owner.epoch), raw(run.sequence), raw(run.sequence)});
+    }
+    previous = &run;
+  }
+  // A copy of the log that still holds one of these runs would repeat it once its rows are gone.
+  // With the anchor raised in the same commit, every such copy is refused as older.
+  Coordinator& coordinator = local_.coordinator();
+  const Anchor anchor{coordinator.owner().log,
+                      local_.pool().database().value(),
+                      {Epoch{}, coordinator.log().writes()}};
+  local_.run(
+      [&](Branch& branch) {
+        branch.exec_many(
+            local_.sql(
+                "DELETE FROM xatm_barrier WHERE log_id = ? AND epoch = ? AND run BETWEEN ? AND ?"),
+            ranges);
+        branch.state().attempt([&](Connection& connection) {
+          AnchorTable{local_.pool().driver(), connection, coordinator.config().name}.raise(anchor);
+        });
+      },
+      pruning_options(local_.coordinator().config()));
+}
+
+// A row may go only when nothing can still arrive that it would have had to absorb. That holds once
+// the deletion of its run's record is durable, whatever the row's age:
+// - The record is written before any row, so a missing record means "over", not "yet to begin".
+// - Steps and confirmations are sent only by the run's owner, for a record that it has seen. It
+//   deletes the record after its last, and a caller who is late keeps it until then, even if others
+//   have long cancelled the run.
+// - A statement that a dead owner, or a broken connection, left on the wire commits nothing: the
+//   commit is sent only after the row's insert has been answered, and by then every later visit to
+//   that row waits for the outcome. A run ends only after such a visit to every step in doubt.
+// - Anyone may cancel late. With the row gone that bars the step, which does nothing, and the next
+//   pruning takes the new row.
+void Barrier::prune(const FinishedRuns& finished) {
+  prepare();
+  TxId last{local_.coordinator().owner(), Sequence{}};
+  last.owner.epoch = Epoch{};
+  for (bool more = true; more;) {
+    std::vector<TxId> runs = read_page(last);
+    more = runs.size() == barrier_page;
+    if (more) {
+      last = runs.back();
+    }
+    runs.erase(std::unique(runs.begin(), runs.end()), runs.end());
+    if (const auto over = runs.empty() ? runs : finished(runs); !over.empty()) {
+      erase(over);
+    }
+  }
+}
+
+}  // namespace xatm::detail

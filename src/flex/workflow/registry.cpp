@@ -1,0 +1,186 @@
+#include "flex/workflow/registry.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <exception>
+#include <set>
+
+#include "base/text.hpp"
+#include "flex/rules.hpp"
+#include "flex/workflow/stepper.hpp"
+#include "job/config_rules.hpp"
+#include "log/value_codec.hpp"
+#include "recovery/scan.hpp"
+#include "transaction/attributes.hpp"
+
+namespace xatm::detail {
+namespace {
+
+constexpr std::size_t most_steps = 1000;
+
+template <class Definition>
+StoredRun model_of(const Definition& definition, RunKind kind, RunPhase phase) {
+  require_name(kind == RunKind::saga ? "a saga" : "a TCC", definition.name);
+  if (definition.steps.empty() || definition.steps.size() > most_steps) {
+    throw Error{definition.steps.empty() ? Errc::usage : Errc::limit,
+                fmt::format("'{}' has {} steps", definition.name, definition.steps.size()),
+                fmt::format("give it 1 to {}", most_steps)};
+  }
+  StoredRun model{.kind = kind, .phase = phase, .name = definition.name};
+  std::set<std::string_view> names;
+  for (const auto& step : definition.steps) {
+    require_name("a step", step.name);
+    if (!names.insert(step.name).second) {
+      throw Error{Errc::usage,
+                  fmt::format("'{}' has two steps named '{}'", definition.name, step.name),
+                  "rename one of them"};
+    }
+    model.steps.push_back({step.name, step.resource});
+  }
+  return model;
+}
+
+void require_action(const flex::Action& action, std::string_view member, std::string_view step,
+                    std::string_view definition) {
+  if (!action) {
+    throw Error{Errc::usage, fmt::format("step '{}' of '{}' has no `{}`", step, definition, member),
+                "give it one, with an empty body if there is nothing to do"};
+  }
+}
+
+StoredRun checked_model(const flex::Saga& saga) {
+  StoredRun model = model_of(saga, RunKind::saga, RunPhase::forward);
+  for (const auto& step : saga.steps) {
+    require_action(step.action, "action", step.name, saga.name);
+    if (saga.recovery == flex::Saga::Recovery::backward && &step != &saga.steps.back()) {
+      require_action(step.compensate, "compensate", step.name, saga.name);
+    }
+  }
+  return model;
+}
+
+StoredRun checked_model(const flex::Tcc& tcc) {
+  StoredRun model = model_of(tcc, RunKind::tcc, RunPhase::trying);
+  for (const auto& step : tcc.steps) {
+    require_action(step.reserve, "reserve", step.name, tcc.name);
+    require_action(step.confirm, "confirm", step.name, tcc.name);
+    require_action(step.cancel, "cancel", step.name, tcc.name);
+  }
+  if (tcc.timeout <= Millis::zero() || tcc.timeout > longest_wait) {
+    throw Error{Errc::usage, fmt::format("the timeout of '{}' is impossible", tcc.name),
+                "keep it between 1ms and 24h"};
+  }
+  return model;
+}
+
+std::string list_steps(const StoredRun& run) {
+  std::vector<std::string> steps;
+  steps.reserve(run.steps.size());
+  for (const StoredStep& step : run.steps) {
+    steps.push_back(fmt::format("'{}' on '{}'", step.name, step.resource));
+  }
+  return fmt::format("{}", fmt::join(steps, ", "));
+}
+
+}  // namespace
+
+Registry::Registry(Coordinator& coordinator, flex::Definitions definitions) {
+  validate(definitions.retry);
+  const auto enter = [&](auto& definition, auto& shelf) {
+    const std::string name = definition.name;
+    if (!models_.emplace(name, checked_model(definition)).second) {
+      throw Error{Errc::usage, fmt::format("two definitions are named '{}'", name),
+                  "rename one of them"};
+    }
+    for (const auto& step : definition.steps) {
+      barriers_.try_emplace(step.resource, coordinator, step.resource);
+    }
+    shelf.emplace(name, std::move(definition));
+  };
+  for (flex::Saga& saga : definitions.sagas) {
+    enter(saga, sagas_);
+  }
+  for (flex::Tcc& tcc : definitions.tccs) {
+    enter(tcc, tccs_);
+  }
+  for (auto& entry : barriers_) {
+    try {
+      entry.second.prepare();
+    } catch (const Error& error) {
+      if (!is_out_of_service(error) || error.code() == Errc::newer_format ||
+          error.code() == Errc::statement) {
+        throw;
+      }
+    }
+  }
+}
+
+StoredRun Registry::draft(std::string_view name, const Values& payload) const {
+  const auto model = models_.find(name);
+  if (model == models_.end()) {
+    throw Error{Errc::usage,
+                fmt::format("no saga or TCC is named '{}'", printable(name.substr(0, 80))),
+                "add it to the Definitions that the Runner is made with"};
+  }
+  StoredRun run = model->second;
+  run.payload = encode_values(payload);
+  require_within("the payload", run.payload.size(), limits::payload);
+  if (run.kind == RunKind::tcc) {
+    run.deadline = wall_time() + tccs_.at(run.name).timeout;
+  }
+  return run;
+}
+
+std::optional<TurnBack> Registry::reserve(const TxId& id, const StoredRun& run) {
+  return Stepper{barriers_, id, run}.reserve(tccs_.at(run.name));
+}
+
+// Barrier rows go by a step's place, so the list must be the very same.
+std::optional<std::string> Registry::objection(const StoredRun& run) const {
+  const auto model = models_.find(run.name);
+  if (model != models_.end() && model->second.kind == run.kind &&
+      model->second.steps == run.steps) {
+    return std::nullopt;
+  }
+  if (run.kind == RunKind::undo) {
+    return "no running job has an UndoLog; start one";
+  }
+  return fmt::format("no running job has registered it with the steps {}; start one that does",
+                     list_steps(run));
+}
+
+RunEnd Registry::carry_out(const TxId& id, const StoredRun& run) {
+  Stepper stepper{barriers_, id, run};
+  const bool forward = run.phase == RunPhase::forward;
+  if (run.kind == RunKind::saga) {
+    const flex::Saga& saga = sagas_.at(run.name);
+    return forward ? stepper.advance(saga) : stepper.compensate(saga);
+  }
+  const flex::Tcc& tcc = tccs_.at(run.name);
+  return forward ? stepper.confirm(tcc) : stepper.cancel(tcc);
+}
+
+bool Registry::may_turn_back(const StoredRun& run) const {
+  return run.kind == RunKind::saga &&
+         sagas_.at(run.name).recovery == flex::Saga::Recovery::backward;
+}
+
+// Whoever ends an undo run must go on to delete its global locks, which only an UndoLog can.
+bool Registry::may_dismiss(const StoredRun& run) const { return run.kind != RunKind::undo; }
+
+void Registry::prune(const FinishedRuns& finished) {
+  std::exception_ptr failure;
+  for (auto& entry : barriers_) {
+    try {
+      entry.second.prune(finished);
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
+}  // namespace xatm::detail

@@ -1,0 +1,119 @@
+#include "job/config_rules.hpp"
+
+#include <fmt/format.h>
+
+#include <xatm/error.hpp>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "protocol/ids.hpp"
+
+namespace xatm::detail {
+namespace {
+
+void require(bool holds, const std::string& cause, const std::string& remedy) {
+  if (!holds) {
+    throw Error{Errc::config, cause, remedy};
+  }
+}
+
+void validate_list(const std::string& name, std::string_view key,
+                   const std::vector<std::string>& entries) {
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    // By its place, since a statement may hold a secret.
+    const auto entry = fmt::format("entry {} of {} in resource '{}'", index + 1, key, name);
+    require(entries[index].find('\0') == std::string::npos, entry + " holds a NUL character",
+            "remove that character");
+    require(entries[index].find_first_not_of(" \t\r\n\f\v") != std::string::npos,
+            entry + " is empty", "fill it in, or remove it");
+  }
+}
+
+void validate_resource(const std::string& name, const ResourceConfig& resource) {
+  require(!name.empty() && name.size() <= limits::resource_name && printable(name) == name,
+          fmt::format("'{}' cannot be a resource's name", printable(name.substr(0, 80))),
+          fmt::format("use 1 to {} bytes of printable text", limits::resource_name));
+  require(!resource.url.empty(), fmt::format("resource '{}' has no url", name),
+          "add one, such as url = \"postgresql://user@host:5432/database\"");
+  require(resource.url.find('\0') == std::string::npos,
+          fmt::format("the url of resource '{}' holds a NUL character", name), "remove it");
+  require(resource.password_env.empty() || resource.password_file.empty(),
+          fmt::format("resource '{}' has both password_env and password_file", name),
+          "keep one of them");
+  validate_list(name, "session_sql", resource.session_sql);
+  validate_list(name, "unprotected_tables", resource.unprotected_tables);
+}
+
+void validate_broker(const ResourceConfig& broker) {
+  const auto refuse = [](bool is_set, std::string_view key) {
+    require(!is_set, fmt::format("the broker has {}, which only a database takes", key),
+            "remove it, or set it on a resource");
+  };
+  refuse(broker.time_zone != TimeZone::unstated, "time_zone");
+  refuse(!broker.session_sql.empty(), "session_sql");
+  refuse(!broker.unprotected_tables.empty(), "unprotected_tables");
+  refuse(broker.lossless_failover, "lossless_failover");
+  if (!broker.url.empty() || !broker.password_env.empty() || !broker.password_file.empty()) {
+    validate_resource("broker", broker);
+  }
+}
+
+void validate_log(const Config& config) {
+  const auto resource = commit_point_of(config);
+  require(resource || config.log.native().find("://") == std::string::npos,
+          "`log` is a URL of a kind that xatm does not know",
+          "set it to a directory on a local disk, or to \"resource://NAME\"");
+  if (resource && !config.resources.contains(*resource)) {
+    std::vector<std::string_view> names;
+    for (const auto& entry : config.resources) {
+      names.emplace_back(entry.first);
+    }
+    // Not repeated, since a whole url with its password may have been put there.
+    throw Error{Errc::config, "`log` names no resource of this job",
+                fmt::format("follow resource:// with one of: {}", fmt::join(names, ", "))};
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> commit_point_of(const Config& config) {
+  constexpr std::string_view scheme = "resource://";
+  const std::string& log = config.log.native();
+  return log.starts_with(scheme) ? std::optional{log.substr(scheme.size())} : std::nullopt;
+}
+
+void validate(const Config& config) {
+  require(is_job_name(config.name),
+          config.name.empty()
+              ? "the job has no name"
+              : fmt::format("'{}' cannot be a job's name", printable(config.name.substr(0, 80))),
+          fmt::format("set `name` to 1 to {} ASCII letters, digits, '_', '-' or '.', since it goes "
+                      "into every XID",
+                      limits::job_name));
+  require(!config.log.empty(), "the job has no log",
+          "set `log` to a directory on a local disk, such as log = \"xatm-log\"");
+  require(
+      !config.resources.empty() && config.resources.size() <= limits::resources,
+      fmt::format("the job has {} resources", config.resources.size()),
+      fmt::format("give it 1 to {} [resources.NAME] tables, each with a url", limits::resources));
+  for (const auto& [name, resource] : config.resources) {
+    validate_resource(name, resource);
+  }
+  validate_log(config);
+  validate_broker(config.broker);
+  for (const auto& setting : count_settings) {
+    const std::size_t value = config.*setting.field;
+    require(value >= setting.least && value <= setting.most,
+            fmt::format("{} is {}", setting.key, value),
+            fmt::format("set it between 1 and {}", setting.most));
+  }
+  for (const auto& setting : duration_settings) {
+    const Millis value = config.*setting.field;
+    require(value >= setting.least && value <= setting.most,
+            fmt::format("{} is {}", setting.key, format_duration(value)),
+            fmt::format("set it between {} and {}", format_duration(setting.least),
+                        format_duration(setting.most)));
+  }
+}
+
+}  // namespace xatm::detail

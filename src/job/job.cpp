@@ -1,0 +1,53 @@
+#include "job/job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "job/config_rules.hpp"
+#include "log/sql/connections.hpp"
+
+namespace xatm::detail {
+
+Job::Job(const Config& config) : config_{config} {
+  validate(config);
+  // Absolute, so that a later chdir() cannot lead to another log.
+  log_settings_ = {std::filesystem::absolute(config.log), config.log_max_mib << 20U,
+                   config.reply_timeout};
+  const auto group = std::make_shared<IdleConnections::Group>();
+  if (const auto resource = commit_point_of(config)) {
+    log_settings_.directory = config.log;
+    log_settings_.commit_point = std::make_shared<LogConnections>(*resource, config, group);
+    log_settings_.space = config.name;
+  }
+  for (const auto& entry : config.resources) {
+    pools_.emplace_back(entry.first, config, alarms_, group);
+  }
+}
+
+void Job::finish_connecting() noexcept {
+  for (ResourcePool& pool : pools_) {
+    pool.connector().finish();
+  }
+}
+
+ResourcePool& Job::pool(std::string_view name) {
+  require_resource(config_, name);
+  return *std::find_if(pools_.begin(), pools_.end(),
+                       [&](const ResourcePool& pool) { return pool.name() == name; });
+}
+
+void require_resource(const Config& config, std::string_view name) {
+  if (config.resources.contains(name)) {
+    return;
+  }
+  std::vector<std::string_view> names;
+  for (const auto& entry : config.resources) {
+    names.emplace_back(entry.first);
+  }
+  throw Error{Errc::usage, fmt::format("there is no resource '{}'", printable(name.substr(0, 80))),
+              fmt::format("use one of: {}", fmt::join(names, ", "))};
+}
+
+}  // namespace xatm::detail

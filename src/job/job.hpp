@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <string_view>
+#include <xatm/config.hpp>
+
+#include "log/store.hpp"
+#include "resource/pool.hpp"
+
+namespace xatm::detail {
+
+/// A checked configuration, and the means to reach what it names. Making one touches nothing.
+class Job {
+ public:
+  explicit Job(const Config& config);
+
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const LogSettings& log_settings() const { return log_settings_; }
+  [[nodiscard]] Alarms& alarms() { return alarms_; }
+  [[nodiscard]] std::deque<ResourcePool>& pools() { return pools_; }
+
+  /// @throws Error  Errc::usage if there is no such resource.
+  [[nodiscard]] ResourcePool& pool(std::string_view name);
+
+  /// Waits for the connections that transactions left half made at their deadlines.
+  void finish_connecting() noexcept;
+
+ private:
+  Config config_;
+  LogSettings log_settings_;
+  Alarms alarms_;
+  std::deque<ResourcePool> pools_;
+};
+
+/// @throws Error  Errc::usage if there is no such resource.
+void require_resource(const Config& config, std::string_view name);
+
+}  // namespace xatm::detail

@@ -1,0 +1,77 @@
+#include "recovery/events.hpp"
+
+#include <fmt/format.h>
+
+namespace xatm::detail {
+
+void Events::report(const Event& event) noexcept {
+  if (!sink_) {
+    return;
+  }
+  const std::lock_guard lock{mutex_};
+  try {
+    sink_(event);
+  } catch (...) {
+    // A faulty sink must not stop a commit half-way.
+  }
+}
+
+void Events::report_pass(const std::vector<Event>& events) {
+  std::set<Condition> standing;
+  for (const Event& event : events) {
+    const Condition condition{event.kind, event.transaction, event.resource};
+    if (event.kind != Event::Kind::recovered) {
+      standing.insert(condition);
+    }
+    if (!standing_.contains(condition)) {
+      report(event);
+    }
+  }
+  standing_ = std::move(standing);
+}
+
+std::vector<Event> events_of(const Scan& scan, const RecoveryReport& report) {
+  std::vector<Event> events;
+  for (const StepReport& done : report.steps) {
+    const std::string id = to_string(done.step.xid.transaction);
+    const bool commit = done.step.decision == Decision::commit;
+    if (done.error) {
+      events.push_back({Event::Kind::stuck, id, done.resource,
+                        fmt::format("cannot {} {} on '{}' yet: {}", commit ? "commit" : "roll back",
+                                    id, done.resource, done.error->what())});
+    } else {
+      events.push_back(
+          {Event::Kind::recovered, id, done.resource,
+           fmt::format("{} {} on '{}'", commit ? "committed" : "rolled back", id, done.resource)});
+    }
+  }
+  for (const auto& [id, incident] : report.new_incidents) {
+    events.push_back(
+        {Event::Kind::needs_person, to_string(id), {}, to_string(id) + ": " + incident.detail});
+  }
+  for (const Visit& visit : scan.visits) {
+    if (visit.error) {
+      events.push_back({Event::Kind::unreachable, {}, visit.pool->name(), visit.error->what()});
+    }
+    for (const Listing& listing : report.listings) {
+      if (visit.is_anchored() && visit.database() == listing.database &&
+          !listing.lingering.empty()) {
+        events.push_back(
+            {Event::Kind::stuck,
+             {},
+             visit.pool->name(),
+             fmt::format("session {} on '{}' was told to end and has not; an administrator may "
+                         "have to end it",
+                         raw(*listing.lingering.begin()), visit.pool->name())});
+      }
+    }
+  }
+  return events;
+}
+
+Event event_of(const Error& error) {
+  const bool io = error.code() == Errc::log_io || error.code() == Errc::log_full;
+  return {io ? Event::Kind::log_failed : Event::Kind::needs_person, {}, {}, error.what()};
+}
+
+}  // namespace xatm::detail

@@ -1,0 +1,219 @@
+#include "recovery/pass.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/invariant.hpp"
+#include "base/process.hpp"
+#include "recovery/presumption.hpp"
+#include "resource/sql/anchor_table.hpp"
+
+namespace xatm::detail {
+namespace {
+
+FenceTargets targets_of(const Scan& scan) {
+  std::vector<Xid> prepared;
+  for (const Visit& visit : scan.visits) {
+    prepared.insert(prepared.end(), visit.sighting.branches.begin(), visit.sighting.branches.end());
+  }
+  return plan_fence(*scan.state, scan.owners, prepared);
+}
+
+void retire(Scan& scan, const RecoveryReport& report) {
+  const Retirement retirement = plan_retirement(*scan.state, scan.owners, report.listings);
+  if (retirement.empty() && report.new_incidents.empty()) {
+    return;
+  }
+  scan.log->write([&](Records& records) {
+    for (const auto& [id, incident] : report.new_incidents) {
+      tables::incidents.put(records, id, incident);
+    }
+    for (const TxId& id : retirement.decisions) {
+      tables::decisions.erase(records, id);
+    }
+    for (const auto& [id, tombstone] : retirement.tombstones) {
+      tables::decisions.put(records, id, tombstone);
+    }
+    for (const Epoch epoch : retirement.epochs) {
+      // Unless its owner has come back meanwhile, as it can to a hosted log.
+      if (const auto record = tables::epochs.get(records, epoch); record && record->closed_at) {
+        tables::epochs.erase(records, epoch);
+      }
+    }
+  });
+  scan.state = scan.log->state();
+}
+
+/// The fence may have brought to light a branch that the scan did not see.
+void judge_late_branches(const Job& job, const Scan& scan, const Visit& visit) {
+  Sighting orphans = visit.sighting;
+  std::erase_if(orphans.branches,
+                [&](const Xid& xid) { return !scan.owners.is_orphan(xid.transaction); });
+  auto late = judge_one({}, *scan.state, orphans);
+  if (!late.empty() && scan.log->hosted() != nullptr) {
+    late = judge_one({}, scan.log->state(), orphans);  // its owner may have come back
+  }
+  if (!late.empty()) {
+    throw explain(job, late);
+  }
+}
+
+// A branch can leave the list before its commit is safe: PostgreSQL stops waiting for its standby
+// when the fence ends the session. If that standby is promoted, the branch is prepared again, and
+// with its decision retired it would be rolled back.
+void make_listing_last(const Job& job, const Scan& scan, Visit& visit) {
+  const auto& decisions = scan.state->decisions;
+  if (std::any_of(decisions.begin(), decisions.end(),
+                  [&](const auto& entry) { return scan.owners.is_orphan(entry.first); })) {
+    AnchorTable{visit.driver(), *visit.connection, job.config().name}.flush();
+  }
+}
+
+std::size_t count_orphans(const Scan& scan) {
+  std::size_t count = 0;
+  for (const Visit& visit : scan.visits) {
+    for (const Xid& xid : visit.sighting.branches) {
+      count += scan.owners.is_orphan(xid.transaction) ? 1 : 0;
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+void close_epochs(const Job& job, Scan& scan) {
+  Log& log = *scan.log;
+  log.write([&](Records& records) {
+    if (scan.heuristics) {
+      records.verify();
+      import_heuristics(records, *scan.heuristics, LogStanding::original);
+    }
+    LogState state = log.state(records);
+    if (state.header.outdated) {  // marked since the scan
+      throw outdated_log(*state.header.outdated);
+    }
+    for (auto& [epoch, record] : state.epochs) {
+      if (scan.owners.is_dead(epoch) && !record.closed_at) {
+        record.closed_at = state.writes;
+        tables::epochs.put(records, epoch, record);
+      }
+    }
+    records.touch();
+    scan.state = std::move(state);
+  });
+  if (const auto imported = std::exchange(scan.heuristics, std::nullopt)) {
+    remove_heuristic_log(job, *imported);
+  }
+}
+
+bool RecoveryReport::is_stuck() const {
+  return yielded ||
+         std::any_of(steps.begin(), steps.end(),
+                     [](const StepReport& step) { return step.error.has_value(); }) ||
+         std::any_of(listings.begin(), listings.end(),
+                     [](const Listing& listing) { return !listing.lingering.empty(); });
+}
+
+bool needs_recovery(const Scan& scan) {
+  const LogState& state = *scan.state;
+  const Owners& owners = scan.owners;
+  // A live Manager's finished decisions are merely waiting to be deleted by its next write.
+  const auto is_leftover = [&](const auto& entry) {
+    const bool own = owners.own && owners.own->epoch == entry.first.owner.epoch &&
+                     entry.first.owner.log == owners.log;
+    return owners.is_orphan(entry.first) && entry.second.stage == DecisionRecord::Stage::open &&
+           (!own || entry.second.is_operators());
+  };
+  // Tombstones go once their server has restarted, which the scan's own scans can show.
+  std::vector<Listing> listings;
+  for (const Visit& visit : scan.visits) {
+    if (visit.is_anchored()) {
+      listings.push_back({visit.database(), visit.sighting.branches, {}, visit.boot});
+    }
+  }
+  const auto expired = plan_retirement(state, owners, listings).decisions;
+  const auto is_tombstone = [&](const TxId& id) {
+    return state.decisions.at(id).stage == DecisionRecord::Stage::tombstone;
+  };
+  return scan.heuristics || count_orphans(scan) > 0 ||
+         std::any_of(expired.begin(), expired.end(), is_tombstone) ||
+         std::any_of(state.decisions.begin(), state.decisions.end(), is_leftover) ||
+         std::any_of(state.epochs.begin(), state.epochs.end(),
+                     [&](const auto& entry) { return owners.is_dead(entry.first); });
+}
+
+RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
+  invariant(scan.state && scan.mismatches.empty());
+  RecoveryReport report;
+  if (!scan.is_vouched_for()) {
+    return report;
+  }
+  // A Manager's own unfinished work never waits for long behind another recoverer.
+  const auto lock =
+      scan.log->lock_recovery(scan.owners.own ? Millis{100} : job.config().finish_timeout);
+  if (!lock) {
+    report.yielded = true;
+    scan.owners.last_epoch = Epoch{};  // so that nobody counts as dead
+  }
+  close_epochs(job, scan);
+
+  const LogState& state = *scan.state;
+  const Owners& owners = scan.owners;
+  const FenceTargets targets = targets_of(scan);
+  const std::size_t total = count_orphans(scan);
+  std::size_t done = 0;
+  std::mutex mutex;
+  in_parallel(scan.visits.size(), [&](std::size_t index) {
+    Visit& visit = scan.visits[index];
+    if (!visit.is_anchored()) {
+      return;
+    }
+    std::vector<Step> withheld;
+    const auto plan = [&](const Listing& listing) {
+      judge_late_branches(job, scan, visit);
+      Confirmed confirmed =
+          confirm_presumptions(*scan.log, state, plan_steps(state, owners, listing));
+      withheld.insert(withheld.end(), confirmed.withheld.begin(), confirmed.withheld.end());
+      return std::move(confirmed.steps);
+    };
+    visit.attempt([&] {
+      ResourceReport pool = finish_branches(visit, job, targets, owners, plan, [&] {
+        const std::lock_guard counting{mutex};
+        if (progress) {
+          ++done;
+          progress(done, std::max(done, total));
+        }
+      });
+      for (const Step& step : withheld) {
+        pool.steps.push_back({visit.pool->name(), step, may_yet_commit()});
+      }
+      make_listing_last(job, scan, visit);
+      auto incidents = contradictions(visit, state, owners);
+      const std::lock_guard merging{mutex};
+      std::move(pool.steps.begin(), pool.steps.end(), std::back_inserter(report.steps));
+      report.listings.push_back(std::move(pool.listing));
+      report.new_incidents.merge(incidents);
+    });
+  });
+  retire(scan, report);
+  return report;
+}
+
+void require_trust(const Job& job, const Scan& scan) {
+  for (const Mismatch& mismatch : scan.mismatches) {
+    if (mismatch.kind == Mismatch::Kind::older_log && !scan.state->header.outdated) {
+      // If even this cannot be written, neither can the log catch up.
+      static_cast<void>(scan.log->try_write([&](Records& records) {
+        LogHeader header = read_header(records);
+        header.outdated = mismatch.expected;
+        write_header(records, header);
+      }));
+      break;
+    }
+  }
+  if (!scan.mismatches.empty()) {
+    throw explain(job, scan.mismatches);
+  }
+}
+
+}  // namespace xatm::detail

@@ -1,0 +1,79 @@
+#include "resource/sql/postgres/guard.hpp"
+
+#include <fmt/format.h>
+
+#include "resource/sql/driver.hpp"
+
+namespace xatm::detail::postgres {
+
+std::string quote_text(std::string_view text) {
+  std::string literal = "E'";
+  for (const char letter : text) {
+    literal.append(letter == '\'' || letter == '\\' ? 2 : 1, letter);
+  }
+  return literal + '\'';
+}
+
+std::string_view marker_of(Role role) { return role == Role::reader ? "reader" : "writer"; }
+
+// SQL has no RAISE. The guard divides by zero, or reads what it has to say as an integer.
+std::string guard_query(const ResourceConfig& config) {
+  std::string accepted = "''";
+  for (const std::string& table : config.unprotected_tables) {
+    accepted += fmt::format(", lower({})", quote_text(table));
+  }
+  // A table that has been written is locked for that, until a savepoint's rollback undoes both. The
+  // server's counts, where it keeps them, tell it from one that is only locked.
+  const std::string written = fmt::format(
+      "SELECT max((SELECT 'xatm[' || c.relkind::text || c.relname || ']xatm' FROM "
+      "pg_catalog.pg_class c WHERE c.oid = l.relation AND {1} AND (c.relkind = 'f' OR "
+      "pg_stat_get_xact_tuples_inserted(c.oid) + pg_stat_get_xact_tuples_updated(c.oid) + "
+      "pg_stat_get_xact_tuples_deleted(c.oid) > 0 OR NOT current_setting('track_counts')::bool) "
+      "AND lower(c.relname) NOT IN ({0}) AND lower((pg_identify_object_as_address(c.tableoid, "
+      "c.oid, 0)).object_names[1] || '.' || c.relname) NOT IN ({0}))) FROM "
+      "pg_catalog.pg_lock_status() l WHERE l.pid = pg_backend_pid() AND l.mode IN "
+      "('RowExclusiveLock', 'AccessExclusiveLock')",
+      accepted, is_unprotected);
+  // Listing the server's locks costs as much as reading 2,000 rows of the catalogue, and holds up
+  // other sessions. So a small catalogue is first asked whether any table of a user's is one.
+  return fmt::format(
+      "SELECT pg_current_xact_id_if_assigned() AS number, (SELECT count(*) FROM "
+      "pg_prepared_statement()) AS statements, "
+      "1 / (current_setting('xatm.branch') = 'writer' OR current_setting('xatm.branch') = 'reader' "
+      "AND current_setting('transaction_read_only')::bool)::int, (CASE WHEN NOT "
+      "current_setting('fsync')::bool THEN 'xatm[!]xatm' WHEN current_setting('xatm.branch') = "
+      "'reader' THEN NULL WHEN pg_relation_size('pg_catalog.pg_class') > 500000 OR EXISTS (SELECT "
+      "FROM pg_catalog.pg_class c WHERE c.oid >= 16384 AND {}) THEN ({}) END)::int, {}",
+      is_unprotected, written, make_commits_durable);
+}
+
+std::optional<Error> guards_objection(std::string_view resource, const Error& error) {
+  if (error.server_code() == "22012") {
+    return Error{
+        Errc::usage,
+        fmt::format("the branch on '{}' cannot be proved intact: the job's own SQL changed "
+                    "its settings",
+                    resource),
+        "avoid RESET ALL and SET TRANSACTION READ WRITE"};
+  }
+  constexpr std::string_view opening = "xatm[";
+  const std::string& cause = error.cause();
+  const std::size_t begin = cause.find(opening);
+  const std::size_t end = cause.rfind("]xatm");
+  if (error.server_code() != "22P02" || begin == std::string::npos || end == std::string::npos) {
+    return std::nullopt;
+  }
+  const std::string said = cause.substr(begin + opening.size(), end - begin - opening.size());
+  if (said.starts_with('f')) {
+    return unprotected_table(resource, said.substr(1),
+                             "it is a foreign table, whose server commits apart",
+                             "write that database as a resource of its own");
+  }
+  if (said.starts_with('r')) {
+    return unprotected_table(resource, said.substr(1), "it is unlogged, so a crash empties it",
+                             "change it with ALTER TABLE ... SET LOGGED");
+  }
+  return unsuitable(resource, "has stopped flushing its commits: fsync is off", "turn fsync on");
+}
+
+}  // namespace xatm::detail::postgres

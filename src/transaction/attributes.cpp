@@ -1,0 +1,41 @@
+#include "transaction/attributes.hpp"
+
+#include <fmt/format.h>
+
+#include "base/limits.hpp"
+#include "job/job.hpp"
+
+namespace xatm::detail {
+
+void require_within(std::string_view what, std::size_t bytes, std::size_t limit) {
+  if (bytes > limit) {
+    throw Error{Errc::limit,
+                fmt::format("{} has {} bytes, and the limit is {}", what, bytes, limit),
+                "shorten it"};
+  }
+}
+
+Attributes attributes_of(const Options& options, const Config& config) {
+  require_within("the label", options.label.size(), limits::label);
+  require_within("the once key", options.once.size(), limits::once_key);
+  for (const std::string& name : options.read_only) {
+    require_resource(config, name);
+  }
+  Attributes attributes;
+  attributes.returns = options.returns;
+  if (!options.once.empty()) {
+    attributes.claim = OnceClaim{options.once};
+  }
+  if (options.timeout) {
+    if (*options.timeout <= Millis::zero()) {
+      throw Error{Errc::usage, "the timeout is not above 0", "raise it, or leave it unset"};
+    }
+    // Anything longer is as good as none, and would overflow the clock.
+    if (*options.timeout < std::chrono::years{100}) {
+      attributes.deadline = Clock::now() + *options.timeout;
+    }
+  }
+  return attributes;
+}
+
+}  // namespace xatm::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <xatm/branch.hpp>
+
+#include "resource/pool.hpp"
+#include "transaction/attributes.hpp"
+
+namespace xatm::detail {
+
+class TransactionState;
+
+/// One branch of a transaction, and the connection that it holds until the transaction ends.
+class BranchState {
+ public:
+  BranchState(TransactionState& transaction, ResourcePool& where, Role as, Xid id,
+              std::unique_ptr<Connection> begun)
+      : pool{where},
+        xid{std::move(id)},
+        connection{std::move(begun)},
+        transaction_{transaction},
+        role_{as} {}
+
+  /// Runs the user's work on the connection, unless the transaction has ended or failed. Whatever
+  /// it throws dooms the transaction.
+  void attempt(const std::function<void(Connection&)>& work);
+
+  void savepoint(const std::function<void()>& work);
+
+  [[nodiscard]] TransactionState& transaction() const { return transaction_; }
+  [[nodiscard]] Role role() const { return shown_to_caller ? role_ : Role::reader; }
+  void make_last_resource() {
+    shown_to_caller = true;
+    role_ = Role::last_resource;
+  }
+
+  /// Whether the user's code is running inside attempt(), with the connection in its hands.
+  [[nodiscard]] bool is_busy() const { return busy_; }
+  [[nodiscard]] Error busy_error() const;
+
+  ResourcePool& pool;
+  /// Not yet, for a branch that was begun only to take a ticket.
+  bool shown_to_caller = false;
+  Branch handle{*this};
+  const Xid xid;
+  std::unique_ptr<Connection> connection;
+  ServerXid server_xid{};
+  Reply last_reply = Reply::unknown;
+  /// If set, a query of xatm's own that finds a row only if this branch has committed. The row may
+  /// have been deleted since, so finding none proves nothing.
+  std::string commit_proof;
+
+ private:
+  TransactionState& transaction_;
+  Role role_;
+  unsigned savepoints_ = 0;
+  bool busy_ = false;
+};
+
+[[nodiscard]] std::vector<Role> roles_of(const std::deque<BranchState>& branches);
+[[nodiscard]] Payload payload_of(const Attributes& attributes,
+                                 const std::deque<BranchState>& branches);
+
+}  // namespace xatm::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/periodic.hpp"
+#include "job/job.hpp"
+#include "log/log.hpp"
+#include "transaction/cancellation.hpp"
+
+namespace xatm::detail {
+
+/// Finds cycles of waits that span databases, among all the job's processes, and cuts those of this
+/// process's transactions that lose one. It asks the servers nothing until transactions are waiting
+/// on two different databases.
+class DeadlockWatch {
+ public:
+  /// `after_cut` is called on the watch's thread.
+  DeadlockWatch(Job& job, Log& log, Epoch own, std::function<void()> after_cut);
+
+  void add(Cancellation& cancellation);
+  void remove(Cancellation& cancellation);
+
+ private:
+  [[nodiscard]] Millis tick();
+  void examine(const std::vector<Waiter>& own);
+  [[nodiscard]] std::vector<WaitEdge> read_edges(const std::set<DatabaseId>& databases);
+  void sacrifice(const Waiter& victim, const std::vector<Waiter>& others);
+
+  Job& job_;
+  std::function<void()> after_cut_;
+  std::unique_ptr<WaitBoard> board_;
+  /// The cycles that the last tick saw, each with its victim last.
+  std::vector<std::vector<Waiter>> suspected_;
+
+  std::mutex mutex_;
+  std::set<Cancellation*> cancellations_;
+  bool used_ = false;  ///< Since the last tick.
+  bool dormant_ = true;
+
+  Periodic thread_;
+};
+
+}  // namespace xatm::detail

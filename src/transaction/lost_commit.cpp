@@ -1,0 +1,64 @@
+#include "transaction/lost_commit.hpp"
+
+#include "base/retry.hpp"
+#include "recovery/anchors.hpp"
+#include "recovery/session_fence.hpp"
+#include "resource/sql/anchor_table.hpp"
+
+namespace xatm::detail {
+namespace {
+
+/// As Driver::outcome_of(), by the branch's commit proof.
+std::optional<Reply> proved_outcome(const Coordinator& coordinator, const BranchState& branch,
+                                    Connection& connection) {
+  if (branch.commit_proof.empty()) {
+    return Reply::unknown;
+  }
+  // Keep this order. A session that ended after the read could have committed in between.
+  FenceTargets own;
+  own.self = coordinator.owner();
+  const bool may_yet_commit =
+      end_sessions(branch.pool, connection, branch.xid.database, own, Millis::zero())
+          .contains(branch.xid.session);
+  if (!connection.ask(branch.commit_proof).empty()) {
+    return Reply::done;
+  }
+  return may_yet_commit ? std::nullopt : std::optional{Reply::unknown};
+}
+
+}  // namespace
+
+Answer inquire_after_commit(Coordinator& coordinator, BranchState& branch, const Answer& lost) {
+  const auto trace = branch.connection->commit_trace();
+  if (!trace && branch.commit_proof.empty()) {
+    return lost;
+  }
+  ResourcePool& pool = branch.pool;
+  branch.connection->sever();
+  pool.note_discarded(branch.connection->session());
+  std::optional<Reply> outcome;
+  static_cast<void>(keep_trying(coordinator.config().finish_timeout, [&] {
+    coordinator.end_cut_sessions();  // or the COMMIT might still be on its way
+    try {
+      const ResourcePool::Control connection = pool.control();
+      const Log& log = coordinator.log();
+      verify_anchor(coordinator.job(), log, log.outline(), pool, *connection);
+      auto told = trace ? pool.driver().outcome_of(*connection, *trace) : Reply::unknown;
+      if (told == Reply::unknown) {
+        told = proved_outcome(coordinator, branch, *connection);
+      }
+      // Ending the session has also ended its wait for a synchronous standby. And InnoDB shows a
+      // commit a moment before it has flushed it.
+      if (told == Reply::done) {
+        AnchorTable{pool.driver(), *connection, coordinator.config().name}.flush();
+      }
+      outcome = told;
+    } catch (const Error&) {
+      // It may be back in time.
+    }
+    return outcome.has_value();
+  }));
+  return outcome == Reply::done ? Answer{} : Answer{outcome.value_or(Reply::unknown), lost.error};
+}
+
+}  // namespace xatm::detail

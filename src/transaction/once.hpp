@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <xatm/transaction.hpp>
+
+#include "log/claims.hpp"
+#include "transaction/coordinator.hpp"
+
+namespace xatm::detail {
+
+/// find_holder() under the write lock, where it sees every commit and only durable ones.
+[[nodiscard]] std::optional<std::string> settled_holder(Log& log, const Claim& claim);
+
+/// The receipt for work that `winner` has already committed. It waits, within the finish timeout,
+/// for the winner's own branches, and lists those that are still pending.
+/// @throws Mixed  if the winner is known not to have committed everywhere.
+[[nodiscard]] Receipt already_done(Coordinator& coordinator, const std::string& winner);
+
+/// The same wait for a batch: how many of its committed items are pending, whoever committed them.
+[[nodiscard]] std::uint64_t pending_items(Coordinator& coordinator, BatchId run);
+
+[[nodiscard]] Error mixed_error(const std::string& detail);
+
+}  // namespace xatm::detail

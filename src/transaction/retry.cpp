@@ -1,0 +1,42 @@
+#include "transaction/retry.hpp"
+
+#include <thread>
+
+namespace xatm::detail {
+namespace {
+
+/// Random, so that transactions that collided do not come back in step.
+void back_off(std::size_t attempt, Deadline deadline) {
+  const std::uint64_t longest_micros = std::uint64_t{4000} << std::min<std::size_t>(attempt, 8);
+  const std::chrono::microseconds pause{random_bits() % longest_micros};
+  std::this_thread::sleep_until(std::min(deadline, Clock::now() + pause));
+}
+
+}  // namespace
+
+Receipt run(Coordinator& coordinator, const Options& options, const Attributes& attributes,
+            const Manager::Work& work, const std::function<void()>& retried) {
+  for (std::size_t attempts = 1;; ++attempts) {
+    auto owned = std::make_unique<TransactionState>(coordinator, options, attributes);
+    TransactionState& state = *owned;
+    Transaction transaction{std::move(owned)};
+    if (!state.is_already_done()) {
+      state.run_callers([&] { work(transaction); });
+    }
+    if (auto receipt = state.receipt() ? state.receipt() : state.try_commit()) {
+      return std::move(*receipt);
+    }
+    const Error& failure = state.failure().value();
+    if (!failure.transient() || attempts >= coordinator.config().max_attempts) {
+      throw RolledBack{failure, state.id()};
+    }
+    coordinator.events().report({Event::Kind::retried, state.id(), {}, failure.cause()});
+    coordinator.meter().count(&Metrics::retried);
+    if (retried) {
+      retried();
+    }
+    back_off(attempts, attributes.deadline);
+  }
+}
+
+}  // namespace xatm::detail

@@ -1,0 +1,361 @@
+#include "transaction/transaction_state.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <typeinfo>
+
+#include "log/sql/sql_log.hpp"
+#include "transaction/once.hpp"
+#include "transaction/two_phase_commit.hpp"
+
+namespace xatm::detail {
+namespace {
+
+/// A plain read is enough to go ahead on, since the decision checks again.
+std::optional<std::string> winner_at_begin(Coordinator& coordinator, const Attributes& attributes) {
+  const Uncancellable whole;
+  coordinator.require_trusted_log();
+  Log& log = coordinator.log();
+  const bool held = attributes.claim && log.read([&](const Records& records) {
+    return find_holder(records, *attributes.claim).has_value();
+  });
+  if (!held) {
+    return std::nullopt;
+  }
+  coordinator.require_no_failover();
+  return settled_holder(log, *attributes.claim);
+}
+
+}  // namespace
+
+TransactionState::TransactionState(Coordinator& coordinator, Options options, Attributes attributes)
+    : coordinator_{coordinator},
+      options_{std::move(options)},
+      attributes_{std::move(attributes)},
+      winner_{winner_at_begin(coordinator, attributes_)},
+      writes_{coordinator.log().writes()},
+      id_{coordinator.owner(), coordinator.transactions().enter()},
+      id_text_{to_string(id_)},
+      cancellation_{id_text_, attributes_.began} {
+  if (attributes_.deadline != Deadline::max()) {
+    alarm_.emplace(coordinator.job().alarms(), attributes_.deadline, [this] {
+      if (cancellation_.cut(deadline_error())) {
+        coordinator_.end_cut_sessions();
+      }
+    });
+  }
+  coordinator.deadlocks().add(cancellation_);
+}
+
+TransactionState::~TransactionState() {
+  try {
+    if (stage_ == Stage::open) {
+      rollback();
+    }
+  } catch (const std::exception&) {
+    // A mixed outcome has been recorded, and sent to the event sink.
+  }
+  coordinator_.deadlocks().remove(cancellation_);
+}
+
+Error TransactionState::deadline_error() const {
+  return {Errc::timeout,
+          fmt::format("the transaction's timeout of {} has passed",
+                      format_duration(options_.timeout.value())),
+          "raise the timeout, or see with `xatm status` whether unfinished work holds a lock"};
+}
+
+void TransactionState::require_open() const {
+  birthplace_.refuse_if_inherited();
+  if (stage_ != Stage::open) {
+    throw Error{Errc::usage, fmt::format("transaction {} has already ended", id()),
+                "begin a new one"};
+  }
+}
+
+void TransactionState::require_no_loan() {
+  for (const BranchState& branch : branches_) {
+    if (branch.is_busy()) {
+      throw fail(branch.busy_error());
+    }
+  }
+}
+
+void TransactionState::notice_cut() {
+  if (const auto reason = cancellation_.reason()) {
+    doom(*reason);
+  }
+}
+
+void TransactionState::require_usable() {
+  require_open();
+  if (failure_) {
+    throw Error{failure_->code(), "the transaction has already failed: " + failure_->cause(),
+                failure_->remedy(), failure_->server_code()};
+  }
+  if (const auto reason = cancellation_.reason()) {
+    throw fail(*reason);
+  }
+}
+
+void TransactionState::doom(const Error& error, const BranchState* where) {
+  if (!failure_) {
+    failure_ = error;
+    failed_branch_ = where;
+  }
+}
+
+Error TransactionState::fail(const Error& error, const BranchState* where) {
+  birthplace_.refuse_if_inherited();
+  if (error.code() == Errc::escaped && !failure_) {
+    // Now, since the job may die before the transaction ends. Its end records the rest.
+    static_cast<void>(coordinator_.log().try_write([&](Records& records) {
+      tables::incidents.put(records, id_,
+                            {Incident::Kind::escaped, options_.label, wall_time(), error.cause()});
+    }));
+  }
+  Error told = cancellation_.reason().value_or(error);
+  doom(told, where);
+  return told;
+}
+
+std::optional<Error> TransactionState::failure_on(const BranchState& branch) const {
+  return failed_branch_ == &branch ? failure_ : std::nullopt;
+}
+
+void TransactionState::forgive(const BranchState& branch) {
+  if (failed_branch_ == &branch) {
+    failure_.reset();
+    failed_branch_ = nullptr;
+  }
+}
+
+BranchState& TransactionState::on(std::string_view resource) {
+  const Uncancellable whole;
+  require_open();
+  for (BranchState& branch : branches_) {
+    if (branch.pool.name() == resource && branch.shown_to_caller) {
+      return branch;
+    }
+  }
+  require_usable();
+  // A failure dooms it, or a caller who swallowed that would commit the other branches alone.
+  try {
+    ResourcePool& pool = coordinator_.job().pool(resource);
+    if (!turn_) {
+      turn_ = coordinator_.take_turn(attributes_.deadline);
+      take_tickets();
+    }
+    BranchState& branch = branch_on(pool);
+    branch.shown_to_caller = true;
+    return branch;
+  } catch (const Error& error) {
+    throw fail(Clock::now() >= attributes_.deadline ? deadline_error() : error);
+  } catch (const std::exception& error) {
+    doom({Errc::unreachable, error.what(), "check the process's limits on memory and threads"});
+    throw;
+  }
+}
+
+// MySQL at SERIALIZABLE locks what it reads, but PostgreSQL reads a snapshot, which can be older
+// than what the same transaction sees elsewhere. Under its ticket no other strict transaction runs
+// there, and the ticket comes before the snapshot. A fixed order keeps tickets from deadlocking.
+void TransactionState::take_tickets() {
+  if (options_.isolation != Isolation::strict) {
+    return;
+  }
+  std::multimap<std::string, ResourcePool*> ordered;
+  for (ResourcePool& pool : coordinator_.job().pools()) {
+    if (pool.driver().ticket_sql()) {
+      ordered.emplace(pool.lock_space(), &pool);
+    }
+  }
+  for (const auto& entry : ordered) {
+    ResourcePool& pool = *entry.second;
+    begin_branch(pool).attempt(
+        [&](Connection& connection) { connection.script(*pool.driver().ticket_sql()); });
+  }
+}
+
+BranchState& TransactionState::branch_on(ResourcePool& pool) {
+  const auto found = std::find_if(branches_.begin(), branches_.end(),
+                                  [&](const BranchState& branch) { return &branch.pool == &pool; });
+  return found != branches_.end() ? *found : begin_branch(pool);
+}
+
+BranchState& TransactionState::begin_branch(ResourcePool& pool) {
+  const auto& readers = options_.read_only;
+  const bool reads = std::find(readers.begin(), readers.end(), pool.name()) != readers.end();
+  return begin_branch(pool, {options_.isolation, reads ? Role::reader : Role::writer});
+}
+
+BranchState& TransactionState::begin_branch(ResourcePool& pool, BranchMode mode) {
+  const auto begin_on = [&](std::unique_ptr<Connection> connection) -> BranchState& {
+    const Xid xid{id_, pool.database().value(), connection->session(), writes_};
+    try {
+      cancellation_.attach(pool, *connection);
+      connection->begin(xid, mode);
+      return branches_.emplace_back(*this, pool, mode.role, xid, std::move(connection));
+    } catch (...) {
+      if (connection) {
+        cancellation_.detach(*connection);
+        pool.discard(std::move(connection));
+      }
+      throw;
+    }
+  };
+  if (auto pooled = pool.take_idle()) {
+    try {
+      return begin_on(std::move(pooled));
+    } catch (const Error&) {
+      require_usable();  // else it went bad in the pool, and a new one will do as well
+    }
+  }
+  // The opener may outlive this transaction.
+  auto fresh = pool.connector().open(
+      [&coordinator = coordinator_, &pool] { return coordinator.connect(pool); },
+      attributes_.deadline);
+  if (!fresh) {
+    throw deadline_error();
+  }
+  return begin_on(std::move(fresh));
+}
+
+// The job's own branch on the commit point carries the decision, which spares it a prepare. Without
+// one, xatm begins its own. So it does for a batch, whose progress a snapshot might show stale.
+void TransactionState::appoint_last_resource() {
+  const SqlLog* log = coordinator_.log().hosted();
+  if (log == nullptr || failure_ || winner_ ||
+      !needs_decision(roles_of(branches_), payload_of(attributes_, branches_))) {
+    return;
+  }
+  ResourcePool& pool = coordinator_.job().pool(log->resource());
+  const bool is_chunk = attributes_.claim && std::holds_alternative<ItemsClaim>(*attributes_.claim);
+  for (BranchState& branch : branches_) {
+    if (&branch.pool == &pool && branch.role() == Role::writer && !is_chunk &&
+        branch.connection->keeps_one_phase_commits()) {
+      return branch.make_last_resource();
+    }
+  }
+  try {
+    if (!turn_) {
+      turn_ = coordinator_.take_turn(attributes_.deadline);
+    }
+    begin_branch(pool, {Isolation::read_committed, Role::last_resource}).make_last_resource();
+  } catch (const Error& error) {
+    static_cast<void>(fail(error));
+  }
+}
+
+void TransactionState::before_commit(std::function<void()> callback) {
+  require_open();
+  before_commit_.push_back(std::move(callback));
+}
+
+void TransactionState::after_completion(std::function<void(Completion)> callback) {
+  require_open();
+  after_completion_.push_back(std::move(callback));
+}
+
+void TransactionState::run_callers(const std::function<void()>& code) {
+  try {
+    code();
+  } catch (const std::exception& error) {
+    if (stage_ != Stage::open) {
+      throw;
+    }
+    // Anything but a plain Error, such as an inner transaction's InDoubt, is the caller's own.
+    if (typeid(error) == typeid(Error)) {
+      doom(static_cast<const Error&>(error));
+      return;
+    }
+    // The loser of a race often fails just because of what the winner did.
+    rollback();
+    if (!find_winner()) {
+      throw;
+    }
+  } catch (...) {
+    if (stage_ == Stage::open) {
+      rollback();
+    }
+    throw;
+  }
+}
+
+std::optional<Receipt> TransactionState::try_commit() {
+  const Uncancellable whole;
+  require_open();
+  require_no_loan();
+  for (notice_cut(); !before_commit_.empty() && !failure_ && !winner_; notice_cut()) {
+    const auto callback = std::move(before_commit_.front());
+    before_commit_.pop_front();
+    run_callers(callback);
+    if (receipt_) {
+      return receipt_;
+    }
+    require_open();
+  }
+  appoint_last_resource();
+  if (auto pending = end(failure_ || winner_ ? Decision::rollback : Decision::commit)) {
+    receipt_ = Receipt{id(), std::move(*pending), false};
+  } else {
+    find_winner();
+  }
+  return receipt_;
+}
+
+bool TransactionState::find_winner() {
+  const Uncancellable whole;
+  try {
+    if (attributes_.claim && !winner_) {
+      winner_ = settled_holder(coordinator_.log(), *attributes_.claim);
+    }
+  } catch (const Error&) {
+    // The rollback is true either way.
+  }
+  if (winner_) {
+    receipt_ = already_done(coordinator_, *winner_);
+  }
+  return winner_.has_value();
+}
+
+void TransactionState::rollback() {
+  const Uncancellable whole;
+  birthplace_.refuse_if_inherited();
+  if (stage_ != Stage::rolled_back) {
+    require_open();
+    require_no_loan();
+    end(Decision::rollback);
+  }
+}
+
+std::optional<std::vector<std::string>> TransactionState::end(Decision wish) {
+  stage_ = Stage::beyond_recall;
+  Ending ending = conclude(
+      coordinator_,
+      {id_, options_.label, attributes_, started_, branches_, cancellation_, std::move(turn_)},
+      wish);
+  if (ending.completion == Completion::rolled_back || wish == Decision::rollback) {
+    stage_ = Stage::rolled_back;
+  }
+  if (ending.error) {
+    doom(*ending.error);
+  }
+  winner_ = winner_ ? winner_ : ending.winner;
+  for (const auto& callback : std::exchange(after_completion_, {})) {
+    try {
+      callback(ending.completion);
+    } catch (...) {
+      // The outcome stands, and it is what the caller must hear.
+    }
+  }
+  switch (ending.completion) {
+    case Completion::committed: return std::move(ending.pending);
+    case Completion::rolled_back: return std::nullopt;
+    case Completion::in_doubt: throw InDoubt{ending.error.value(), id()};
+    default: throw Mixed{ending.error.value(), id()};
+  }
+}
+
+}  // namespace xatm::detail

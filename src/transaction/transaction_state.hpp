@@ -1,0 +1,91 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <xatm/transaction.hpp>
+
+#include "transaction/attributes.hpp"
+#include "transaction/branch_state.hpp"
+#include "transaction/coordinator.hpp"
+
+namespace xatm::detail {
+
+/// What stands behind a Transaction: its branches while it is open, and what its caller is told
+/// when it ends.
+class TransactionState {
+ public:
+  TransactionState(Coordinator& coordinator, Options options, Attributes attributes);
+  TransactionState(const TransactionState&) = delete;
+  TransactionState& operator=(const TransactionState&) = delete;
+  ~TransactionState();
+
+  [[nodiscard]] const Birthplace& birthplace() const { return birthplace_; }
+  [[nodiscard]] const std::string& id() const { return id_text_; }
+  [[nodiscard]] Cancellation& cancellation() { return cancellation_; }
+  [[nodiscard]] bool is_already_done() const { return winner_.has_value(); }
+  /// Set once it has committed, or found its work already done.
+  [[nodiscard]] const std::optional<Receipt>& receipt() const { return receipt_; }
+
+  [[nodiscard]] BranchState& on(std::string_view resource);
+  void before_commit(std::function<void()> callback);
+  void after_completion(std::function<void(Completion)> callback);
+
+  /// Runs the caller's code. A failure of xatm's that comes out of it dooms the transaction. The
+  /// caller's own exception rolls it back and goes on, unless the work turns out to be done.
+  void run_callers(const std::function<void()>& code);
+  /// Nothing if it was rolled back, for the reason that failure() holds.
+  [[nodiscard]] std::optional<Receipt> try_commit();
+  void rollback();
+
+  /// Throws if it has ended, or is doomed.
+  void require_usable();
+  /// From now on it can only roll back. The first failure is the one that is reported.
+  void doom(const Error& error, const BranchState* where = nullptr);
+  /// Dooms it, and returns the error for the caller: the reason for a cut, rather than its effect.
+  [[nodiscard]] Error fail(const Error& error, const BranchState* where = nullptr);
+  [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
+  [[nodiscard]] std::optional<Error> failure_on(const BranchState& branch) const;
+  /// Lifts a doom that came from this branch, once a savepoint has undone its cause.
+  void forgive(const BranchState& branch);
+
+ private:
+  enum class Stage : std::uint8_t { open, rolled_back, beyond_recall };
+
+  void require_open() const;
+  void require_no_loan();
+  void notice_cut();
+  [[nodiscard]] Error deadline_error() const;
+  [[nodiscard]] BranchState& branch_on(ResourcePool& pool);
+  [[nodiscard]] BranchState& begin_branch(ResourcePool& pool);
+  [[nodiscard]] BranchState& begin_branch(ResourcePool& pool, BranchMode mode);
+  void appoint_last_resource();
+  void take_tickets();
+  /// Ends it, and throws Mixed or InDoubt. Returns the resources pending, if it committed.
+  std::optional<std::vector<std::string>> end(Decision wish);
+  /// After a rollback: whether another transaction has done the work meanwhile.
+  bool find_winner();
+
+  Coordinator& coordinator_;
+  const Birthplace birthplace_;
+  const Options options_;
+  const Attributes attributes_;
+  const Deadline started_ = Clock::now();
+  std::optional<std::string> winner_;
+  const WriteCount writes_;
+  const TxId id_;
+  const std::string id_text_;
+  Stage stage_ = Stage::open;
+  Turnstile::Turn turn_;
+  std::deque<BranchState> branches_;
+  Cancellation cancellation_;
+  std::optional<Alarm> alarm_;
+  std::optional<Error> failure_;
+  const BranchState* failed_branch_ = nullptr;
+  std::deque<std::function<void()>> before_commit_;
+  std::vector<std::function<void(Completion)>> after_completion_;
+  std::optional<Receipt> receipt_;
+};
+
+}  // namespace xatm::detail
