@@ -84,7 +84,7 @@ class Adoption {
     LogId log{};
     const Change rewrite = [&](Records& records) { log = rewrite_log(records, entry); };
     if (failover_alone_ && scan_.distrusts_log()) {
-      scan_.log->hosted()->write_past_loss(furthest_mark(), rewrite);
+      dynamic_cast<SqlLog&>(*scan_.log).write_past_loss(furthest_mark(), rewrite);
     } else {
       scan_.log->write(rewrite);
     }
@@ -248,11 +248,10 @@ class Adoption {
   }
 
   void start_new_log() {
-    const LogSettings& settings = job_.log_settings();
     scan_.log.reset();
-    Log::set_aside(settings);
-    Log::create(settings, job_.config().name);
-    scan_.log = Log::open(settings);
+    job_.log().set_aside();
+    job_.log().create(job_.config().name);
+    scan_.log = job_.log().open();
   }
 
   LogId rewrite_log(Records& records, const AuditEntry& entry) const {

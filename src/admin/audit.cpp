@@ -29,7 +29,7 @@ TxId acknowledge(Job& job, std::string_view typed_id, const Operator& person) {
 
 std::vector<AuditEntry> audit_trail(const Job& job) {
   auto entries = read_heuristic_log(job).value_or(HeuristicLog{}).audit;
-  if (const auto log = Log::open(job.log_settings())) {
+  if (const auto log = job.log().open()) {
     entries.merge(log->read([](const Records& records) { return tables::audit.all(records); }));
   }
   std::vector<AuditEntry> trail;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "log/lmdb/file_system.hpp"
-#include "log/sql/connections.hpp"
+#include "log/sql/sql_location.hpp"
 #include "recovery/preflight.hpp"
 #include "recovery/scan.hpp"
 #include "resource/sql/anchor_table.hpp"
@@ -76,7 +76,7 @@ void check_records(Subject& section, const Job& job, const Scan& scan) {
   }
   section.add({Level::ok, fmt::format("all {} records of log {} pass their checksums, in {} KiB",
                                       count, base36(raw(state.header.id)), bytes >> 10U)});
-  if (bytes > job.log_settings().max_bytes / 5 * 4) {
+  if (bytes > job.log().settings().max_bytes / 5 * 4) {
     section.add({Level::warning, "it is more than 80% of log_max_mib",
                  "raise log_max_mib, or run `xatm prune`"});
   }
@@ -87,9 +87,10 @@ void check_records(Subject& section, const Job& job, const Scan& scan) {
   }
 }
 
-void check_commit_point(Subject& log, LogConnections& point) {
-  point.rehearse();
-  log.add({Level::ok, fmt::format("the account can keep it in resource '{}'", point.resource())});
+void check_commit_point(Subject& log, LogConnections& connections) {
+  connections.rehearse();
+  log.add(
+      {Level::ok, fmt::format("the account can keep it in resource '{}'", connections.resource())});
 }
 
 void check_resource(Subject& section, const Job& job, Visit& visit,
@@ -128,8 +129,9 @@ void check_resource(Subject& section, const Job& job, Visit& visit,
 std::vector<Checked> check(Job& job) {
   std::vector<Checked> all;
   Subject log{all, "log"};
-  const LogSettings& settings = job.log_settings();
-  if (!settings.commit_point) {
+  const LogSettings& settings = job.log().settings();
+  const auto* hosted = dynamic_cast<const SqlLocation*>(&job.log());
+  if (hosted == nullptr) {
     log.attempt([&] { require_safe_file_system(settings.directory); });
     if (!all.empty()) {
       return all;  // the log cannot be opened, and the resources are judged against it
@@ -138,10 +140,10 @@ std::vector<Checked> check(Job& job) {
 
   Scan scan = scan_job(job);
   log.attempt([&] {
-    return settings.commit_point ? check_commit_point(log, *settings.commit_point)
-                                 : check_disk(log, settings.directory);
+    return hosted != nullptr ? check_commit_point(log, hosted->connections())
+                             : check_disk(log, settings.directory);
   });
-  if (scan.state && !settings.commit_point) {
+  if (scan.state && hosted == nullptr) {
     log.attempt([&] { check_records(log, job, scan); });
   } else if (scan.is_first_run()) {
     log.add({Level::ok, "there is none yet, and the first run will make it"});

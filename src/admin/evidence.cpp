@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "recovery/presumption.hpp"
-
 namespace xatm::detail {
 namespace {
 
@@ -23,13 +21,13 @@ bool is_on_doubtful_database(const Scan& scan, const std::vector<Sighted>& branc
 }
 
 void inquire_about_orphans(Scan& scan) {
-  Inquirer inquirer{*scan.log->hosted()};
+  std::set<TxId> presumed;
   for (const auto& entry : branches_by_transaction(scan)) {
-    const TxId& id = entry.first;
-    if (!scan.owners.is_orphan(id) || scan.state->decisions.contains(id)) {
-      continue;
+    if (scan.owners.is_orphan(entry.first) && !scan.state->decisions.contains(entry.first)) {
+      presumed.insert(entry.first);
     }
-    const SqlLog::Inquiry inquiry = inquirer.ask(id);
+  }
+  for (const auto& [id, inquiry] : scan.log->outcomes_of(presumed)) {
     if (inquiry.fate == Fate::committed) {
       scan.state->decisions.emplace(id, inquiry.record);
     } else if (inquiry.fate == Fate::undecided) {
@@ -91,7 +89,7 @@ void reread_decisions(Scan& scan) {
       scan.state->decisions[id] = std::move(record);
     }
   });
-  if (scan.log->hosted() != nullptr && !scan.distrusts_log()) {
+  if (!scan.distrusts_log()) {
     inquire_about_orphans(scan);
   }
 }

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "admin/intervention.hpp"
-#include "log/sql/sql_store.hpp"
+#include "log/sql/sql_location.hpp"
 
 // The old log is marked first, and the new one appears whole afterwards, so at no moment can both
 // be used. After a crash between the two neither can, until the move is run again.
@@ -24,8 +24,7 @@ void require_movable(const Job& old_job, Scan& scan, const std::string& mark) {
   require_trust(old_job, scan);
   require_reached(scan);
   if (!scan.state) {
-    throw Error{Errc::usage,
-                fmt::format("there is no log at {}", old_job.log_settings().directory.string()),
+    throw Error{Errc::usage, fmt::format("there is no log at {}", old_job.log().name()),
                 "correct --from; a job that has never run needs no move"};
   }
   refuse_running_job(scan.owners);
@@ -45,10 +44,10 @@ void retire_log(Log& log, const std::string& mark, const AuditEntry& entry) {
   });
 }
 
-void copy_log(const Log& from, const LogSettings& to) {
+void copy_log(const Log& from, const SqlLocation& to) {
   from.read([&](const Records& source) {
     source.verify();
-    SqlStore{to}.create(source.writes(), [&](Records& copy) {
+    to.new_store()->create(source.writes(), [&](Records& copy) {
       source.scan("A", [&](Records::Entry entry) {
         copy.put(entry.key, entry.value);
         return Records::Visit::next;
@@ -65,19 +64,19 @@ void copy_log(const Log& from, const LogSettings& to) {
 }  // namespace
 
 bool move_log(Job& job, const std::filesystem::path& directory, const Operator& person) {
-  const LogSettings& target = job.log_settings();
+  const auto* target = dynamic_cast<const SqlLocation*>(&job.log());
   Config old_config = job.config();
   old_config.log = directory;
   Job old_job{old_config};
-  if (!target.commit_point || old_job.log_settings().commit_point) {
+  if (target == nullptr || old_job.log().resource()) {
     throw Error{
         Errc::usage, "a log moves from a directory into a resource",
         "set log = \"resource://NAME\" in the configuration, and give --from the directory"};
   }
-  const std::string place = target.directory.string();
+  const std::string place = target->name();
   const std::string mark = fmt::format("the log at {}, to which this one was moved", place);
-  if (Log::open(target)) {
-    const auto old_log = Log::open(old_job.log_settings());
+  if (target->is_occupied()) {
+    const auto old_log = old_job.log().open();
     if (old_log && old_log->outline().header.outdated == mark) {
       return false;
     }
@@ -87,20 +86,20 @@ bool move_log(Job& job, const std::filesystem::path& directory, const Operator& 
 
   Scan scan = scan_job(old_job);
   require_movable(old_job, scan, mark);
-  target.commit_point->rehearse();
-  const std::string source = old_job.log_settings().directory.string();
+  target->connections().rehearse();
+  const std::string source = old_job.log().name();
   person.confirm(
       {fmt::format("The log at {} is copied to {}, with its keys, progress and audit trail.",
                    source, place),
        "The old one is refused from then on, so every copy of the job needs the new "
        "configuration."});
-  target.commit_point->create_table();
+  target->connections().create_table();
   if (!scan.state->header.outdated) {
     close_epochs(old_job, scan);  // takes in what operators have resolved
     retire_log(*scan.log, mark,
                person.entry("move", {}, fmt::format("from {} to {}", source, place)));
   }
-  copy_log(*scan.log, target);
+  copy_log(*scan.log, *target);
   return true;
 }
 

@@ -5,7 +5,6 @@
 #include "admin/intervention.hpp"
 #include "admin/status.hpp"
 #include "admin/typed_id.hpp"
-#include "recovery/presumption.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -78,7 +77,7 @@ std::vector<std::string> consequences(const Job& job, const Scan& scan, const Tx
   lines.push_back(fmt::format(
       "If the right log still exists, stop and put it back: the choice is recorded only under {}, "
       "and does not mark a once key or a batch's items as done or undone.",
-      job.log_settings().directory.string()));
+      job.log().name()));
   return lines;
 }
 
@@ -129,7 +128,8 @@ RecoveryReport carry_out(const Job& job, Scan& scan, const TxId& id, Decision ch
     return steps;
   };
   // An untrusted log cannot say who is alive, so the fence then waits for every branch's session.
-  const Owners owners = scan.distrusts_log() ? Owners{} : scan.owners;
+  Owners owners = scan.distrusts_log() ? Owners{} : scan.owners;
+  owners.dead_can_return = job.log().resource().has_value();
   RecoveryReport report;
   for (Visit& visit : scan.visits) {
     if (visit.sighting.anchor || !visit.sighting.branches.empty()) {

@@ -96,7 +96,7 @@ class Reporter {
 
   Status report() {
     status_.job = job_.config().name;
-    status_.log = job_.log_settings().directory;
+    status_.log = job_.log().name();
     auto unfinished = branches_by_transaction(scan_);
     if (!unfinished.empty()) {
       reread_decisions(scan_);

@@ -147,7 +147,7 @@ class BatchRun {
     if (gap.begin > range.begin) {
       log.write([&](Records& records) {
         gap = first_gap(records, id_, range);
-        log.rely_on(records);
+        records.rely_on();
       });
     }
     if (gap.begin > range.begin) {

@@ -94,7 +94,7 @@ void LocalTransactions::run(const std::function<void(Branch&)>& work,
                             const Options& options) const {
   coordinator_->birthplace().refuse_if_inherited();
   Attributes attributes = attributes_of(options, coordinator_->config());
-  attributes.lost_reply = LostReply::is_safe_to_repeat;
+  attributes.manner.lost_reply = CommitManner::LostReply::accept;
   detail::run(*coordinator_, options, attributes, [&](Transaction& tx) { work(tx.on(name())); });
 }
 

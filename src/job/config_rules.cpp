@@ -6,6 +6,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "log/locate.hpp"
 #include "protocol/ids.hpp"
 
 namespace xatm::detail {
@@ -58,29 +59,7 @@ void validate_broker(const ResourceConfig& broker) {
   }
 }
 
-void validate_log(const Config& config) {
-  const auto resource = commit_point_of(config);
-  require(resource || config.log.native().find("://") == std::string::npos,
-          "`log` is a URL of a kind that xatm does not know",
-          "set it to a directory on a local disk, or to \"resource://NAME\"");
-  if (resource && !config.resources.contains(*resource)) {
-    std::vector<std::string_view> names;
-    for (const auto& entry : config.resources) {
-      names.emplace_back(entry.first);
-    }
-    // Not repeated, since a whole url with its password may have been put there.
-    throw Error{Errc::config, "`log` names no resource of this job",
-                fmt::format("follow resource:// with one of: {}", fmt::join(names, ", "))};
-  }
-}
-
 }  // namespace
-
-std::optional<std::string> commit_point_of(const Config& config) {
-  constexpr std::string_view scheme = "resource://";
-  const std::string& log = config.log.native();
-  return log.starts_with(scheme) ? std::optional{log.substr(scheme.size())} : std::nullopt;
-}
 
 void validate(const Config& config) {
   require(is_job_name(config.name),

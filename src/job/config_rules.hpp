@@ -35,9 +35,6 @@ inline constexpr std::array<Setting<Millis>, 7> duration_settings{{
     {"owner_timeout", &Config::owner_timeout, longest_wait, std::chrono::seconds{1}},
 }};
 
-/// The resource that `log` names, if it names one.
-[[nodiscard]] std::optional<std::string> commit_point_of(const Config& config);
-
 /// Checks all but the URLs, which the drivers do.
 /// @throws Error  Errc::config
 void validate(const Config& config);

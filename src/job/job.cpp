@@ -6,21 +6,14 @@
 
 #include "base/text.hpp"
 #include "job/config_rules.hpp"
-#include "log/sql/connections.hpp"
+#include "log/locate.hpp"
 
 namespace xatm::detail {
 
 Job::Job(const Config& config) : config_{config} {
   validate(config);
-  // Absolute, so that a later chdir() cannot lead to another log.
-  log_settings_ = {std::filesystem::absolute(config.log), config.log_max_mib << 20U,
-                   config.reply_timeout};
   const auto group = std::make_shared<IdleConnections::Group>();
-  if (const auto resource = commit_point_of(config)) {
-    log_settings_.directory = config.log;
-    log_settings_.commit_point = std::make_shared<LogConnections>(*resource, config, group);
-    log_settings_.space = config.name;
-  }
+  log_ = locate_log(config, group);
   for (const auto& entry : config.resources) {
     pools_.emplace_back(entry.first, config, alarms_, group);
   }

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <xatm/config.hpp>
 
-#include "log/store.hpp"
+#include "log/location.hpp"
 #include "resource/pool.hpp"
 
 namespace xatm::detail {
@@ -15,7 +15,7 @@ class Job {
   explicit Job(const Config& config);
 
   [[nodiscard]] const Config& config() const { return config_; }
-  [[nodiscard]] const LogSettings& log_settings() const { return log_settings_; }
+  [[nodiscard]] const LogLocation& log() const { return *log_; }
   [[nodiscard]] Alarms& alarms() { return alarms_; }
   [[nodiscard]] std::deque<ResourcePool>& pools() { return pools_; }
 
@@ -27,7 +27,7 @@ class Job {
 
  private:
   Config config_;
-  LogSettings log_settings_;
+  std::unique_ptr<LogLocation> log_;
   Alarms alarms_;
   std::deque<ResourcePool> pools_;
 };

@@ -111,6 +111,17 @@ std::optional<std::string> find_holder(const Records& records, const Claim& clai
   return last && last->end > chunk.items.begin ? std::optional{std::string{}} : std::nullopt;
 }
 
+std::optional<std::string> settled_holder(RecordStore& store, const Claim& claim) {
+  std::optional<std::string> holder;
+  store.write([&](Records& records) {
+    holder = find_holder(records, claim);
+    if (holder) {
+      records.rely_on();
+    }
+  });
+  return holder;
+}
+
 void stake(Records& records, const Claim& claim, const TxId& id) {
   if (const auto* once = std::get_if<OnceClaim>(&claim)) {
     put_once(records, once->key, to_string(id));

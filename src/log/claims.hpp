@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "log/record_store.hpp"
 #include "log/tables.hpp"
 
 // What makes work happen exactly once: a claim on it, written with the decision to commit.
@@ -58,6 +59,9 @@ void put_once(Records& records, const std::string& key, const std::string& holde
 /// The id of a transaction that has committed any part of the claim; empty if that is no longer
 /// known, and nothing if there is none.
 [[nodiscard]] std::optional<std::string> find_holder(const Records& records, const Claim& claim);
+
+/// The same under the write lock, where it sees every commit and only durable ones.
+[[nodiscard]] std::optional<std::string> settled_holder(RecordStore& store, const Claim& claim);
 
 /// Only after find_holder() found none, in the same transaction.
 void stake(Records& records, const Claim& claim, const TxId& id);

@@ -1,35 +1,29 @@
 #pragma once
 
-#include "log/lmdb/environment.hpp"
 #include "log/log.hpp"
 
 namespace xatm::detail {
 
-/// A log in an LMDB file. Its locks are on bytes of that file, so no lock file can be deleted from
-/// under a live owner.
-class LocalLog final : public Log {
+/// A log on this machine. A decision is one write of it, and an owner whose lock is free is dead.
+class LocalLog : public Log {
  public:
-  [[nodiscard]] static std::unique_ptr<Log> open(const LogSettings& settings);
-  static void set_aside(const LogSettings& settings, const std::string& name);
-  static void remove(const LogSettings& settings);
+  /// Inside a write: records the decision to commit, if admit() lets it.
+  void decide(Records& records, const TxId& id, const DecisionRecord& record) const;
 
-  LocalLog(const std::shared_ptr<Environment>& environment, const LogSettings& settings);
+  [[nodiscard]] WriteCount writes() const final;
+  [[nodiscard]] bool dead_can_return() const final { return false; }
 
-  void rely_on(Records& /*records*/) const override {}  // a writer flushes before it lets go
-  [[nodiscard]] WriteCount writes() const override;
-  [[nodiscard]] bool is_alive(Epoch epoch) const override {
-    return probe_.held_by_another(raw(epoch));
+  [[nodiscard]] std::optional<std::string> last_resource() const final { return std::nullopt; }
+  void open(Proposal& proposal) final { proposal.notice = announce(); }
+  [[nodiscard]] Decided commit(Proposal& proposal) final;
+  /// A flush that failed may have landed, which only a later write of the log settles.
+  [[nodiscard]] std::optional<Reply> outcome_of_lost(const Proposal& /*proposal*/) final {
+    return Reply::unknown;
   }
-  [[nodiscard]] std::unique_ptr<WaitBoard> open_wait_board(Epoch own) override;
-  [[nodiscard]] FileIdentity file() const override { return file_; }
-  [[nodiscard]] bool is_in_place() const override;
-  [[nodiscard]] SqlLog* hosted() override { return nullptr; }
+  [[nodiscard]] std::map<TxId, Inquiry> outcomes_of(const std::set<TxId>& ids) final;
 
- private:
-  [[nodiscard]] std::unique_ptr<LifeLock> new_lock() const override;
-
-  FileIdentity file_;
-  ByteLock probe_;
+ protected:
+  using Log::Log;
 };
 
 }  // namespace xatm::detail

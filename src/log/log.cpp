@@ -5,44 +5,8 @@
 
 #include "base/process.hpp"
 #include "base/retry.hpp"
-#include "log/local_log.hpp"
-#include "log/sql/sql_log.hpp"
 
 namespace xatm::detail {
-
-std::unique_ptr<Log> Log::open(const LogSettings& settings) {
-  return settings.commit_point ? SqlLog::open(settings) : LocalLog::open(settings);
-}
-
-void Log::create(const LogSettings& settings, const std::string& job) {
-  const auto fill = [&](Records& records, FileIdentity file) {
-    write_header(records, {job, make_id<LogId>(random_bits()), file, Epoch{}, std::nullopt});
-  };
-  if (settings.commit_point) {
-    SqlStore{settings}.create(WriteCount{}, [&](Records& records) { fill(records, {}); });
-  } else {
-    Environment::create(settings, fill);
-  }
-}
-
-void Log::set_aside(const LogSettings& settings) {
-  const std::string name = fmt::format("damaged-{}", wall_time().time_since_epoch().count());
-  return settings.commit_point ? SqlStore{settings}.set_aside(name)
-                               : LocalLog::set_aside(settings, name);
-}
-
-void Log::remove(const LogSettings& settings) {
-  return settings.commit_point ? SqlStore{settings}.remove() : LocalLog::remove(settings);
-}
-
-Log::Log(std::shared_ptr<Store> store, const LogSettings& settings)
-    : settings_{settings}, store_{std::move(store)}, writer_{store_, settings} {}
-
-void Log::write(const Change& change) {
-  if (const auto error = try_write(change).error) {
-    throw Error{*error};
-  }
-}
 
 LogState Log::state(const Records& records) const {
   records.verify();
@@ -86,9 +50,8 @@ void Log::admit(const Records& records, Epoch owner) const {
   }
 }
 
-void Log::decide(Records& records, const TxId& id, const DecisionRecord& record) const {
-  admit(records, id.owner.epoch);
-  tables::decisions.put(records, id, record);
+void Log::forget(const TxId& id) {
+  defer([id](Records& records) { tables::decisions.erase(records, id); });
 }
 
 EpochRecord Log::this_process() {
@@ -123,7 +86,7 @@ WriteResult Log::end_epoch(Epoch epoch) {
 }
 
 Owners Log::owners(const LogState& state) const {
-  Owners owners{state.header.id, state.header.last_epoch, {}, std::nullopt};
+  Owners owners{state.header.id, state.header.last_epoch, {}, std::nullopt, dead_can_return()};
   for (const auto& [epoch, record] : state.epochs) {
     if (is_alive(epoch)) {
       owners.alive.insert(epoch);

@@ -45,7 +45,10 @@ class Records {
   virtual void erase(std::string_view key) = 0;
   /// Flushes this transaction even if it changes nothing, which makes all that it read durable.
   virtual void touch() = 0;
-  /// Rises with each of those three.
+  /// Makes sure that what this write has read outlives a crash, before anyone acts on it. A server
+  /// can show a commit that is not yet on its disk, or on its standby's.
+  virtual void rely_on() { touch(); }
+  /// Rises with each put(), erase() and touch().
   [[nodiscard]] virtual std::uint64_t changes() const = 0;
 };
 

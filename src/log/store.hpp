@@ -14,18 +14,14 @@
 #include "protocol/commit.hpp"
 
 // What the two kinds of log stand on: a local one is an LMDB file, and a hosted one is a table in
-// one of the job's databases, the commit point.
+// one of the job's databases.
 
 namespace xatm::detail {
-
-class LogConnections;
 
 struct LogSettings {
   std::filesystem::path directory;  ///< For a hosted log, only how messages name it.
   std::size_t max_bytes = 0;
   Millis patience{};
-  std::shared_ptr<LogConnections> commit_point{};  ///< Null for a local log.
-  std::string space{};                             ///< Tells its rows there from other logs'.
 
   [[nodiscard]] std::filesystem::path file() const { return directory / "data.mdb"; }
 };

@@ -12,8 +12,8 @@ bool needs_decision(std::span<const Role> roles, Payload payload) {
                                          }) > 1;
 }
 
-CommitProtocol::CommitProtocol(std::span<const Role> roles, Payload payload)
-    : two_phase_{needs_decision(roles, payload)} {
+CommitProtocol::CommitProtocol(std::span<const Role> roles, Payload payload, CommitManner manner)
+    : two_phase_{needs_decision(roles, payload)}, manner_{manner} {
   invariant(std::count(roles.begin(), roles.end(), Role::last_resource) <= (two_phase_ ? 1 : 0));
   branches_.reserve(roles.size());
   for (const Role role : roles) {
@@ -23,18 +23,17 @@ CommitProtocol::CommitProtocol(std::span<const Role> roles, Payload payload)
 
 Action CommitProtocol::commit() {
   invariant(phase_ == Phase::working);
-  if (std::none_of(branches_.begin(), branches_.end(),
-                   [](const Branch& branch) { return branch.role == Role::last_resource; })) {
+  if (!two_phase_) {
     return call_votes();
   }
-  // The row goes in before anything prepares. Whoever finds a prepared branch and can insert that
-  // row itself then knows that ours has been rolled back, and is not still to come.
-  phase_ = Phase::entering;
-  return EnterDecision{};
+  // A last resource's row goes in before anything prepares. Whoever finds a prepared branch and can
+  // insert that row itself then knows that ours has been rolled back, and is not still to come.
+  phase_ = Phase::opening;
+  return OpenDecision{};
 }
 
-Action CommitProtocol::on_entered(Reply reply) {
-  invariant(phase_ == Phase::entering);
+Action CommitProtocol::on_opened(Reply reply) {
+  invariant(phase_ == Phase::opening);
   return reply == Reply::done ? call_votes() : abort();
 }
 
@@ -87,10 +86,10 @@ Action CommitProtocol::on(std::span<const Reply> replies) {
   switch (phase_) {
     case Phase::voting: return all_done ? after_votes() : abort();
     case Phase::one_phase:
-      if (replies.front() == Reply::refused) {
-        return abort();
-      }
-      return finish(all_done ? Outcome::committed : Outcome::unknowable);
+      return replies.front() == Reply::unknown &&
+                     manner_.lost_reply == CommitManner::LostReply::inquire
+                 ? inquire(first(Role::writer).value())
+                 : after_one_phase(replies.front());
     case Phase::committing: return finish(Outcome::committed);  // whatever the replies were
     default: return finish(Outcome::rolled_back);
   }
@@ -98,16 +97,44 @@ Action CommitProtocol::on(std::span<const Reply> replies) {
 
 Action CommitProtocol::on(LogResult result) {
   invariant(phase_ == Phase::logging);
+  const auto last_resource = first(Role::last_resource);
+  return result == LogResult::unknown && last_resource ? inquire(*last_resource)
+                                                       : after_decision(result);
+}
+
+Action CommitProtocol::inquire(std::size_t branch) {
+  phase_ = Phase::inquiring;
+  return Inquire{branch};
+}
+
+Action CommitProtocol::on_inquired(Reply reply) {
+  invariant(phase_ == Phase::inquiring);
+  if (!two_phase_) {
+    return after_one_phase(reply);
+  }
+  if (reply == Reply::unknown) {
+    return after_decision(LogResult::unknown);
+  }
+  return after_decision(reply == Reply::done ? LogResult::durable : LogResult::not_written);
+}
+
+Action CommitProtocol::after_one_phase(Reply reply) {
+  if (reply == Reply::refused) {
+    branches_[first(Role::writer).value()].state = State::active;
+    return abort();
+  }
+  return finish(reply == Reply::done ? Outcome::committed : Outcome::unknowable);
+}
+
+Action CommitProtocol::after_decision(LogResult result) {
   // COMMIT POINT. No branch hears "commit" until the decision is on disk, because recovery rolls
   // back whatever the log does not name. A failed flush may still have landed, so a rollback then
   // could split the outcome: the branches stay prepared until the log has been written again.
   if (result == LogResult::not_written) {
     return abort();
   }
-  for (Branch& branch : branches_) {
-    if (branch.role == Role::last_resource) {
-      branch.state = State::ended;
-    }
+  if (const auto last_resource = first(Role::last_resource)) {
+    branches_[*last_resource].state = State::ended;
   }
   if (result == LogResult::unknown) {
     return finish(Outcome::in_doubt);
@@ -119,7 +146,21 @@ Action CommitProtocol::on(LogResult result) {
       orders.push_back({index, Verb::commit_prepared});
     }
   }
-  return orders.empty() ? finish(Outcome::committed) : send(Phase::committing, std::move(orders));
+  if (!orders.empty() && manner_.phase_two == CommitManner::PhaseTwo::awaited) {
+    return send(Phase::committing, std::move(orders));
+  }
+  Action finished = finish(Outcome::committed);  // nothing that the servers answer can change that
+  std::get<Finished>(finished).unawaited = std::move(orders);
+  return finished;
+}
+
+std::optional<std::size_t> CommitProtocol::first(Role role) const {
+  for (std::size_t index = 0; index < branches_.size(); ++index) {
+    if (branches_[index].role == role) {
+      return index;
+    }
+  }
+  return std::nullopt;
 }
 
 Action CommitProtocol::send(Phase phase, std::vector<Order> orders) {
@@ -131,14 +172,11 @@ Action CommitProtocol::send(Phase phase, std::vector<Order> orders) {
 Action CommitProtocol::after_votes() {
   if (two_phase_) {
     phase_ = Phase::logging;
-    return WriteDecision{};
+    return CommitDecision{};
   }
-  for (std::size_t index = 0; index < branches_.size(); ++index) {
-    if (branches_[index].role == Role::writer) {
-      return send(Phase::one_phase, {{index, Verb::commit_one_phase}});
-    }
-  }
-  return finish(Outcome::committed);
+  const auto writer = first(Role::writer);
+  return writer ? send(Phase::one_phase, {{*writer, Verb::commit_one_phase}})
+                : finish(Outcome::committed);
 }
 
 Action CommitProtocol::abort() {

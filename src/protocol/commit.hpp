@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -54,19 +55,35 @@ struct Send {
   std::vector<Order> orders;
 };
 
-/// Insert the decision's row in the last resource's branch, uncommitted.
-struct EnterDecision {};
+/// Tell the log that a decision is coming. With a last resource, that inserts its row there.
+struct OpenDecision {};
 
-/// Make the decision to commit durable: write it to the log, or commit the last resource.
-struct WriteDecision {};
+/// Make the decision to commit durable. This is the commit point.
+struct CommitDecision {};
+
+/// Find out how this branch's one-phase commit ended, which went unanswered.
+struct Inquire {
+  std::size_t branch;
+};
 
 struct Finished {
   Outcome outcome;
   /// Branches that may still be prepared, and are now recovery's to finish.
   std::vector<std::size_t> unfinished;
+  /// Phase two, where the caller does not wait for it: send these, and read the replies later.
+  std::vector<Order> unawaited{};
 };
 
-using Action = std::variant<Send, EnterDecision, WriteDecision, Finished>;
+using Action = std::variant<Send, OpenDecision, CommitDecision, Inquire, Finished>;
+
+/// What the caller wants of a commit.
+struct CommitManner {
+  enum class PhaseTwo : bool { awaited, unawaited };
+  /// For a commit that has no decision in the log. Work that is safe to repeat need not know.
+  enum class LostReply : bool { inquire, accept };
+  PhaseTwo phase_two = PhaseTwo::awaited;
+  LostReply lost_reply = LostReply::inquire;
+};
 
 /// Whether committing takes a decision, as against one phase.
 [[nodiscard]] bool needs_decision(std::span<const Role> roles, Payload payload);
@@ -75,21 +92,24 @@ using Action = std::variant<Send, EnterDecision, WriteDecision, Finished>;
 /// rollback(), carry out each Action, and feed back its result until Finished comes.
 class CommitProtocol {
  public:
-  CommitProtocol(std::span<const Role> roles, Payload payload);
+  CommitProtocol(std::span<const Role> roles, Payload payload, CommitManner manner = {});
 
   [[nodiscard]] Action commit();
   [[nodiscard]] Action rollback();
   [[nodiscard]] Action on(std::span<const Reply> replies);
-  [[nodiscard]] Action on_entered(Reply reply);
+  [[nodiscard]] Action on_opened(Reply reply);
   [[nodiscard]] Action on(LogResult result);
+  /// done, refused, or unknown if it could not be found out.
+  [[nodiscard]] Action on_inquired(Reply reply);
 
  private:
   enum class Phase : std::uint8_t {
     working,
-    entering,
+    opening,
     voting,
     one_phase,
     logging,
+    inquiring,
     committing,
     aborting,
     over
@@ -108,11 +128,16 @@ class CommitProtocol {
   [[nodiscard]] Action send(Phase phase, std::vector<Order> orders);
   [[nodiscard]] Action call_votes();
   [[nodiscard]] Action after_votes();
+  [[nodiscard]] Action after_one_phase(Reply reply);
+  [[nodiscard]] Action after_decision(LogResult result);
+  [[nodiscard]] Action inquire(std::size_t branch);
+  [[nodiscard]] std::optional<std::size_t> first(Role role) const;
   [[nodiscard]] Action abort();
   [[nodiscard]] Action finish(Outcome outcome);
 
   std::vector<Branch> branches_;
   bool two_phase_;
+  CommitManner manner_;
   Phase phase_ = Phase::working;
   std::vector<Order> sent_;
 };

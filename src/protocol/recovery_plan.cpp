@@ -106,17 +106,6 @@ std::vector<Step> plan_steps(const LogState& log, const Owners& owners, const Li
   return steps;
 }
 
-std::optional<Decision> decision_by(Fate fate, Decision recorded) {
-  if (fate == Fate::undecided) {
-    return std::nullopt;
-  }
-  return fate == Fate::aborted ? Decision::rollback : recorded;
-}
-
-bool counted_as_alive(const std::optional<EpochRecord>& record, WriteCount since) {
-  return record && !record->closed_at && record->reopened_at <= since;
-}
-
 Retirement plan_retirement(const LogState& log, const Owners& owners,
                            std::span<const Listing> listings) {
   std::set<TxId> listed;
@@ -155,6 +144,28 @@ Retirement plan_retirement(const LogState& log, const Owners& owners,
     }
   }
   return retirement;
+}
+
+bool needs_recovery(const LogState& log, const Owners& owners, std::span<const Xid> prepared,
+                    std::span<const Listing> listings) {
+  // A live Manager's finished decisions are merely waiting to be deleted by its next write.
+  const auto is_leftover = [&](const auto& entry) {
+    const bool own = owners.own && owners.own->epoch == entry.first.owner.epoch &&
+                     entry.first.owner.log == owners.log;
+    return owners.is_orphan(entry.first) && entry.second.stage == DecisionRecord::Stage::open &&
+           (!own || entry.second.is_operators());
+  };
+  // Tombstones go once their server has restarted, which any listing can show.
+  const auto is_tombstone = [&](const TxId& id) {
+    return log.decisions.at(id).stage == DecisionRecord::Stage::tombstone;
+  };
+  const auto expired = plan_retirement(log, owners, listings).decisions;
+  return std::ranges::any_of(prepared,
+                             [&](const Xid& xid) { return owners.is_orphan(xid.transaction); }) ||
+         std::ranges::any_of(expired, is_tombstone) ||
+         std::ranges::any_of(log.decisions, is_leftover) ||
+         std::ranges::any_of(log.epochs,
+                             [&](const auto& entry) { return owners.is_dead(entry.first); });
 }
 
 }  // namespace xatm::detail

@@ -26,6 +26,7 @@ struct Owners {
   Epoch last_epoch{};     ///< Any later epoch began after this was taken, and is not ours to judge.
   std::set<Epoch> alive;  ///< Those whose lock was held.
   std::optional<Own> own;
+  bool dead_can_return = false;  ///< As Membership has it.
 
   [[nodiscard]] bool is_dead(Epoch epoch) const;
   [[nodiscard]] bool is_orphan(const TxId& id) const;
@@ -67,22 +68,6 @@ struct Step {
 [[nodiscard]] std::vector<Step> plan_steps(const LogState& log, const Owners& owners,
                                            const Listing& listing);
 
-/// What a commit point answers to an attempt to insert a transaction's decision.
-enum class Fate : std::uint8_t {
-  committed,
-  aborted,    ///< It can never commit.
-  undecided,  ///< Its owner's transaction is still open, or the row went before it could be read.
-};
-
-/// With a hosted log, what a step that merely presumed abort becomes once the commit point has been
-/// asked. Nothing, if the branch must stay. `recorded` is the decision in the row, if there was
-/// one.
-[[nodiscard]] std::optional<Decision> decision_by(Fate fate, Decision recorded);
-
-/// Whether no recoverer can have taken this epoch's owner for dead since that write. If one has, it
-/// may have carried out a decision of the owner's and deleted it.
-[[nodiscard]] bool counted_as_alive(const std::optional<EpochRecord>& record, WriteCount since);
-
 struct Retirement {
   std::vector<TxId> decisions;
   std::map<TxId, DecisionRecord> tombstones;  ///< To be written in place of their decisions.
@@ -95,5 +80,9 @@ struct Retirement {
 /// What the log no longer needs, given scans made after the fence and the steps.
 [[nodiscard]] Retirement plan_retirement(const LogState& log, const Owners& owners,
                                          std::span<const Listing> listings);
+
+/// Whether a pass could finish or tidy anything. `prepared` are all the branches that were seen.
+[[nodiscard]] bool needs_recovery(const LogState& log, const Owners& owners,
+                                  std::span<const Xid> prepared, std::span<const Listing> listings);
 
 }  // namespace xatm::detail

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/process.hpp"
-#include "job/config_rules.hpp"
 #include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
@@ -75,7 +74,7 @@ void create_job(Job& job, Scan& scan) {
   for (const Visit& visit : scan.visits) {
     AnchorTable{visit.driver(), *visit.connection, job.config().name}.create();
   }
-  Log::create(job.log_settings(), job.config().name);
+  job.log().create(job.config().name);
 }
 
 bool plant_anchors(const Job& job, Scan& scan) {
@@ -133,7 +132,7 @@ Sighting verify_anchor(const Job& job, const Log& log, const LogState& known, Re
   }
   const LogState after = log.outline();
   auto mismatches = judge_one(known, after, seen);
-  judge_failovers(known, after, {&seen, 1}, commit_point_of(job.config()), mismatches);
+  judge_failovers(known, after, {&seen, 1}, job.log().resource(), mismatches);
   if (!mismatches.empty()) {
     throw explain(job, mismatches);
   }

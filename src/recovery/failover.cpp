@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/process.hpp"
-#include "log/sql/sql_log.hpp"
 #include "resource/sql/replication.hpp"
 
 namespace xatm::detail {
@@ -17,8 +16,7 @@ std::optional<Decision> own_outcome(const Scan& scan, const TxId& id) {
     return Decision::commit;
   }
   // An unanswered decision can still land, unless it went to the primary that has been replaced.
-  SqlLog* hosted = scan.log->hosted();
-  if (hosted != nullptr && !scan.distrusts_log() && hosted->fate_of(id).fate != Fate::aborted) {
+  if (!scan.distrusts_log() && scan.log->outcomes_of({id}).at(id).fate != Fate::aborted) {
     return std::nullopt;
   }
   return Decision::rollback;

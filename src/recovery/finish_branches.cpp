@@ -77,9 +77,9 @@ ResourceReport finish_branches(Visit& visit, const Job& job, const FenceTargets&
   const std::set<Xid> left(listing.branches.begin(), listing.branches.end());
   for (std::size_t index = 0; index < steps.size(); ++index) {
     const Xid& xid = steps[index].xid;
-    // With a hosted log, an owner that has come back may have committed it and deleted its row.
-    const bool may_have_committed = errors[index] && steps[index].decision == Decision::rollback &&
-                                    job.log_settings().commit_point;
+    // An owner that has come back may have committed it and deleted its row.
+    const bool may_have_committed =
+        errors[index] && steps[index].decision == Decision::rollback && owners.dead_can_return;
     if (left.contains(xid)) {
       report.steps.push_back({visit.pool->name(), steps[index],
                               errors[index].value_or(why_left(visit, listing, xid))});

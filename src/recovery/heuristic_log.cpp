@@ -2,16 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "log/lmdb/files.hpp"
-
 namespace xatm::detail {
 namespace {
 
-LogSettings heuristic_settings(const Job& job) {
-  LogSettings settings = job.log_settings();
-  settings.directory /= "rescue";
-  settings.space += "/rescue";
-  return settings;
+std::unique_ptr<LogLocation> heuristic_location(const Job& job) {
+  return job.log().within("rescue");
 }
 
 std::string audit_key(const AuditEntry& entry) {
@@ -47,14 +42,9 @@ void import_decision(Records& records, const TxId& id, Decision chosen, LogStand
 }  // namespace
 
 std::optional<HeuristicLog> read_heuristic_log(const Job& job) {
-  const LogSettings settings = heuristic_settings(job);
-  const auto exists = [&] {
-    std::error_code ignored;
-    return settings.commit_point ? Log::open(settings) != nullptr
-                                 : std::filesystem::exists(settings.file(), ignored);
-  };
+  const auto location = heuristic_location(job);
   try {
-    if (const auto log = exists() ? Log::open(settings) : nullptr) {
+    if (const auto log = location->is_occupied() ? location->open() : nullptr) {
       return log->read([](const Records& records) {
         records.verify();
         return HeuristicLog{tables::decisions.all(records), tables::audit.all(records)};
@@ -64,10 +54,10 @@ std::optional<HeuristicLog> read_heuristic_log(const Job& job) {
     if (error.code() == Errc::unreachable || error.code() == Errc::connection_lost) {
       throw;
     }
-    if (exists()) {  // or else another process has just taken it in
+    if (location->is_occupied()) {  // or else another process has just taken it in
       throw Error{error.code(),
-                  fmt::format("cannot read the operators' choices in {}: {}",
-                              settings.directory.string(), error.cause()),
+                  fmt::format("cannot read the operators' choices in {}: {}", location->name(),
+                              error.cause()),
                   "find out what they chose, move that directory away, and resolve each again"};
     }
   }
@@ -75,11 +65,12 @@ std::optional<HeuristicLog> read_heuristic_log(const Job& job) {
 }
 
 void write_heuristic(const Job& job, const TxId& id, Decision decision, const AuditEntry& entry) {
-  const LogSettings settings = heuristic_settings(job);
-  Log::create(settings, job.config().name);
-  const auto log = Log::open(settings);
+  const auto location = heuristic_location(job);
+  location->create(job.config().name);
+  const auto log = location->open();
   if (!log) {
-    throw log_error("open", settings.directory, ENOENT);
+    throw Error{Errc::log_io, fmt::format("{} vanished as soon as it was made", location->name()),
+                "run the command again"};
   }
   log->write([&](Records& records) {
     if (const auto earlier = tables::decisions.get(records, id);
@@ -121,7 +112,7 @@ void remove_heuristic_log(const Job& job, const HeuristicLog& imported) {
   if (read_heuristic_log(job).value_or(HeuristicLog{}).audit.size() != imported.audit.size()) {
     return;  // a choice has been added since, which the next import takes in
   }
-  Log::remove(heuristic_settings(job));  // if it stays, importing it again does nothing
+  heuristic_location(job)->remove();  // if it stays, importing it again does nothing
 }
 
 void put_decision_for_all(Records& records, const TxId& id, Decision decision) {

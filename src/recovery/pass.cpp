@@ -5,18 +5,40 @@
 
 #include "base/invariant.hpp"
 #include "base/process.hpp"
-#include "recovery/presumption.hpp"
 #include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
 namespace {
 
-FenceTargets targets_of(const Scan& scan) {
+std::vector<Xid> prepared_in(const Scan& scan) {
   std::vector<Xid> prepared;
   for (const Visit& visit : scan.visits) {
     prepared.insert(prepared.end(), visit.sighting.branches.begin(), visit.sighting.branches.end());
   }
-  return plan_fence(*scan.state, scan.owners, prepared);
+  return prepared;
+}
+
+/// Asks the log about each rollback that is only presumed, which may turn out to be a commit. Those
+/// whose owner may yet commit go to `withheld`.
+std::vector<Step> confirm_presumptions(const Scan& scan, const std::vector<Step>& steps,
+                                       std::vector<Step>& withheld) {
+  std::set<TxId> presumed;
+  for (const Step& step : steps) {
+    if (!scan.state->decisions.contains(step.xid.transaction)) {
+      presumed.insert(step.xid.transaction);
+    }
+  }
+  const auto outcomes = scan.log->outcomes_of(presumed);
+  std::vector<Step> confirmed;
+  for (const Step& step : steps) {
+    const auto asked = outcomes.find(step.xid.transaction);
+    if (const auto decision = asked == outcomes.end() ? step.decision : asked->second.decision()) {
+      confirmed.push_back({step.xid, *decision});
+    } else {
+      withheld.push_back(step);
+    }
+  }
+  return confirmed;
 }
 
 void retire(Scan& scan, const RecoveryReport& report) {
@@ -50,7 +72,7 @@ void judge_late_branches(const Job& job, const Scan& scan, const Visit& visit) {
   std::erase_if(orphans.branches,
                 [&](const Xid& xid) { return !scan.owners.is_orphan(xid.transaction); });
   auto late = judge_one({}, *scan.state, orphans);
-  if (!late.empty() && scan.log->hosted() != nullptr) {
+  if (!late.empty() && scan.owners.dead_can_return) {
     late = judge_one({}, scan.log->state(), orphans);  // its owner may have come back
   }
   if (!late.empty()) {
@@ -67,16 +89,6 @@ void make_listing_last(const Job& job, const Scan& scan, Visit& visit) {
                   [&](const auto& entry) { return scan.owners.is_orphan(entry.first); })) {
     AnchorTable{visit.driver(), *visit.connection, job.config().name}.flush();
   }
-}
-
-std::size_t count_orphans(const Scan& scan) {
-  std::size_t count = 0;
-  for (const Visit& visit : scan.visits) {
-    for (const Xid& xid : visit.sighting.branches) {
-      count += scan.owners.is_orphan(xid.transaction) ? 1 : 0;
-    }
-  }
-  return count;
 }
 
 }  // namespace
@@ -115,31 +127,19 @@ bool RecoveryReport::is_stuck() const {
 }
 
 bool needs_recovery(const Scan& scan) {
-  const LogState& state = *scan.state;
-  const Owners& owners = scan.owners;
-  // A live Manager's finished decisions are merely waiting to be deleted by its next write.
-  const auto is_leftover = [&](const auto& entry) {
-    const bool own = owners.own && owners.own->epoch == entry.first.owner.epoch &&
-                     entry.first.owner.log == owners.log;
-    return owners.is_orphan(entry.first) && entry.second.stage == DecisionRecord::Stage::open &&
-           (!own || entry.second.is_operators());
-  };
-  // Tombstones go once their server has restarted, which the scan's own scans can show.
   std::vector<Listing> listings;
   for (const Visit& visit : scan.visits) {
     if (visit.is_anchored()) {
       listings.push_back({visit.database(), visit.sighting.branches, {}, visit.boot});
     }
   }
-  const auto expired = plan_retirement(state, owners, listings).decisions;
-  const auto is_tombstone = [&](const TxId& id) {
-    return state.decisions.at(id).stage == DecisionRecord::Stage::tombstone;
-  };
-  return scan.heuristics || count_orphans(scan) > 0 ||
-         std::any_of(expired.begin(), expired.end(), is_tombstone) ||
-         std::any_of(state.decisions.begin(), state.decisions.end(), is_leftover) ||
-         std::any_of(state.epochs.begin(), state.epochs.end(),
-                     [&](const auto& entry) { return owners.is_dead(entry.first); });
+  return scan.heuristics || needs_recovery(*scan.state, scan.owners, prepared_in(scan), listings);
+}
+
+Error may_yet_commit() {
+  return {Errc::lock_timeout,
+          "its owner still has a transaction open on the log's resource, and may yet commit",
+          "run `xatm recover`, which ends that session if its account may"};
 }
 
 RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
@@ -159,8 +159,10 @@ RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
 
   const LogState& state = *scan.state;
   const Owners& owners = scan.owners;
-  const FenceTargets targets = targets_of(scan);
-  const std::size_t total = count_orphans(scan);
+  const std::vector<Xid> prepared = prepared_in(scan);
+  const FenceTargets targets = plan_fence(state, owners, prepared);
+  const auto total = static_cast<std::size_t>(std::ranges::count_if(
+      prepared, [&](const Xid& xid) { return owners.is_orphan(xid.transaction); }));
   std::size_t done = 0;
   std::mutex mutex;
   in_parallel(scan.visits.size(), [&](std::size_t index) {
@@ -171,13 +173,10 @@ RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
     std::vector<Step> withheld;
     const auto plan = [&](const Listing& listing) {
       judge_late_branches(job, scan, visit);
-      Confirmed confirmed =
-          confirm_presumptions(*scan.log, state, plan_steps(state, owners, listing));
-      withheld.insert(withheld.end(), confirmed.withheld.begin(), confirmed.withheld.end());
-      return std::move(confirmed.steps);
+      return confirm_presumptions(scan, plan_steps(state, owners, listing), withheld);
     };
     visit.attempt([&] {
-      ResourceReport pool = finish_branches(visit, job, targets, owners, plan, [&] {
+      ResourceReport finished = finish_branches(visit, job, targets, owners, plan, [&] {
         const std::lock_guard counting{mutex};
         if (progress) {
           ++done;
@@ -185,13 +184,13 @@ RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
         }
       });
       for (const Step& step : withheld) {
-        pool.steps.push_back({visit.pool->name(), step, may_yet_commit()});
+        finished.steps.push_back({visit.pool->name(), step, may_yet_commit()});
       }
       make_listing_last(job, scan, visit);
       auto incidents = contradictions(visit, state, owners);
       const std::lock_guard merging{mutex};
-      std::move(pool.steps.begin(), pool.steps.end(), std::back_inserter(report.steps));
-      report.listings.push_back(std::move(pool.listing));
+      std::move(finished.steps.begin(), finished.steps.end(), std::back_inserter(report.steps));
+      report.listings.push_back(std::move(finished.listing));
       report.new_incidents.merge(incidents);
     });
   });

@@ -1,8 +1,6 @@
 #include "recovery/preflight.hpp"
 
 #include "base/process.hpp"
-#include "log/lmdb/file_system.hpp"
-#include "log/sql/connections.hpp"
 #include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
@@ -15,13 +13,10 @@ void preflight(const Job& job, Scan& scan) {
       static_cast<void>(visit.driver().lock_space(*visit.connection));
     });
   });
-  const LogSettings& log = job.log_settings();
-  if (!log.commit_point) {
-    require_writable(log.directory);
-  } else if (scan.is_first_run()) {  // later, opening an epoch rehearses
+  if (scan.is_first_run()) {
     require_reached(scan);
-    log.commit_point->rehearse();
   }
+  job.log().preflight(scan.is_first_run() ? LogLocation::Start::first : LogLocation::Start::later);
 }
 
 void require_fit_for_work(const Visit& visit) {

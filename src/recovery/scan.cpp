@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/process.hpp"
-#include "job/config_rules.hpp"
 #include "resource/sql/anchor_table.hpp"
 #include "resource/sql/replication.hpp"
 
@@ -40,7 +39,7 @@ std::optional<LogState> read_log(const Job& job, Scan& scan) {
   }
   try {
     if (!scan.log) {
-      scan.log = Log::open(job.log_settings());
+      scan.log = job.log().open();
     } else if (!scan.log->is_in_place()) {
       throw_damaged("it was removed or replaced while in use");
     }
@@ -188,8 +187,7 @@ Scan scan_job(Job& job, std::shared_ptr<Log> log, std::optional<Owners::Own> own
           lost && judge_own(*scan.state, scan.owners, sightings)) {
         scan.mismatches.push_back(*lost);
       }
-      judge_failovers(*before, *scan.state, sightings, commit_point_of(job.config()),
-                      scan.mismatches);
+      judge_failovers(*before, *scan.state, sightings, job.log().resource(), scan.mismatches);
     }
   }
   for (const Visit& visit : scan.visits) {
@@ -228,8 +226,7 @@ Error explain(const Job& job, const Mismatch& mismatch) {
   const std::string remedy{remedy_for(mismatch.kind)};
   if (mismatch.concerns_log()) {
     return {Errc::wrong_log,
-            fmt::format("{} log at {}: {}", to_string(mismatch.kind),
-                        job.log_settings().directory.string(), finding),
+            fmt::format("{} log at {}: {}", to_string(mismatch.kind), job.log().name(), finding),
             remedy};
   }
   return {mismatch.kind == Kind::duplicate_database ? Errc::config : Errc::wrong_database,

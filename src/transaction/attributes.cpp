@@ -15,6 +15,13 @@ void require_within(std::string_view what, std::size_t bytes, std::size_t limit)
   }
 }
 
+Claimed Attributes::claimed() const {
+  if (!claim) {
+    return Claimed::nothing;
+  }
+  return std::holds_alternative<OnceClaim>(*claim) ? Claimed::once_key : Claimed::batch_items;
+}
+
 Attributes attributes_of(const Options& options, const Config& config) {
   require_within("the label", options.label.size(), limits::label);
   require_within("the once key", options.once.size(), limits::once_key);
@@ -22,7 +29,9 @@ Attributes attributes_of(const Options& options, const Config& config) {
     require_resource(config, name);
   }
   Attributes attributes;
-  attributes.returns = options.returns;
+  if (options.returns == Return::after_decision) {
+    attributes.manner.phase_two = CommitManner::PhaseTwo::unawaited;
+  }
   if (!options.once.empty()) {
     attributes.claim = OnceClaim{options.once};
   }

@@ -6,20 +6,18 @@
 
 #include "base/time.hpp"
 #include "log/claims.hpp"
-#include "protocol/commit.hpp"
+#include "protocol/last_resource.hpp"
 
 namespace xatm::detail {
-
-/// What an unanswered one-phase commit means for this work.
-enum class LostReply : bool { needs_person, is_safe_to_repeat };
 
 /// What all attempts at one piece of work share.
 struct Attributes {
   std::optional<Claim> claim;
   Deadline deadline = Deadline::max();
   Timestamp began = wall_time();
-  Return returns = Return::after_commit;
-  LostReply lost_reply = LostReply::needs_person;
+  CommitManner manner{};
+
+  [[nodiscard]] Claimed claimed() const;
 };
 
 /// Checks the options, and starts their clock.

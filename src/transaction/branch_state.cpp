@@ -81,13 +81,16 @@ void BranchState::savepoint(const std::function<void()>& work) {
   attempt([&](Connection& session) { session.ask("RELEASE " + name); });
 }
 
-Payload payload_of(const Attributes& attributes, const std::deque<BranchState>& branches) {
-  const auto needs_two_phases = [](const BranchState& branch) {
-    return branch.role() != Role::reader && !branch.connection->keeps_one_phase_commits();
-  };
-  return attributes.claim || std::any_of(branches.begin(), branches.end(), needs_two_phases)
-             ? Payload::attached
-             : Payload::none;
+std::vector<BranchTraits> traits_of(const std::deque<BranchState>& branches,
+                                    const ResourcePool* log) {
+  std::vector<BranchTraits> traits;
+  traits.reserve(branches.size());
+  for (const BranchState& branch : branches) {
+    traits.push_back({branch.role(),
+                      BranchTraits::OnePhase{branch.connection->keeps_one_phase_commits()},
+                      BranchTraits::Place{&branch.pool == log}});
+  }
+  return traits;
 }
 
 std::vector<Role> roles_of(const std::deque<BranchState>& branches) {

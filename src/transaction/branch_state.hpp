@@ -6,8 +6,8 @@
 #include <string>
 #include <xatm/branch.hpp>
 
+#include "protocol/last_resource.hpp"
 #include "resource/pool.hpp"
-#include "transaction/attributes.hpp"
 
 namespace xatm::detail {
 
@@ -61,7 +61,8 @@ class BranchState {
 };
 
 [[nodiscard]] std::vector<Role> roles_of(const std::deque<BranchState>& branches);
-[[nodiscard]] Payload payload_of(const Attributes& attributes,
-                                 const std::deque<BranchState>& branches);
+/// `log` is the resource that holds the log, where that matters.
+[[nodiscard]] std::vector<BranchTraits> traits_of(const std::deque<BranchState>& branches,
+                                                  const ResourcePool* log = nullptr);
 
 }  // namespace xatm::detail

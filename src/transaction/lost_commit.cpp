@@ -26,39 +26,51 @@ std::optional<Reply> proved_outcome(const Coordinator& coordinator, const Branch
   return may_yet_commit ? std::nullopt : std::optional{Reply::unknown};
 }
 
-}  // namespace
-
-Answer inquire_after_commit(Coordinator& coordinator, BranchState& branch, const Answer& lost) {
-  const auto trace = branch.connection->commit_trace();
-  if (!trace && branch.commit_proof.empty()) {
-    return lost;
-  }
-  ResourcePool& pool = branch.pool;
+Reply keep_inquiring(Coordinator& coordinator, BranchState& branch,
+                     const std::function<std::optional<Reply>()>& inquire) {
   branch.connection->sever();
-  pool.note_discarded(branch.connection->session());
+  branch.pool.note_discarded(branch.connection->session());
   std::optional<Reply> outcome;
   static_cast<void>(keep_trying(coordinator.config().finish_timeout, [&] {
-    coordinator.end_cut_sessions();  // or the COMMIT might still be on its way
+    coordinator.end_cut_sessions();  // or the COMMIT might be on its way, and hold locks, for hours
     try {
-      const ResourcePool::Control connection = pool.control();
-      const Log& log = coordinator.log();
-      verify_anchor(coordinator.job(), log, log.outline(), pool, *connection);
-      auto told = trace ? pool.driver().outcome_of(*connection, *trace) : Reply::unknown;
-      if (told == Reply::unknown) {
-        told = proved_outcome(coordinator, branch, *connection);
-      }
-      // Ending the session has also ended its wait for a synchronous standby. And InnoDB shows a
-      // commit a moment before it has flushed it.
-      if (told == Reply::done) {
-        AnchorTable{pool.driver(), *connection, coordinator.config().name}.flush();
-      }
-      outcome = told;
+      outcome = inquire();
     } catch (const Error&) {
-      // It may be back in time.
+      // It may be back, or its standby promoted, in time.
     }
     return outcome.has_value();
   }));
-  return outcome == Reply::done ? Answer{} : Answer{outcome.value_or(Reply::unknown), lost.error};
+  return outcome.value_or(Reply::unknown);
+}
+
+}  // namespace
+
+Reply inquire_at_server(Coordinator& coordinator, BranchState& branch) {
+  const auto trace = branch.connection->commit_trace();
+  if (!trace && branch.commit_proof.empty()) {
+    return Reply::unknown;
+  }
+  ResourcePool& pool = branch.pool;
+  return keep_inquiring(coordinator, branch, [&] {
+    const ResourcePool::Control connection = pool.control();
+    const Log& log = coordinator.log();
+    verify_anchor(coordinator.job(), log, log.outline(), pool, *connection);
+    auto told = trace ? pool.driver().outcome_of(*connection, *trace) : Reply::unknown;
+    if (told == Reply::unknown) {
+      told = proved_outcome(coordinator, branch, *connection);
+    }
+    // Ending the session has also ended its wait for a synchronous standby. And InnoDB shows a
+    // commit a moment before it has flushed it.
+    if (told == Reply::done) {
+      AnchorTable{pool.driver(), *connection, coordinator.config().name}.flush();
+    }
+    return told;
+  });
+}
+
+Reply inquire_at_log(Coordinator& coordinator, BranchState& branch, const Proposal& proposal) {
+  return keep_inquiring(coordinator, branch,
+                        [&] { return coordinator.log().outcome_of_lost(proposal); });
 }
 
 }  // namespace xatm::detail

@@ -5,9 +5,13 @@
 
 namespace xatm::detail {
 
-/// Asks the server how a one-phase commit ended that it has not answered, for up to
-/// `finish_timeout`. Returns `lost` if the server cannot tell.
-[[nodiscard]] Answer inquire_after_commit(Coordinator& coordinator, BranchState& branch,
-                                          const Answer& lost);
+// Each asks, for up to `finish_timeout`, how a commit ended that went unanswered. Each returns
+// done, refused or unknown.
+
+/// For a transaction's only writer.
+[[nodiscard]] Reply inquire_at_server(Coordinator& coordinator, BranchState& branch);
+/// For its last resource.
+[[nodiscard]] Reply inquire_at_log(Coordinator& coordinator, BranchState& branch,
+                                   const Proposal& proposal);
 
 }  // namespace xatm::detail

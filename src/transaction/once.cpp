@@ -70,17 +70,6 @@ std::map<TxId, std::vector<std::string>> await_others(Coordinator& coordinator,
 
 }  // namespace
 
-std::optional<std::string> settled_holder(Log& log, const Claim& claim) {
-  std::optional<std::string> holder;
-  log.write([&](Records& records) {
-    holder = find_holder(records, claim);
-    if (holder) {
-      log.rely_on(records);
-    }
-  });
-  return holder;
-}
-
 Error mixed_error(const std::string& detail) {
   return {Errc::escaped, detail,
           "put the data right by hand, then acknowledge it as `xatm status` shows"};

@@ -9,9 +9,6 @@
 
 namespace xatm::detail {
 
-/// find_holder() under the write lock, where it sees every commit and only durable ones.
-[[nodiscard]] std::optional<std::string> settled_holder(Log& log, const Claim& claim);
-
 /// The receipt for work that `winner` has already committed. It waits, within the finish timeout,
 /// for the winner's own branches, and lists those that are still pending.
 /// @throws Mixed  if the winner is known not to have committed everywhere.

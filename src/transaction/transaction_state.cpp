@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <typeinfo>
 
-#include "log/sql/sql_log.hpp"
 #include "transaction/once.hpp"
 #include "transaction/two_phase_commit.hpp"
 
@@ -222,21 +221,18 @@ BranchState& TransactionState::begin_branch(ResourcePool& pool, BranchMode mode)
   return begin_on(std::move(fresh));
 }
 
-// The job's own branch on the commit point carries the decision, which spares it a prepare. Without
-// one, xatm begins its own. So it does for a batch, whose progress a snapshot might show stale.
 void TransactionState::appoint_last_resource() {
-  const SqlLog* log = coordinator_.log().hosted();
-  if (log == nullptr || failure_ || winner_ ||
-      !needs_decision(roles_of(branches_), payload_of(attributes_, branches_))) {
+  const auto resource = coordinator_.log().last_resource();
+  if (!resource || failure_ || winner_) {
     return;
   }
-  ResourcePool& pool = coordinator_.job().pool(log->resource());
-  const bool is_chunk = attributes_.claim && std::holds_alternative<ItemsClaim>(*attributes_.claim);
-  for (BranchState& branch : branches_) {
-    if (&branch.pool == &pool && branch.role() == Role::writer && !is_chunk &&
-        branch.connection->keeps_one_phase_commits()) {
-      return branch.make_last_resource();
-    }
+  ResourcePool& pool = coordinator_.job().pool(*resource);
+  const std::vector<BranchTraits> traits = traits_of(branches_, &pool);
+  if (!needs_decision(roles_of(branches_), payload_of(traits, attributes_.claimed()))) {
+    return;
+  }
+  if (const auto own = choose_last_resource(traits, attributes_.claimed())) {
+    return branches_[*own].make_last_resource();
   }
   try {
     if (!turn_) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "transaction/deciding.hpp"
+#include "base/overloaded.hpp"
 #include "transaction/lost_commit.hpp"
 #include "transaction/once.hpp"
 
@@ -18,7 +18,7 @@ constexpr Millis patience_after_cut{800};
 class TwoPhaseCommit {
  public:
   TwoPhaseCommit(Coordinator& coordinator, Finishing& transaction)
-      : coordinator_{coordinator}, tx_{transaction} {}
+      : coordinator_{coordinator}, tx_{transaction}, proposal_{tx_.id, tx_.attributes.claim} {}
 
   Ending run(Decision wish) {
     Finished finished{wish == Decision::commit ? Outcome::in_doubt : Outcome::rolled_back,
@@ -29,7 +29,7 @@ class TwoPhaseCommit {
       // Out of memory, at an unknown step. Recovery needs nothing but the log and the servers.
       note({Errc::log_io, error.what(), "run `xatm recover`"});
     }
-    notice_.reset();
+    proposal_.notice.reset();
     tx_.cancellation.seal();
     Millis patience = coordinator_.config().finish_timeout;
     if (const auto cut = tx_.cancellation.reason();
@@ -38,7 +38,7 @@ class TwoPhaseCommit {
       finished.unfinished = every_branch();
       patience = std::min(patience, patience_after_cut);
     }
-    if (replies_owed_) {
+    if (!finished.unawaited.empty()) {
       coordinator_.async_phase_two().await(take_remains(finished));
       ending_.completion = Completion::committed;
       measure();
@@ -53,6 +53,9 @@ class TwoPhaseCommit {
     // If phase two did not go smoothly, someone may have got to a branch first.
     if (finished.outcome == Outcome::committed && ending_.error) {
       look_for_contradiction();
+    }
+    if (ending_.completion == Completion::committed && !ending_.pending.empty()) {
+      coordinator_.meter().count(&Metrics::left_pending);
     }
     measure();
     return std::move(ending_);
@@ -72,21 +75,23 @@ class TwoPhaseCommit {
   }
 
   Finished drive(Decision wish) {
-    CommitProtocol protocol{roles_of(tx_.branches), payload_of(tx_.attributes, tx_.branches)};
+    CommitProtocol protocol{roles_of(tx_.branches),
+                            payload_of(traits_of(tx_.branches), tx_.attributes.claimed()),
+                            tx_.attributes.manner};
+    const Overloaded carry_out{
+        [&](const Send& send) { return protocol.on(exchange(send.orders)); },
+        [&](OpenDecision /*action*/) { return protocol.on_opened(open_decision()); },
+        [&](CommitDecision /*action*/) { return protocol.on(commit_decision()); },
+        [&](Inquire lost) { return protocol.on_inquired(inquire(tx_.branches[lost.branch])); },
+        [](const Finished& finished) { return Action{finished}; }};
     Action action = wish == Decision::commit ? protocol.commit() : protocol.rollback();
     while (!std::holds_alternative<Finished>(action)) {
-      const auto* send = std::get_if<Send>(&action);
-      if (send != nullptr && send->orders.front().verb == Verb::commit_prepared &&
-          tx_.attributes.returns == Return::after_decision) {
-        return commit_without_waiting(send->orders);
-      }
-      if (send != nullptr) {
-        action = protocol.on(exchange(send->orders));
-      } else if (std::holds_alternative<EnterDecision>(action)) {
-        action = protocol.on_entered(enter());
-      } else {
-        action = protocol.on(decide());
-      }
+      action = std::visit(carry_out, action);
+    }
+    for (const Order& order : std::get<Finished>(action).unawaited) {
+      const BranchState& branch = tx_.branches[order.branch];
+      branch.connection->send(order.verb, branch.xid);
+      ending_.pending.push_back(branch.pool.name());
     }
     return std::get<Finished>(std::move(action));
   }
@@ -104,15 +109,17 @@ class TwoPhaseCommit {
         // No deadline may cut a commit short. If one has just struck, send() refuses to send.
         tx_.cancellation.seal();
         phase = &Metrics::commit_time;
+      } else if (order.verb != Verb::commit_one_phase) {
+        proposal_.notice.reset();
       }
       branch.connection->send(order.verb, branch.xid);
     }
-    Log& log = coordinator_.log();
-    notice_ = phase == &Metrics::prepare_time && log.hosted() == nullptr ? log.announce() : nullptr;
     std::vector<Reply> replies;
     for (const Order& order : orders) {
       BranchState& branch = tx_.branches[order.branch];
-      const Answer answer = receive(branch, order.verb);
+      // A deferred constraint can make a vote wait for a lock, as a statement does.
+      const Cancellation::Statement waiting{tx_.cancellation, branch.xid.database};
+      const Answer answer = branch.connection->receive();
       if (answer.error) {
         note(*answer.error);
       }
@@ -128,31 +135,57 @@ class TwoPhaseCommit {
     return replies;
   }
 
-  Answer receive(BranchState& branch, Verb verb) {
-    // A deferred constraint can make a vote wait for a lock, as a statement does.
-    const Cancellation::Statement waiting{tx_.cancellation, branch.xid.database};
-    const Answer answer = branch.connection->receive();
-    return verb == Verb::commit_one_phase && answer.reply == Reply::unknown &&
-                   tx_.attributes.lost_reply == LostReply::needs_person
-               ? inquire_after_commit(coordinator_, branch, answer)
-               : answer;
-  }
-
-  Reply enter() {
-    const auto error = enter_decision(coordinator_, tx_);
-    if (error) {
-      note(*error);
+  [[nodiscard]] DecisionRecord decision() const {
+    DecisionRecord record{
+        Decision::commit, DecisionRecord::Stage::open, tx_.label, tx_.attributes.began, {}};
+    for (const BranchState& branch : tx_.branches) {
+      if (branch.role() == Role::writer) {
+        record.participants.push_back({branch.xid.database, branch.server_xid, std::nullopt});
+      }
     }
-    return error ? Reply::refused : Reply::done;
+    if (const auto* chunk =
+            proposal_.claim ? std::get_if<ItemsClaim>(&*proposal_.claim) : nullptr) {
+      record.share = {chunk->id, chunk->items.size()};
+    }
+    return record;
   }
 
-  LogResult decide() {
+  Reply open_decision() {
+    std::optional<Cancellation::Statement> waiting;
+    for (BranchState& branch : tx_.branches) {
+      if (branch.role() == Role::last_resource) {
+        last_resource_ = &branch;
+        proposal_.last_resource = {branch.connection.get(), branch.xid};
+        waiting.emplace(tx_.cancellation, branch.xid.database);
+      }
+    }
+    proposal_.record = decision();
+    try {
+      coordinator_.log().open(proposal_);
+      return Reply::done;
+    } catch (const Error& error) {
+      note(error);
+      return Reply::refused;
+    }
+  }
+
+  Reply inquire(BranchState& branch) {
+    if (&branch != last_resource_) {
+      return inquire_at_server(coordinator_, branch);
+    }
+    const Reply reply = inquire_at_log(coordinator_, branch, proposal_);
+    logged_ = Logged{reply == Reply::done};
+    return reply;
+  }
+
+  LogResult commit_decision() {
     tx_.cancellation.seal();
     if (tx_.cancellation.reason()) {
       return LogResult::not_written;
     }
     const Deadline start = Clock::now();
-    const Decided decided = write_decision(coordinator_, tx_, std::move(notice_));
+    proposal_.record = decision();
+    const Decided decided = coordinator_.log().commit(proposal_);
     coordinator_.meter().time(&Metrics::log_time, start);
     if (decided.error) {
       note(*decided.error);
@@ -162,6 +195,9 @@ class TwoPhaseCommit {
     }
     ending_.winner = decided.winner;
     logged_ = Logged{decided.result == LogResult::durable};
+    if (last_resource_ != nullptr && logged_ == Logged::yes) {
+      last_resource_->last_reply = Reply::done;
+    }
     return decided.result;
   }
 
@@ -193,19 +229,6 @@ class TwoPhaseCommit {
     return remains;
   }
 
-  /// The decision is on disk, so nothing that the servers answer can change the outcome.
-  [[nodiscard]] Finished commit_without_waiting(const std::vector<Order>& orders) {
-    Finished finished{Outcome::committed, {}};
-    for (const Order& order : orders) {
-      const BranchState& branch = tx_.branches[order.branch];
-      branch.connection->send(order.verb, branch.xid);
-      finished.unfinished.push_back(order.branch);
-      ending_.pending.push_back(branch.pool.name());
-    }
-    replies_owed_ = true;
-    return finished;
-  }
-
   /// Words the outcome for the caller, and records what needs a person.
   void report(Outcome outcome, const std::optional<std::string>& escaped) {
     if (outcome == Outcome::unknowable) {
@@ -214,7 +237,8 @@ class TwoPhaseCommit {
       const bool has_posted =
           std::any_of(tx_.branches.begin(), tx_.branches.end(),
                       [](const BranchState& branch) { return !branch.commit_proof.empty(); });
-      if ((tx_.attributes.lost_reply == LostReply::needs_person && !has_posted) || escaped) {
+      const bool repeatable = tx_.attributes.manner.lost_reply == CommitManner::LostReply::accept;
+      if ((!repeatable && !has_posted) || escaped) {
         record(Incident::Kind::reply_lost,
                fmt::format("a one-phase commit went unanswered: {}{}", lost.cause(),
                            escaped ? "; " + *escaped : ""));
@@ -283,17 +307,14 @@ class TwoPhaseCommit {
     }
     meter.count(&Metrics::committed);
     meter.time(&Metrics::transaction_time, tx_.started);
-    if (!ending_.pending.empty() && !replies_owed_) {
-      meter.count(&Metrics::left_pending);
-    }
   }
 
   Coordinator& coordinator_;
   Finishing& tx_;
   Ending ending_;
-  Log::Notice notice_;
+  Proposal proposal_;
+  BranchState* last_resource_ = nullptr;
   Logged logged_ = Logged::no;
-  bool replies_owed_ = false;
 };
 
 }  // namespace

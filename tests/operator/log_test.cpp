@@ -21,7 +21,7 @@ class Damage : public OperatorTest {
 
   Damage() {
     crash_at(Stage::orders_committed);
-    detail::Log::open(job_.log_settings())->write([](detail::Records& records) {
+    job_.log().open()->write([](detail::Records& records) {
       detail::put_audit(records, {detail::wall_time(), "someone", "adopt", {}, "a note", {}});
     });
     intact_ = read_bytes(log_file(*this));
@@ -31,7 +31,7 @@ class Damage : public OperatorTest {
 
   /// Each record as LMDB stores it: its key, its checksum and its value, side by side.
   Strings stored_records() {
-    return detail::Log::open(job_.log_settings())->read([](const detail::Records& records) {
+    return job_.log().open()->read([](const detail::Records& records) {
       Strings stored;
       records.scan("!", [&](detail::Records::Entry entry) {
         stored.emplace_back(entry.key.data(), entry.value.data() + entry.value.size());
@@ -191,9 +191,7 @@ using Retirement = ManagerTest;
 
 TEST_F(Retirement, KeepsADecisionUntilPostgresHasShownThatItsCommitWillLast) {
   leave_in_doubt(Stage::decided);
-  const auto decisions = [this] {
-    return detail::Log::open(detail::Job{config()}.log_settings())->state().decisions;
-  };
+  const auto decisions = [this] { return detail::Job{config()}.log().open()->state().decisions; };
   // As when it has lost its synchronous standby, and answers no commit.
   Trap& flush =
       ledger().proxy().set({.text = "writes + 1", .effect = Effect::cut, .nth = Fault::every});

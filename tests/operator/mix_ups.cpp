@@ -63,7 +63,7 @@ Remedy copy_log(Rig& rig) {
 Remedy use_new_log_of(Rig& rig, const std::string& job) {
   Remedy remedy = keep_config(rig);
   rig.config().log = rig.directory() / "other";
-  detail::Log::create(detail::Job{rig.config()}.log_settings(), job);
+  detail::Job{rig.config()}.log().create(job);
   return remedy;
 }
 

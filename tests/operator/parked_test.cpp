@@ -32,9 +32,7 @@ class ParkedWork : public OperatorTest {
     });
   }
 
-  std::unique_ptr<detail::Log> log() {
-    return detail::Log::open(detail::Job{config()}.log_settings());
-  }
+  std::unique_ptr<detail::Log> log() { return detail::Job{config()}.log().open(); }
 };
 
 TEST_F(ParkedWork, WaitsForAPersonAndThenForTheJob) {

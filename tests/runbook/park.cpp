@@ -13,7 +13,7 @@ int main(int count, char** words) {
   }
   try {
     const Job job{xatm::Config::load(words[1])};
-    Log::open(job.log_settings())->write([&](Records& records) {
+    job.log().open()->write([&](Records& records) {
       tables::parked.put(records, words[2],
                          {Parked::Pattern::message, "credit", "", "no such account", wall_time()});
     });

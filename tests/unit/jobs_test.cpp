@@ -7,7 +7,7 @@
 
 #include "helpers.hpp"
 #include "log/claims.hpp"
-#include "log/log.hpp"
+#include "log/lmdb/lmdb_log.hpp"
 #include "protocol/deadlock.hpp"
 
 namespace xatm::detail {
@@ -182,8 +182,8 @@ void claim_at_random(Records& records, unsigned seed) {
 TEST(ClaimedRanges, AgreeWithAFlagForEachItemAndStayMerged) {
   const test::Scratch scratch;
   const LogSettings settings{scratch.path() / "log", 1U << 20U, Millis{30'000}};
-  Log::create(settings, "job");
-  const auto log = Log::open(settings);
+  LmdbLocation{settings}.create("job");
+  const auto log = LmdbLocation{settings}.open_local();
   for (unsigned seed = 1; seed <= 20; ++seed) {
     log->write([seed](Records& records) { claim_at_random(records, seed); });
   }

@@ -9,7 +9,7 @@
 
 #include "helpers.hpp"
 #include "log/lmdb/file_system.hpp"
-#include "log/log.hpp"
+#include "log/lmdb/lmdb_log.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -50,8 +50,8 @@ Limited files_of(std::uint64_t bytes) {
 class LogLimits : public testing::Test {
  public:
   [[nodiscard]] std::unique_ptr<Log> first_run() const {
-    Log::create(settings, "job");
-    return Log::open(settings);
+    LmdbLocation{settings}.create("job");
+    return LmdbLocation{settings}.open_local();
   }
 
   static WriteResult put(Log& log, int key, std::uint64_t bytes) {
@@ -73,7 +73,7 @@ TEST_F(LogLimits, TheDefaultLogWorksInLimitedAddressSpace) {
   int key = 0;
   for (const std::uint64_t space : {8'000'000 * kib, 1'000'000 * kib, 300'000 * kib}) {
     const Limited limit = address_space_of(space);
-    const auto log = Log::open(settings);
+    const auto log = LmdbLocation{settings}.open_local();
     EXPECT_EQ(put(*log, ++key, 100).result, LogResult::durable);
     EXPECT_TRUE(has(*log, 1));
   }
@@ -91,7 +91,7 @@ TEST_F(LogLimits, ALimitedMapGrowsWithTheLog) {
 TEST_F(LogLimits, TooLittleAddressSpaceIsNamed) {
   static_cast<void>(first_run());
   const Limited limit = address_space_of(32 * mib);
-  const auto error = test::thrown_by([&] { return Log::open(settings); });
+  const auto error = test::thrown_by([&] { return LmdbLocation{settings}.open_local(); });
   EXPECT_NE(error.value().remedy().find("ulimit -v"), std::string::npos);
 }
 

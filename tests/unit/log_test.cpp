@@ -1,5 +1,3 @@
-#include "log/log.hpp"
-
 #include <gtest/gtest.h>
 #include <lmdb.h>
 
@@ -9,6 +7,7 @@
 #include "base/process.hpp"
 #include "base/retry.hpp"
 #include "helpers.hpp"
+#include "log/lmdb/lmdb_log.hpp"
 #include "log/value_codec.hpp"
 
 namespace xatm::detail {
@@ -17,11 +16,11 @@ namespace {
 using test::code_of;
 namespace fs = std::filesystem;
 
-class DecisionLog : public testing::Test {
+class LogOnDisk : public testing::Test {
  public:
-  DecisionLog() {
-    Log::create(settings, "job");
-    log = Log::open(settings);
+  LogOnDisk() {
+    LmdbLocation{settings}.create("job");
+    log = LmdbLocation{settings}.open_local();
     lease = log->open_epoch();
   }
 
@@ -43,19 +42,19 @@ class DecisionLog : public testing::Test {
 
   test::Scratch scratch;
   LogSettings settings{scratch.path() / "log", 1U << 20U, Millis{10'000}};
-  std::unique_ptr<Log> log;
+  std::unique_ptr<LocalLog> log;
   Log::Lease lease;
 };
 
-TEST_F(DecisionLog, KeepsAnyBytesOfALabelAcrossReopening) {
+TEST_F(LogOnDisk, KeepsAnyBytesOfALabelAcrossReopening) {
   const std::string label{"a\0\xff\n'", 5};
   ASSERT_EQ(decide(1, label).result, LogResult::durable);
   static_cast<void>(close_and_read());
-  Log::create(settings, "another");  // leaves the one that is there
-  EXPECT_EQ(Log::open(settings)->state().decisions.at(id(1)).label, label);
+  LmdbLocation{settings}.create("another");  // leaves the one that is there
+  EXPECT_EQ(LmdbLocation{settings}.open_local()->state().decisions.at(id(1)).label, label);
 }
 
-TEST_F(DecisionLog, AKeyTooLargeForAnEpochIsNotTakenForAnother) {
+TEST_F(LogOnDisk, AKeyTooLargeForAnEpochIsNotTakenForAnother) {
   const auto written = log->try_write([](Records& records) {
     records.put("E" + base36((std::uint64_t{1} << 32U) + 1), encode(EpochRecord{}));
   });
@@ -87,20 +86,20 @@ TEST(Decoding, RefusesValuesThatWereNeverWrittenSo) {
   }
 }
 
-TEST_F(DecisionLog, OpeningCreatesNothing) {
+TEST_F(LogOnDisk, OpeningCreatesNothing) {
   settings.directory = scratch.path() / "absent";
-  EXPECT_EQ(Log::open(settings), nullptr);
+  EXPECT_EQ(LmdbLocation{settings}.open_local(), nullptr);
   EXPECT_FALSE(fs::exists(settings.directory));
 }
 
-TEST_F(DecisionLog, AnEpochIsAliveExactlyWhileItsLockIsHeld) {
-  const auto second = Log::open(settings);
+TEST_F(LogOnDisk, AnEpochIsAliveExactlyWhileItsLockIsHeld) {
+  const auto second = LmdbLocation{settings}.open_local();
   EXPECT_EQ(second->owners(second->state()).alive, std::set{lease.owner.epoch});
   lease.lock.reset();
   EXPECT_TRUE(second->owners(second->state()).is_dead(lease.owner.epoch));
 }
 
-TEST_F(DecisionLog, RefusesADecisionOnceItsEpochIsClosed) {
+TEST_F(LogOnDisk, RefusesADecisionOnceItsEpochIsClosed) {
   log->write([&](Records& records) {
     tables::epochs.put(records, lease.owner.epoch, {"", 0, {}, records.writes()});
   });
@@ -108,7 +107,7 @@ TEST_F(DecisionLog, RefusesADecisionOnceItsEpochIsClosed) {
   EXPECT_TRUE(log->state().decisions.empty());
 }
 
-TEST_F(DecisionLog, ChangesThatWaitTogetherShareACommitAndFailApart) {
+TEST_F(LogOnDisk, ChangesThatWaitTogetherShareACommitAndFailApart) {
   const WriteCount before = log->writes();
   std::latch held{1};
   std::latch queued{1};
@@ -132,10 +131,10 @@ TEST_F(DecisionLog, ChangesThatWaitTogetherShareACommitAndFailApart) {
   EXPECT_EQ(log->writes(), successor(before));
 }
 
-TEST_F(DecisionLog, TwoHandlesInOneProcessLoseNothing) {
-  const auto second = Log::open(settings);
+TEST_F(LogOnDisk, TwoHandlesInOneProcessLoseNothing) {
+  const auto second = LmdbLocation{settings}.open_local();
   in_parallel(8, [&](std::size_t thread) {
-    Log& mine = thread % 2 == 0 ? *log : *second;
+    LocalLog& mine = thread % 2 == 0 ? *log : *second;
     for (std::uint64_t count = 0; count < 20; ++count) {
       mine.write([&](Records& records) { mine.decide(records, id(thread * 20 + count), {}); });
     }
@@ -143,9 +142,9 @@ TEST_F(DecisionLog, TwoHandlesInOneProcessLoseNothing) {
   EXPECT_EQ(log->state().decisions.size(), 160U);
 }
 
-TEST_F(DecisionLog, AWriterThatCannotGetTheLockGivesUpWithNothingWritten) {
+TEST_F(LogOnDisk, AWriterThatCannotGetTheLockGivesUpWithNothingWritten) {
   settings.patience = Millis{50};
-  const auto impatient = Log::open(settings);
+  const auto impatient = LmdbLocation{settings}.open_local();
   log->write([&](Records&) {
     EXPECT_EQ(
         impatient->try_write([&](Records& records) { log->decide(records, id(1), {}); }).result,
@@ -155,9 +154,9 @@ TEST_F(DecisionLog, AWriterThatCannotGetTheLockGivesUpWithNothingWritten) {
   EXPECT_TRUE(log->state().decisions.empty());
 }
 
-TEST_F(DecisionLog, GoesOnAfterAWholeGroupHasGivenUpWhileItWasGathered) {
+TEST_F(LogOnDisk, GoesOnAfterAWholeGroupHasGivenUpWhileItWasGathered) {
   settings.patience = Millis{1};
-  const auto impatient = Log::open(settings);
+  const auto impatient = LmdbLocation{settings}.open_local();
   {
     const std::array notices{impatient->announce(), impatient->announce()};
     static_cast<void>(impatient->try_write([](Records&) {}));
@@ -167,7 +166,7 @@ TEST_F(DecisionLog, GoesOnAfterAWholeGroupHasGivenUpWhileItWasGathered) {
   EXPECT_TRUE(keep_trying(Millis{10'000}, [this] { return !log->state().decisions.empty(); }));
 }
 
-TEST_F(DecisionLog, WhenFullRefusesDecisionsButCanStillBeCleared) {
+TEST_F(LogOnDisk, WhenFullRefusesDecisionsButCanStillBeCleared) {
   std::uint64_t count = 0;
   WriteResult last;
   while (!last.error && count < 1000) {
@@ -183,17 +182,17 @@ TEST_F(DecisionLog, WhenFullRefusesDecisionsButCanStillBeCleared) {
   EXPECT_EQ(decide(count).result, LogResult::durable);
 }
 
-TEST_F(DecisionLog, ALoweredTransactionIdCannotHideTheLastCommit) {
+TEST_F(LogOnDisk, ALoweredTransactionIdCannotHideTheLastCommit) {
   ASSERT_EQ(decide(1).result, LogResult::durable);
   std::string bytes = close_and_read();
   char& newest_id = bytes.at(static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)) + 144);
   ASSERT_EQ(newest_id, 3) << "created, opened an epoch, decided";
   newest_id = 0;
   scratch.write("log/data.mdb", bytes);
-  EXPECT_EQ(code_of([&] { return Log::open(settings)->state(); }), Errc::wrong_log);
+  EXPECT_EQ(code_of([&] { return LmdbLocation{settings}.open_local()->state(); }), Errc::wrong_log);
 }
 
-TEST_F(DecisionLog, RefusesALaterFormat) {
+TEST_F(LogOnDisk, RefusesALaterFormat) {
   static_cast<void>(close_and_read());
   // The seal of an otherwise empty log of format 2: its CRC-32, then the number.
   MDB_env* env = nullptr;
@@ -210,7 +209,8 @@ TEST_F(DecisionLog, RefusesALaterFormat) {
   ASSERT_EQ(mdb_put(txn, dbi, &name, &value, 0), 0);
   ASSERT_EQ(mdb_txn_commit(txn), 0);
   mdb_env_close(env);
-  EXPECT_EQ(code_of([&] { return Log::open(settings)->state(); }), Errc::newer_format);
+  EXPECT_EQ(code_of([&] { return LmdbLocation{settings}.open_local()->state(); }),
+            Errc::newer_format);
 }
 
 TEST(Codec, RefusesEveryProperPrefixOfARecord) {

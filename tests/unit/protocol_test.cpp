@@ -56,12 +56,12 @@ TEST(Ids, ALaterFormatIsToldFromAStranger) {
 /// may or may not have acted on each message whose reply is unknown.
 class Explorer {
  public:
-  Explorer(std::vector<Role> roles, Payload payload)
-      : roles_{std::move(roles)}, payload_{payload} {}
+  Explorer(std::vector<Role> roles, Payload payload, CommitManner manner = {})
+      : roles_{std::move(roles)}, payload_{payload}, manner_{manner} {}
 
   int explore() {
     World world{std::vector(roles_.size(), Held::active), Logged::no, {}};
-    CommitProtocol protocol{roles_, payload_};
+    CommitProtocol protocol{roles_, payload_, manner_};
     step(protocol, protocol.commit(), world);
     return endings_;
   }
@@ -82,12 +82,14 @@ class Explorer {
       answer(protocol, send->orders, world);
     } else if (const auto* finished = std::get_if<Finished>(&action)) {
       verify(*finished, world);
-    } else if (std::holds_alternative<EnterDecision>(action)) {
+    } else if (std::holds_alternative<OpenDecision>(action)) {
       for (const Reply reply : {Reply::done, Reply::refused}) {
         CommitProtocol next = protocol;
         world.entered = reply == Reply::done;
-        step(next, next.on_entered(reply), world);
+        step(next, next.on_opened(reply), world);
       }
+    } else if (const auto* lost = std::get_if<Inquire>(&action)) {
+      inquire(protocol, lost->branch, world);
     } else {
       expect_writers(world, Held::prepared);
       for (const auto& [result, logged] : {std::pair{LogResult::durable, Logged::yes},
@@ -98,6 +100,21 @@ class Explorer {
         step(next, next.on(result), world);
       }
     }
+  }
+
+  void inquire(const CommitProtocol& protocol, std::size_t branch, World world) {
+    const auto tell = [&](Reply reply) {
+      CommitProtocol next = protocol;
+      step(next, next.on_inquired(reply), world);
+    };
+    tell(Reply::unknown);
+    if (roles_[branch] == Role::writer) {
+      return tell(world.branches[branch] == Held::committed ? Reply::done : Reply::refused);
+    }
+    world.logged = Logged::yes;
+    tell(Reply::done);
+    world.logged = Logged::no;
+    tell(Reply::refused);
   }
 
   void answer(const CommitProtocol& protocol, const std::vector<Order>& orders,
@@ -127,7 +144,7 @@ class Explorer {
     EXPECT_EQ(world.logged, order.verb == Verb::commit_prepared ? Logged::yes : Logged::no);
     if (order.verb == Verb::prepare) {
       EXPECT_EQ(roles_[order.branch], Role::writer);
-      EXPECT_EQ(world.entered, std::count(roles_.begin(), roles_.end(), Role::last_resource) == 1);
+      EXPECT_TRUE(world.entered);
       return Held::prepared;
     }
     const bool commits =
@@ -145,6 +162,10 @@ class Explorer {
 
   void verify(const Finished& finished, World world) {
     ++endings_;
+    for (const Order& order : finished.unawaited) {
+      EXPECT_EQ(manner_.phase_two, CommitManner::PhaseTwo::unawaited);
+      EXPECT_EQ(effect(order, world), Held::committed);
+    }
     EXPECT_EQ(finished.outcome == Outcome::in_doubt, world.logged == Logged::maybe);
     for (std::size_t index = 0; index < roles_.size(); ++index) {
       Held& held = world.branches[index];
@@ -167,6 +188,7 @@ class Explorer {
 
   std::vector<Role> roles_;
   Payload payload_;
+  CommitManner manner_;
   int endings_ = 0;
 };
 
@@ -189,6 +211,10 @@ TEST(CommitProtocol, NoCombinationOfFaultsSplitsOrMisreportsAnOutcome) {
                                                           {w, w, d}}) {
     endings += Explorer{roles, Payload::none}.explore();
     endings += Explorer{roles, Payload::attached}.explore();
+    endings += Explorer{roles,
+                        Payload::none,
+                        {CommitManner::PhaseTwo::unawaited, CommitManner::LostReply::accept}}
+                   .explore();
   }
   EXPECT_GT(endings, 2000);
 }
@@ -197,8 +223,9 @@ TEST(CommitProtocol, OneWriterCommitsInOnePhaseUnlessSomethingMustBeLogged) {
   const std::vector roles{Role::writer};
   EXPECT_EQ(std::get<Send>(CommitProtocol{roles, Payload::none}.commit()).orders[0].verb,
             Verb::commit_one_phase);
-  EXPECT_EQ(std::get<Send>(CommitProtocol{roles, Payload::attached}.commit()).orders[0].verb,
-            Verb::prepare);
+  CommitProtocol logged{roles, Payload::attached};
+  ASSERT_TRUE(std::holds_alternative<OpenDecision>(logged.commit()));
+  EXPECT_EQ(std::get<Send>(logged.on_opened(Reply::done)).orders[0].verb, Verb::prepare);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ void Barrier::transact(const Work& work, std::optional<Millis> timeout) {
 std::optional<Barrier::Mark> Barrier::enter(Branch& branch, const BarrierKey& key,
                                             Mark mark) const {
   const std::optional<Mark> earlier = write_row(branch, key, mark);
-  if (Log& log = local_.coordinator().log(); log.hosted() != nullptr && key.owner) {
+  if (Log& log = local_.coordinator().log(); log.dead_can_return() && key.owner) {
     const auto run = log.read([&](const Records& records) { return find_run(records, key.run); });
     if (!run || run->owner != key.owner) {
       throw std::runtime_error{std::string{run_taken_over}};

@@ -88,7 +88,7 @@ std::variant<HeldRun, flex::Outcome> WorkflowEngine::begin(StoredRun run,
   const Uncancellable whole;
   reconciler_->coordinator().require_trusted_log();
   Log& log = reconciler_->coordinator().log();
-  if (!options.once.empty() && log.hosted() != nullptr) {
+  if (!options.once.empty() && log.last_resource()) {
     reconciler_->coordinator().require_no_failover();  // which could have lost the key
   }
   run.label = options.label;

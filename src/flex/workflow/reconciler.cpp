@@ -208,7 +208,7 @@ Reconciler::Progress Reconciler::follow(const TxId& id, Verdict verdict, Standin
     }
   }
   // A hosted log's run can also be gone because another has finished it, either way.
-  if (!verdict.run && coordinator_.log().hosted() != nullptr) {
+  if (!verdict.run && coordinator_.log().dead_can_return()) {
     return {{flex::Outcome::State::pending, to_string(id), std::string{run_taken_over}}};
   }
   if (!verdict.run) {

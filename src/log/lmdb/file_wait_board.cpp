@@ -3,13 +3,15 @@
 #include <fstream>
 #include <sstream>
 
+#include "log/codec.hpp"
+
 namespace xatm::detail {
 
 namespace fs = std::filesystem;
 
 // The directory's name carries the format's version.
-FileWaitBoard::FileWaitBoard(const LogSettings& settings, const Log& log, Epoch own)
-    : file_{settings.directory / "waits1" / base36(raw(own))}, log_{log} {}
+FileWaitBoard::FileWaitBoard(const LogSettings& settings, const Membership& members, Epoch own)
+    : file_{settings.directory / "waits1" / base36(raw(own))}, members_{members} {}
 
 FileWaitBoard::~FileWaitBoard() { post({}); }
 
@@ -33,7 +35,7 @@ std::vector<Waiter> FileWaitBoard::others() const {
   std::error_code ignored;
   for (const fs::path& file : fs::directory_iterator{file_.parent_path(), ignored}) {
     const auto epoch = parse_base36(file.stem().string());
-    if (!epoch || !log_.is_alive(static_cast<Epoch>(*epoch))) {
+    if (!epoch || !members_.is_alive(static_cast<Epoch>(*epoch))) {
       fs::remove(file, ignored);
     } else if (file != file_ && !file.has_extension()) {
       std::ostringstream bytes;

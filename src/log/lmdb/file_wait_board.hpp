@@ -2,14 +2,14 @@
 
 #include <filesystem>
 
-#include "log/log.hpp"
+#include "log/membership.hpp"
 
 namespace xatm::detail {
 
 /// A small file for each process, beside a local log. It is never flushed.
 class FileWaitBoard final : public WaitBoard {
  public:
-  FileWaitBoard(const LogSettings& settings, const Log& log, Epoch own);
+  FileWaitBoard(const LogSettings& settings, const Membership& members, Epoch own);
   ~FileWaitBoard() override;
 
   void post(const std::vector<Waiter>& waiters) override;
@@ -17,7 +17,7 @@ class FileWaitBoard final : public WaitBoard {
 
  private:
   std::filesystem::path file_;
-  const Log& log_;
+  const Membership& members_;
   std::vector<Waiter> posted_;
 };
 

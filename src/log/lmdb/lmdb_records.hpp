@@ -34,6 +34,7 @@ class LmdbRecords final : public Records {
   void put(std::string_view key, std::string_view value) override;
   void erase(std::string_view key) override;
   void touch() override { ++changes_; }
+  void rely_on() override {}  // a writer flushes before it lets go
 
   [[nodiscard]] std::uint64_t changes() const override { return changes_; }
   /// Raises the write count and flushes. Returns LMDB's code; the transaction is over either way.

@@ -6,8 +6,8 @@ namespace {
 constexpr Millis longest_renewal_pause{1000};
 constexpr Millis retake_pause{100};
 
-Millis renewal_pause(const LogConnections& point) {
-  return std::min(longest_renewal_pause, point.owner_timeout() / 4);
+Millis renewal_pause(const LogConnections& connections) {
+  return std::min(longest_renewal_pause, connections.owner_timeout() / 4);
 }
 
 }  // namespace
@@ -25,21 +25,22 @@ bool SessionLock::try_take(std::uint64_t number) {
   if (!take()) {
     return false;
   }
-  renewal_.emplace(renewal_pause(store_->point()), [this] { return renew(); });
+  renewal_.emplace(renewal_pause(store_->connections()), [this] { return renew(); });
   if (number != for_recovery) {
-    reopening_.emplace(renewal_pause(store_->point()), [this] { return reopen(); });
+    reopening_.emplace(renewal_pause(store_->connections()), [this] { return reopen(); });
   }
   return true;
 }
 
 bool SessionLock::take() {
-  LogConnections& point = store_->point();
-  if (!connection_ || !leads_to_primary(point.driver(), *connection_)) {
+  LogConnections& connections = store_->connections();
+  if (!connection_ || !leads_to_primary(connections.driver(), *connection_)) {
     held_ = false;
     connection_.reset();
-    connection_ = point.connect();
+    connection_ = connections.connect();
   }
-  const std::string condition = held_ ? "1 = 1" : point.sql().takes_lock(table_.lock(number_));
+  const std::string condition =
+      held_ ? "1 = 1" : connections.sql().takes_lock(table_.lock(number_));
   held_ = connection_->ask("SELECT " + condition)[0][0].as<bool>();
   return held_;
 }
@@ -47,7 +48,7 @@ bool SessionLock::take() {
 Millis SessionLock::renew() noexcept {
   try {
     if (take()) {
-      return renewal_pause(store_->point());
+      return renewal_pause(store_->connections());
     }
   } catch (const std::exception&) {
     // The job's own work, and its recovery passes, report a server that is out of reach.
@@ -63,7 +64,7 @@ Millis SessionLock::reopen() noexcept {
   } catch (const std::exception&) {
     // As above.
   }
-  return renewal_pause(store_->point());
+  return renewal_pause(store_->connections());
 }
 
 }  // namespace xatm::detail

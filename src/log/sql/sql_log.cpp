@@ -13,28 +13,25 @@ namespace {
 constexpr std::uint64_t epochs_skipped = 1000;
 constexpr std::uint64_t writes_skipped = 1'000'000'000;
 
-std::string full_name_on(LogConnections& point) {
+std::string full_name_on(LogConnections& connections) {
   std::string name;
-  point.use("SELECT 1", [&](Connection& connection, const Result& /*rows*/) {
-    name = point.sql().full_name(connection);
+  connections.use("SELECT 1", [&](Connection& connection, const Result& /*rows*/) {
+    name = connections.sql().full_name(connection);
   });
   return name;
 }
 
 }  // namespace
 
-std::unique_ptr<Log> SqlLog::open(const LogSettings& settings) {
-  const auto store = std::make_shared<SqlStore>(settings);
-  return store->exists() ? std::make_unique<SqlLog>(store, settings) : nullptr;
-}
-
 SqlLog::SqlLog(const std::shared_ptr<SqlStore>& store, const LogSettings& settings)
     : Log{store, settings},
       store_{store},
-      table_{store->point().sql(), settings.space, full_name_on(store->point())} {}
+      table_{store->connections().sql(), store->space(), full_name_on(store->connections())} {}
 
-void SqlLog::enter(Connection& last_resource, const TxId& id, const DecisionRecord& record,
-                   const std::optional<Claim>& claim) const {
+void SqlLog::open(Proposal& proposal) {
+  const TxId& id = proposal.id;
+  const std::optional<Claim>& claim = proposal.claim;
+  Connection& last_resource = *proposal.last_resource.value().connection;
   SqlRecords records{table_, last_resource};
   if (const auto* chunk = claim ? std::get_if<ItemsClaim>(&*claim) : nullptr) {
     // The run's row lock stands in for the write lock, and is held until the decision.
@@ -48,7 +45,7 @@ void SqlLog::enter(Connection& last_resource, const TxId& id, const DecisionReco
   } else if (claim) {
     stake(records, *claim, id);  // the primary key finds a holder, whatever the snapshot shows
   }
-  tables::decisions.put(records, id, record);
+  tables::decisions.put(records, id, proposal.record);
   Values values;
   for (const auto& [key, bytes] : records.take_edits()) {
     values.emplace_back(to_hex(key));
@@ -57,7 +54,7 @@ void SqlLog::enter(Connection& last_resource, const TxId& id, const DecisionReco
   try {
     last_resource.order(table_.insert_bound(values.size() / 2), values);
   } catch (const Error& error) {
-    if (!claim || store_->point().driver().classify(error) != Driver::Fault::already_exists) {
+    if (!claim || store_->connections().driver().classify(error) != Driver::Fault::already_exists) {
       throw;
     }
     throw Error{Errc::serialization, "another transaction committed this once key first",
@@ -65,28 +62,71 @@ void SqlLog::enter(Connection& last_resource, const TxId& id, const DecisionReco
   }
 }
 
-// Not by UPDATE, which reads, and so would make SERIALIZABLE transactions conflict over this table.
-void SqlLog::amend(Connection& last_resource, const TxId& id, const DecisionRecord& record) const {
-  last_resource.order(table_.replace_bound(),
-                      Values{to_hex(tables::decisions.spell(id)), to_hex(encode(record))});
+Decided SqlLog::commit(Proposal& proposal) {
+  const auto& [connection, xid] = proposal.last_resource.value();
+  try {
+    // The numbers by which a rollback from outside can be told have only come with the votes. Not
+    // by UPDATE, which reads, and so would make SERIALIZABLE transactions conflict over this table.
+    if (std::ranges::any_of(proposal.record.participants,
+                            [](const auto& branch) { return branch.server_xid != ServerXid{}; })) {
+      connection->order(table_.replace_bound(), Values{to_hex(tables::decisions.spell(proposal.id)),
+                                                       to_hex(encode(proposal.record))});
+    }
+  } catch (const Error& error) {
+    return {LogResult::not_written, error};
+  }
+  connection->send(Verb::commit_one_phase, xid);
+  const Answer answer = connection->receive();
+  if (answer.reply == Reply::done) {
+    return {};
+  }
+  return {answer.reply == Reply::refused ? LogResult::not_written : LogResult::unknown,
+          answer.error};
 }
 
-SqlLog::Inquiry SqlLog::fate_of(const TxId& id) {
+Inquiry SqlLog::inquire(const TxId& id) {
   Inquiry inquiry{store_->try_insert(tables::decisions.spell(id))};
   if (inquiry.fate == Fate::committed) {
     write([&](Records& records) {
       const auto record = tables::decisions.get(records, id);
       inquiry = record ? Inquiry{Fate::committed, *record} : Inquiry{};
-      rely_on(records);
+      records.rely_on();
     });
   }
   return inquiry;
 }
 
-bool SqlLog::has_counted_as_alive(Epoch owner, WriteCount since) const {
-  const auto record =
-      read([&](const Records& records) { return tables::epochs.get(records, owner); });
-  return counted_as_alive(record, since);
+std::optional<Reply> SqlLog::outcome_of_lost(const Proposal& proposal) {
+  using Claimant = LostDecision::Claimant;
+  const TxId& id = proposal.id;
+  const auto is_counted_as_alive = [&](const Records& records) {
+    return counted_as_alive(tables::epochs.get(records, id.owner.epoch),
+                            proposal.last_resource.value().xid.writes);
+  };
+  // Keep this order. With the epoch read first, a recoverer could take us for dead, finish the
+  // commit and delete its row in between, and we would report a rollback.
+  LostDecision lost{inquire(id)};
+  lost.counted_as_alive = lost.inquiry.fate == Fate::aborted && read(is_counted_as_alive);
+  if (lost.outcome() == Reply::unknown && proposal.claim) {
+    if (const auto holder = settled_holder(*this, *proposal.claim); holder != "") {
+      lost.claimant = holder == to_string(id) ? Claimant::this_one : Claimant::not_this_one;
+    }
+  }
+  return lost.outcome();
+}
+
+// "Undecided" takes a wait to learn, so once an owner has had that answer, it stands for the rest
+// of its transactions.
+std::map<TxId, Inquiry> SqlLog::outcomes_of(const std::set<TxId>& ids) {
+  std::map<TxId, Inquiry> outcomes;
+  std::set<Owner> lingering;
+  for (const TxId& id : ids) {
+    const Inquiry& inquiry = outcomes[id] = lingering.contains(id.owner) ? Inquiry{} : inquire(id);
+    if (inquiry.fate == Fate::undecided) {
+      lingering.insert(id.owner);
+    }
+  }
+  return outcomes;
 }
 
 // Running processes hold epochs and counts from the lost writes. Both jump past those, so that no
@@ -107,7 +147,7 @@ void SqlLog::write_past_loss(const Mark& seen, const Change& change) {
 }
 
 Log::Lease SqlLog::open_epoch() {
-  store_->point().rehearse();
+  store_->connections().rehearse();
   Lease lease = Log::open_epoch();
   store_->keep_open(lease.owner.epoch, this_process());
   return lease;
@@ -119,8 +159,9 @@ WriteResult SqlLog::end_epoch(Epoch epoch) {
 }
 
 bool SqlLog::is_alive(Epoch epoch) const {
-  LogConnections& point = store_->point();
-  return point.ask("SELECT " + point.sql().is_locked(table_.lock(raw(epoch))))[0][0].as<bool>();
+  LogConnections& connections = store_->connections();
+  return connections.ask("SELECT " + connections.sql().is_locked(table_.lock(raw(epoch))))[0][0]
+      .as<bool>();
 }
 
 std::unique_ptr<WaitBoard> SqlLog::open_wait_board(Epoch own) {

@@ -14,13 +14,13 @@ constexpr Millis insert_patience{1000};
 
 std::string seal_of(WriteCount writes) { return encode(log_format) + encode(writes); }
 
-WriteCount writes_in_seal(const Result& rows, const LogConnections& point) {
+WriteCount writes_in_seal(const Result& rows, const LogConnections& connections) {
   if (rows.empty()) {
     throw_damaged("its rows were removed or replaced while in use");
   }
   const std::string seal = LogTable::bytes_of(rows[0][1]);
   Decoder in{seal};
-  read_format(in, "resource://" + point.resource());
+  read_format(in, "resource://" + connections.resource());
   WriteCount writes{};
   in.get(writes);
   in.expect_end();
@@ -29,17 +29,18 @@ WriteCount writes_in_seal(const Result& rows, const LogConnections& point) {
 
 }  // namespace
 
-SqlStore::SqlStore(const LogSettings& settings)
-    : point_{settings.commit_point},
-      table_{point_->sql(), settings.space},
-      patience_{settings.patience},
+SqlStore::SqlStore(std::shared_ptr<LogConnections> connections, std::string space, Millis patience)
+    : connections_{std::move(connections)},
+      space_{std::move(space)},
+      table_{connections_->sql(), space_},
+      patience_{patience},
       readers_{readers_at_once} {}
 
 bool SqlStore::exists() {
   try {
-    return !point_->ask(table_.select("=", seal_row)).empty();
+    return !connections_->ask(table_.select("=", seal_row)).empty();
   } catch (const Error& error) {
-    if (point_->driver().classify(error) != Driver::Fault::no_such_table) {
+    if (connections_->driver().classify(error) != Driver::Fault::no_such_table) {
       throw;
     }
     return false;
@@ -47,32 +48,32 @@ bool SqlStore::exists() {
 }
 
 void SqlStore::create(WriteCount writes, const std::function<void(Records&)>& fill) {
-  point_->create_table();
+  connections_->create_table();
   try {
-    point_->use(fmt::format("{}; {}", point_->sql().begin_writing(patience_),
-                            table_.insert(seal_row, seal_of(successor(writes)))),
-                [&](Connection& connection, const Result& /*rows*/) {
-                  SqlRecords records{table_, connection, writes};
-                  fill(records);
-                  records.send_edits();
-                  connection.ask("COMMIT");
-                });
+    connections_->use(fmt::format("{}; {}", connections_->sql().begin_writing(patience_),
+                                  table_.insert(seal_row, seal_of(successor(writes)))),
+                      [&](Connection& connection, const Result& /*rows*/) {
+                        SqlRecords records{table_, connection, writes};
+                        fill(records);
+                        records.send_edits();
+                        connection.ask("COMMIT");
+                      });
   } catch (const Error& error) {
-    if (point_->driver().classify(error) != Driver::Fault::already_exists) {
+    if (connections_->driver().classify(error) != Driver::Fault::already_exists) {
       throw;
     }
   }
 }
 
 void SqlStore::set_aside(std::string_view name) {
-  point_->create_table();
-  point_->ask(table_.rename(name));
+  connections_->create_table();
+  connections_->ask(table_.rename(name));
 }
 
 void SqlStore::remove() {
   try {
-    point_->ask(
-        fmt::format("{}; {}; COMMIT", point_->sql().begin_writing(patience_), table_.delete_all()));
+    connections_->ask(fmt::format("{}; {}; COMMIT", connections_->sql().begin_writing(patience_),
+                                  table_.delete_all()));
   } catch (const Error&) {
     // It stays, as the caller allows.
   }
@@ -80,15 +81,16 @@ void SqlStore::remove() {
 
 std::string SqlStore::begin_writing() const {
   // The server gives up on the lock before we give up on the server.
-  return fmt::format("{}; {} FOR UPDATE", point_->sql().begin_writing(patience_ - patience_ / 4),
+  return fmt::format("{}; {} FOR UPDATE",
+                     connections_->sql().begin_writing(patience_ - patience_ / 4),
                      table_.select("=", seal_row));
 }
 
 void SqlStore::transact(const std::string& opening, const Body& body) {
   const WriteCount expected = acknowledged_;
   bool trusted = false;
-  point_->use(opening, [&](Connection& connection, const Result& rows) {
-    SqlRecords records{table_, connection, writes_in_seal(rows, *point_)};
+  connections_->use(opening, [&](Connection& connection, const Result& rows) {
+    SqlRecords records{table_, connection, writes_in_seal(rows, *connections_)};
     trusted = records.writes() >= expected && !is_older_;
     if (trusted) {
       body(records, connection);
@@ -102,15 +104,15 @@ void SqlStore::transact(const std::string& opening, const Body& body) {
     throw Error{Errc::wrong_log,
                 fmt::format("resource '{}' has lost writes that it had acknowledged, as after a "
                             "restore or a failover",
-                            point_->resource()),
+                            connections_->resource()),
                 "stop the job, and run `xatm status`"};
   }
 }
 
 // In the log itself, so that every machine hears of it, and no later write makes it look current.
 void SqlStore::mark_as_older() {
-  point_->use(begin_writing(), [&](Connection& connection, const Result& rows) {
-    SqlRecords records{table_, connection, writes_in_seal(rows, *point_)};
+  connections_->use(begin_writing(), [&](Connection& connection, const Result& rows) {
+    SqlRecords records{table_, connection, writes_in_seal(rows, *connections_)};
     LogHeader header = read_header(records);
     header.outdated = header.outdated.value_or(fmt::format(
         "a log with at least {} writes, as a running job had made", raw(acknowledged())));
@@ -126,11 +128,11 @@ void SqlStore::read(const std::function<void(const Records&)>& look) {
   const auto turn = readers_.enter(Clock::now() + patience_);
   if (!turn) {
     throw Error{Errc::log_io,
-                fmt::format("the log on resource '{}' took no read within {}", point_->resource(),
-                            format_duration(patience_)),
+                fmt::format("the log on resource '{}' took no read within {}",
+                            connections_->resource(), format_duration(patience_)),
                 "check that server and the network"};
   }
-  transact(fmt::format("{}; {}", point_->sql().begin_reading(), table_.select("=", seal_row)),
+  transact(fmt::format("{}; {}", connections_->sql().begin_reading(), table_.select("=", seal_row)),
            [&](SqlRecords& records, Connection& connection) {
              look(records);
              connection.ask("COMMIT");
@@ -181,7 +183,7 @@ WriteResult SqlStore::commit(SqlRecords& records, Connection& connection, WriteC
 
 Fate SqlStore::try_insert(std::string_view key) {
   Fate fate = Fate::aborted;
-  transact(fmt::format("{}; {}", point_->sql().begin_writing(insert_patience),
+  transact(fmt::format("{}; {}", connections_->sql().begin_writing(insert_patience),
                        table_.select("=", seal_row)),
            [&](SqlRecords& records, Connection& connection) {
              if (const auto outdated = read_header(records).outdated) {
@@ -190,7 +192,8 @@ Fate SqlStore::try_insert(std::string_view key) {
              try {
                connection.ask(table_.insert(key, {}));
              } catch (const Error& error) {
-               const bool there = point_->driver().classify(error) == Driver::Fault::already_exists;
+               const bool there =
+                   connections_->driver().classify(error) == Driver::Fault::already_exists;
                if (!there && !error.transient()) {
                  throw;
                }

@@ -8,7 +8,7 @@
 #include "log/sql/connections.hpp"
 #include "log/sql/sql_records.hpp"
 #include "log/store.hpp"
-#include "protocol/recovery_plan.hpp"
+#include "protocol/last_resource.hpp"
 
 namespace xatm::detail {
 
@@ -16,9 +16,11 @@ namespace xatm::detail {
 /// lock is the log's write lock. Decisions alone are inserted without it.
 class SqlStore final : public Store {
  public:
-  explicit SqlStore(const LogSettings& settings);
+  /// `space` tells its rows from those of other logs in the same table.
+  SqlStore(std::shared_ptr<LogConnections> connections, std::string space, Millis patience);
 
-  [[nodiscard]] LogConnections& point() const { return *point_; }
+  [[nodiscard]] LogConnections& connections() const { return *connections_; }
+  [[nodiscard]] const std::string& space() const { return space_; }
 
   [[nodiscard]] bool exists();
   /// Makes the log unless there is one. It appears whole, with what `fill` wrote, or not at all.
@@ -52,7 +54,8 @@ class SqlStore final : public Store {
   [[nodiscard]] std::map<Epoch, EpochRecord> lapsed(const Records& records);
   [[nodiscard]] WriteResult commit(SqlRecords& records, Connection& connection, WriteCount floor);
 
-  std::shared_ptr<LogConnections> point_;
+  std::shared_ptr<LogConnections> connections_;
+  std::string space_;
   LogTable table_;
   Millis patience_;
   Turnstile readers_;

@@ -1,0 +1,47 @@
+#include "log/locate.hpp"
+
+#include <fmt/format.h>
+
+#include "log/lmdb/lmdb_log.hpp"
+#include "log/sql/sql_location.hpp"
+
+namespace xatm::detail {
+namespace {
+
+std::optional<std::string> resource_named_by(const Config& config) {
+  constexpr std::string_view scheme = "resource://";
+  const std::string& log = config.log.native();
+  return log.starts_with(scheme) ? std::optional{log.substr(scheme.size())} : std::nullopt;
+}
+
+}  // namespace
+
+void validate_log(const Config& config) {
+  const auto resource = resource_named_by(config);
+  if (!resource && config.log.native().find("://") != std::string::npos) {
+    throw Error{Errc::config, "`log` is a URL of a kind that xatm does not know",
+                "set it to a directory on a local disk, or to \"resource://NAME\""};
+  }
+  if (resource && !config.resources.contains(*resource)) {
+    std::vector<std::string_view> names;
+    for (const auto& entry : config.resources) {
+      names.emplace_back(entry.first);
+    }
+    // Not repeated, since a whole url with its password may have been put there.
+    throw Error{Errc::config, "`log` names no resource of this job",
+                fmt::format("follow resource:// with one of: {}", fmt::join(names, ", "))};
+  }
+}
+
+std::unique_ptr<LogLocation> locate_log(const Config& config,
+                                        const std::shared_ptr<IdleConnections::Group>& group) {
+  LogSettings settings{config.log, config.log_max_mib << 20U, config.reply_timeout};
+  if (const auto resource = resource_named_by(config)) {
+    return std::make_unique<SqlLocation>(
+        settings, std::make_shared<LogConnections>(*resource, config, group), config.name);
+  }
+  settings.directory = std::filesystem::absolute(config.log);  // or a chdir() could lead elsewhere
+  return std::make_unique<LmdbLocation>(settings);
+}
+
+}  // namespace xatm::detail

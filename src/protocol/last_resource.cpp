@@ -1,0 +1,56 @@
+#include "protocol/last_resource.hpp"
+
+#include <algorithm>
+
+namespace xatm::detail {
+
+Payload payload_of(std::span<const BranchTraits> branches, Claimed claimed) {
+  const auto needs_two_phases = [](const BranchTraits& branch) {
+    return branch.role != Role::reader && branch.one_phase == BranchTraits::OnePhase::may_be_lost;
+  };
+  return claimed != Claimed::nothing || std::ranges::any_of(branches, needs_two_phases)
+             ? Payload::attached
+             : Payload::none;
+}
+
+std::optional<std::size_t> choose_last_resource(std::span<const BranchTraits> branches,
+                                                Claimed claimed) {
+  if (claimed == Claimed::batch_items) {
+    return std::nullopt;  // the job's own snapshot might show stale progress
+  }
+  for (std::size_t index = 0; index < branches.size(); ++index) {
+    const BranchTraits& branch = branches[index];
+    if (branch.place == BranchTraits::Place::with_log && branch.role == Role::writer &&
+        branch.one_phase == BranchTraits::OnePhase::durable) {
+      return index;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Decision> Inquiry::decision() const {
+  if (fate == Fate::undecided) {
+    return std::nullopt;
+  }
+  return fate == Fate::aborted ? Decision::rollback : record.decision;
+}
+
+bool counted_as_alive(const std::optional<EpochRecord>& record, WriteCount since) {
+  return record && !record->closed_at && record->reopened_at <= since;
+}
+
+std::optional<Reply> LostDecision::outcome() const {
+  if (inquiry.fate == Fate::undecided) {
+    return std::nullopt;
+  }
+  if (inquiry.fate == Fate::committed || counted_as_alive) {
+    return inquiry.decision() == Decision::commit ? Reply::done : Reply::refused;
+  }
+  // A recoverer may have finished the commit and deleted its row. A claim would have stayed.
+  if (claimant == Claimant::unknown) {
+    return Reply::unknown;
+  }
+  return claimant == Claimant::this_one ? Reply::done : Reply::refused;
+}
+
+}  // namespace xatm::detail
