@@ -17,11 +17,15 @@ BEGIN {
   uses["admin"] = "flex/records recovery " uses["recovery"]
   uses["api"] = "batch " uses["batch"]
   uses["extension"] = "api " uses["api"]
-  uses["lock"] = "redis net extension " uses["extension"]
-  uses["flex"] = "flex/records " uses["lock"]
+  uses["lock"] = "redis net extension api resource protocol base"
+  uses["flex"] = "flex/records log " uses["lock"]
 
   # The command reads a run's outcome without xatm::flex. This header needs nothing linked.
   excused["src/flex/records/run_layout.hpp", "xatm/flex/outcome.hpp"]
+  # Flex and locks see the core through src/extension, and of its transactions only their branches.
+  open_to_all["transaction/branch_state.hpp"]
+  for (i = split("log/log.hpp log/location.hpp log/decision_log.hpp api/access.hpp", names, " "); i; i--)
+    core_only[names[i]]
   excused["include/xatm/mysql.hpp", "mysql.h"]
   excused["include/xatm/postgres.hpp", "pqxx/pqxx"]
 
@@ -61,7 +65,9 @@ function check_private(header, quoted, target) {
   target = layer_of(header)
   if (header ~ /\.\.\// || quoted && target == "")
     refuse("name " header " by its path under src/")
-  else if (target != "" && target != layer && !among(target, uses[layer]))
+  else if (among(layer, "flex lock") && (header in open_to_all || header in core_only)) {
+    if (header in core_only) refuse(layer " may not include " header)
+  } else if (target != "" && target != layer && !among(target, uses[layer]))
     refuse(layer " may not include " header)
   else if (layer == "protocol" && target != layer &&
            (is_standard(header) ? among(header, impure) : !among(header, pure)))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 /// The limits that docs/configuration.md states.
 namespace xatm::detail::limits {
@@ -19,3 +20,10 @@ inline constexpr std::size_t sql_file = std::size_t{16} << 20U;
 inline constexpr std::size_t parameters = 65535;
 
 }  // namespace xatm::detail::limits
+
+namespace xatm::detail {
+
+/// @throws Error  Errc::limit
+void require_within(std::string_view what, std::size_t bytes, std::size_t limit);
+
+}  // namespace xatm::detail

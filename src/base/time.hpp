@@ -13,6 +13,9 @@ using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 using Millis = std::chrono::milliseconds;
 
+/// The most that any setting may ask to wait.
+inline constexpr Millis longest_wait = std::chrono::hours{24};
+
 /// A deadline to sleep until in a loop. Some standard libraries overflow on Deadline::max(), and
 /// return at once.
 [[nodiscard]] inline Deadline within_an_hour(Deadline deadline) {

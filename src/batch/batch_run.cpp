@@ -83,9 +83,9 @@ class BatchRun {
   };
 
   void enrol() {
-    coordinator_.require_trusted_log();
+    coordinator_.recovery().require_trusted_log();
     // Always flushed, so that the progress read from here on is known to be on disk.
-    coordinator_.log().write([&](Records& records) {
+    coordinator_.records().write([&](Records& records) {
       const Timestamp now = wall_time();
       const auto known = tables::batches.get(records, batch_.name);
       const BatchRecord run = known.value_or(BatchRecord{
@@ -141,7 +141,7 @@ class BatchRun {
 
   /// The first part of `range` that is not done, counting what lies before it.
   ItemRange skip_done(ItemRange range) {
-    Log& log = coordinator_.log();
+    RecordStore& log = coordinator_.records();
     ItemRange gap =
         log.read([&](const Records& records) { return first_gap(records, id_, range); });
     if (gap.begin > range.begin) {

@@ -83,8 +83,8 @@ void hide_row_count(const Branch& branch) {
   }
 }
 
-LocalTransactions::LocalTransactions(Coordinator& coordinator, std::string_view resource)
-    : coordinator_{&coordinator}, pool_{&coordinator.job().pool(resource)} {}
+LocalTransactions::LocalTransactions(const Services& services, std::string_view resource)
+    : services_{services}, pool_{&services.coordinator_->job().pool(resource)} {}
 
 const std::string& LocalTransactions::name() const { return pool_->name(); }
 
@@ -92,14 +92,15 @@ Dialect LocalTransactions::dialect() const { return pool_->driver().dialect(); }
 
 void LocalTransactions::run(const std::function<void(Branch&)>& work,
                             const Options& options) const {
-  coordinator_->birthplace().refuse_if_inherited();
-  Attributes attributes = attributes_of(options, coordinator_->config());
+  services_.coordinator_->birthplace().refuse_if_inherited();
+  Attributes attributes = attributes_of(options, services_.coordinator_->config());
   attributes.manner.lost_reply = CommitManner::LostReply::accept;
-  detail::run(*coordinator_, options, attributes, [&](Transaction& tx) { work(tx.on(name())); });
+  detail::run(*services_.coordinator_, options, attributes,
+              [&](Transaction& tx) { work(tx.on(name())); });
 }
 
 std::unique_ptr<Connection> LocalTransactions::connect() const {
-  auto connection = coordinator_->connect(*pool_);
+  auto connection = services_.coordinator_->recovery().connect(*pool_);
   connection->allow_definitions();
   return connection;
 }

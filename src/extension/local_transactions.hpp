@@ -9,7 +9,7 @@
 #include <vector>
 #include <xatm/manager.hpp>
 
-#include "extension/access.hpp"
+#include "extension/services.hpp"
 #include "resource/sql/dialect.hpp"
 
 namespace xatm::detail {
@@ -46,9 +46,9 @@ struct TableSet {
 class LocalTransactions {
  public:
   /// @throws Error  Errc::usage if there is no such resource.
-  LocalTransactions(Coordinator& coordinator, std::string_view resource);
+  LocalTransactions(const Services& services, std::string_view resource);
 
-  [[nodiscard]] Coordinator& coordinator() const { return *coordinator_; }
+  [[nodiscard]] const Services& services() const { return services_; }
   [[nodiscard]] ResourcePool& pool() const { return *pool_; }
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] Dialect dialect() const;
@@ -72,7 +72,7 @@ class LocalTransactions {
   void ensure(const TableSet& tables) const;
 
  private:
-  Coordinator* coordinator_;
+  Services services_;
   ResourcePool* pool_;
 };
 

@@ -3,19 +3,19 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "transaction/coordinator.hpp"
+#include "extension/services.hpp"
 
 namespace xatm::detail {
 
-void park(Coordinator& coordinator, const std::string& id, Parked work) {
+void park(const Services& services, const std::string& id, Parked work) {
   work.time = wall_time();
   work.ruling = Parked::Ruling::none;
-  coordinator.log().write([&](Records& records) { tables::parked.put(records, id, work); });
-  announce_parked(coordinator, id, work);
+  services.records().write([&](Records& records) { tables::parked.put(records, id, work); });
+  announce_parked(services, id, work);
 }
 
-void announce_parked(Coordinator& coordinator, const std::string& id, const Parked& work) {
-  coordinator.events().report(
+void announce_parked(const Services& services, const std::string& id, const Parked& work) {
+  services.report(
       {Event::Kind::parked,
        id,
        {},

@@ -6,13 +6,13 @@
 
 namespace xatm::detail {
 
-class Coordinator;
+class Services;
 
 /// Records the work durably as of now, with no ruling, and then raises the alert.
 /// @throws Error  if the log did not take it: the caller must then keep the work.
-void park(Coordinator& coordinator, const std::string& id, Parked work);
+void park(const Services& services, const std::string& id, Parked work);
 
 /// The alert alone, for work that was parked inside a larger write.
-void announce_parked(Coordinator& coordinator, const std::string& id, const Parked& work);
+void announce_parked(const Services& services, const std::string& id, const Parked& work);
 
 }  // namespace xatm::detail

@@ -6,7 +6,6 @@
 #include <xatm/error.hpp>
 
 #include "base/text.hpp"
-#include "job/config_rules.hpp"
 
 namespace xatm::detail {
 

@@ -24,7 +24,6 @@ inline constexpr std::array<Setting<std::size_t>, 3> count_settings{{
     {"log_max_mib", &Config::log_max_mib, std::size_t{1} << 20U},
 }};
 
-inline constexpr Millis longest_wait = std::chrono::hours{24};
 inline constexpr std::array<Setting<Millis>, 7> duration_settings{{
     {"connect_timeout", &Config::connect_timeout, longest_wait},
     {"pool_timeout", &Config::pool_timeout, longest_wait},

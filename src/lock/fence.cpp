@@ -55,7 +55,7 @@ std::int64_t raise_fence(const Branch& branch, const Bytes& key, std::int64_t to
 }  // namespace
 
 Fence::Fence(Manager& manager, std::string_view resource) : resource_{resource} {
-  const detail::LocalTransactions local{detail::coordinator_of(manager), resource};
+  const detail::LocalTransactions local{detail::Services{manager}, resource};
   local.ensure(fence_table(local.dialect()));
 }
 

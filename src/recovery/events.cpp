@@ -4,32 +4,6 @@
 
 namespace xatm::detail {
 
-void Events::report(const Event& event) noexcept {
-  if (!sink_) {
-    return;
-  }
-  const std::lock_guard lock{mutex_};
-  try {
-    sink_(event);
-  } catch (...) {
-    // A faulty sink must not stop a commit half-way.
-  }
-}
-
-void Events::report_pass(const std::vector<Event>& events) {
-  std::set<Condition> standing;
-  for (const Event& event : events) {
-    const Condition condition{event.kind, event.transaction, event.resource};
-    if (event.kind != Event::Kind::recovered) {
-      standing.insert(condition);
-    }
-    if (!standing_.contains(condition)) {
-      report(event);
-    }
-  }
-  standing_ = std::move(standing);
-}
-
 std::vector<Event> events_of(const Scan& scan, const RecoveryReport& report) {
   std::vector<Event> events;
   for (const StepReport& done : report.steps) {

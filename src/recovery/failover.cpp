@@ -24,11 +24,12 @@ std::optional<Decision> own_outcome(const Scan& scan, const TxId& id) {
 
 }  // namespace
 
-bool may_have_failed_over(Job& job, const Log& log) {
+bool may_have_failed_over(Job& job, const RecordStore& log, FailoverOf scope) {
   const auto primaries =
       log.read([](const Records& records) { return tables::primaries.all(records); });
-  return std::any_of(job.pools().begin(), job.pools().end(), [&](ResourcePool& pool) {
-    if (pool.config().lossless_failover) {
+  return std::ranges::any_of(job.pools(), [&](ResourcePool& pool) {
+    if (pool.config().lossless_failover ||
+        (scope == FailoverOf::the_log && pool.name() != job.log().resource())) {
       return false;
     }
     try {

@@ -1,19 +1,9 @@
 #include "transaction/attributes.hpp"
 
-#include <fmt/format.h>
-
 #include "base/limits.hpp"
 #include "job/job.hpp"
 
 namespace xatm::detail {
-
-void require_within(std::string_view what, std::size_t bytes, std::size_t limit) {
-  if (bytes > limit) {
-    throw Error{Errc::limit,
-                fmt::format("{} has {} bytes, and the limit is {}", what, bytes, limit),
-                "shorten it"};
-  }
-}
 
 Claimed Attributes::claimed() const {
   if (!claim) {

@@ -23,7 +23,4 @@ struct Attributes {
 /// Checks the options, and starts their clock.
 [[nodiscard]] Attributes attributes_of(const Options& options, const Config& config);
 
-/// @throws Error  Errc::limit
-void require_within(std::string_view what, std::size_t bytes, std::size_t limit);
-
 }  // namespace xatm::detail

@@ -18,10 +18,11 @@ Millis until_next_tick() {
 
 }  // namespace
 
-DeadlockWatch::DeadlockWatch(Job& job, Log& log, Epoch own, std::function<void()> after_cut)
+DeadlockWatch::DeadlockWatch(Job& job, Membership& members, Epoch own,
+                             std::function<void()> after_cut)
     : job_{job},
       after_cut_{std::move(after_cut)},
-      board_{log.open_wait_board(own)},
+      board_{members.open_wait_board(own)},
       thread_{Periodic::until_woken, [this] { return tick(); }} {}
 
 void DeadlockWatch::add(Cancellation& cancellation) {

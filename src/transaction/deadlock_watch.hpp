@@ -7,7 +7,7 @@
 
 #include "base/periodic.hpp"
 #include "job/job.hpp"
-#include "log/log.hpp"
+#include "log/membership.hpp"
 #include "transaction/cancellation.hpp"
 
 namespace xatm::detail {
@@ -18,7 +18,7 @@ namespace xatm::detail {
 class DeadlockWatch {
  public:
   /// `after_cut` is called on the watch's thread.
-  DeadlockWatch(Job& job, Log& log, Epoch own, std::function<void()> after_cut);
+  DeadlockWatch(Job& job, Membership& members, Epoch own, std::function<void()> after_cut);
 
   void add(Cancellation& cancellation);
   void remove(Cancellation& cancellation);

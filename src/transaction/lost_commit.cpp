@@ -32,7 +32,8 @@ Reply keep_inquiring(Coordinator& coordinator, BranchState& branch,
   branch.pool.note_discarded(branch.connection->session());
   std::optional<Reply> outcome;
   static_cast<void>(keep_trying(coordinator.config().finish_timeout, [&] {
-    coordinator.end_cut_sessions();  // or the COMMIT might be on its way, and hold locks, for hours
+    coordinator.recovery()
+        .end_cut_sessions();  // or the COMMIT might be on its way, and hold locks, for hours
     try {
       outcome = inquire();
     } catch (const Error&) {
@@ -53,7 +54,7 @@ Reply inquire_at_server(Coordinator& coordinator, BranchState& branch) {
   ResourcePool& pool = branch.pool;
   return keep_inquiring(coordinator, branch, [&] {
     const ResourcePool::Control connection = pool.control();
-    const Log& log = coordinator.log();
+    const Log& log = coordinator.recovery().log();
     verify_anchor(coordinator.job(), log, log.outline(), pool, *connection);
     auto told = trace ? pool.driver().outcome_of(*connection, *trace) : Reply::unknown;
     if (told == Reply::unknown) {
@@ -70,7 +71,7 @@ Reply inquire_at_server(Coordinator& coordinator, BranchState& branch) {
 
 Reply inquire_at_log(Coordinator& coordinator, BranchState& branch, const Proposal& proposal) {
   return keep_inquiring(coordinator, branch,
-                        [&] { return coordinator.log().outcome_of_lost(proposal); });
+                        [&] { return coordinator.decisions().outcome_of_lost(proposal); });
 }
 
 }  // namespace xatm::detail

@@ -20,14 +20,15 @@ bool may_be_prepared(ResourcePool& pool, const TxId& id, DatabaseId database) {
 
 /// A decision stays in the log for a while after it is finished, so the servers are asked too.
 std::vector<std::string> pending_of(Coordinator& coordinator, const TxId& id) {
-  Log& log = coordinator.log();
+  RecordStore& log = coordinator.records();
   const auto record =
       log.read([&](const Records& records) { return tables::decisions.get(records, id); });
   std::vector<std::string> pending;
   if (!record || record->stage != DecisionRecord::Stage::open) {
     return pending;
   }
-  const auto known = log.outline().databases;
+  const auto known =
+      log.read([](const Records& records) { return tables::databases.all(records); });
   auto& pools = coordinator.job().pools();
   for (const BranchRecord& participant : record->participants) {
     const auto pool = std::find_if(pools.begin(), pools.end(), [&](const ResourcePool& one) {
@@ -51,15 +52,15 @@ std::map<TxId, std::vector<std::string>> await_others(Coordinator& coordinator,
     for (const TxId& id : ids) {
       if (auto resources = pending_of(coordinator, id); !resources.empty()) {
         pending.emplace(id, std::move(resources));
-        if (!coordinator.log().is_alive(id.owner.epoch)) {
-          coordinator.wake_recovery();
+        if (!coordinator.membership().is_alive(id.owner.epoch)) {
+          coordinator.recovery().wake();
         }
       }
     }
     return pending.empty();
   }));
   for (const TxId& id : ids) {
-    const auto incident = coordinator.log().read(
+    const auto incident = coordinator.records().read(
         [&](const Records& records) { return tables::incidents.get(records, id); });
     if (incident && incident->kind == Incident::Kind::contradicted) {
       throw Mixed{mixed_error(incident->detail), to_string(id)};
@@ -81,8 +82,9 @@ Receipt already_done(Coordinator& coordinator, const std::string& winner) {
 }
 
 std::uint64_t pending_items(Coordinator& coordinator, BatchId run) {
-  coordinator.require_no_failover();
-  const auto decisions = coordinator.log().state().decisions;
+  coordinator.recovery().require_no_failover();
+  const auto decisions = coordinator.records().read(
+      [](const Records& records) { return tables::decisions.all(records); });
   std::set<TxId> chunks;
   for (const auto& [id, record] : decisions) {
     if (record.share && record.share->run == run) {

@@ -23,11 +23,11 @@ void release(Coordinator& coordinator, Remains remains) {
   // Every branch said "committed" on its own connection, which is flushed and final. The deletion
   // is queued before leaving, so recovery's next write never finds this decision without an owner.
   if (remains.logged == Logged::yes && unfinished.empty()) {
-    coordinator.log().forget(remains.id);
+    coordinator.decisions().forget(remains.id);
   }
   coordinator.transactions().leave(remains.id.sequence, std::move(unfinished), remains.logged);
   if (discarded) {
-    coordinator.wake_recovery();
+    coordinator.recovery().wake();
   }
 }
 

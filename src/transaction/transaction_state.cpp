@@ -14,15 +14,15 @@ namespace {
 /// A plain read is enough to go ahead on, since the decision checks again.
 std::optional<std::string> winner_at_begin(Coordinator& coordinator, const Attributes& attributes) {
   const Uncancellable whole;
-  coordinator.require_trusted_log();
-  Log& log = coordinator.log();
+  coordinator.recovery().require_trusted_log();
+  RecordStore& log = coordinator.records();
   const bool held = attributes.claim && log.read([&](const Records& records) {
     return find_holder(records, *attributes.claim).has_value();
   });
   if (!held) {
     return std::nullopt;
   }
-  coordinator.require_no_failover();
+  coordinator.recovery().require_no_failover();
   return settled_holder(log, *attributes.claim);
 }
 
@@ -33,14 +33,14 @@ TransactionState::TransactionState(Coordinator& coordinator, Options options, At
       options_{std::move(options)},
       attributes_{std::move(attributes)},
       winner_{winner_at_begin(coordinator, attributes_)},
-      writes_{coordinator.log().writes()},
+      writes_{coordinator.records().writes()},
       id_{coordinator.owner(), coordinator.transactions().enter()},
       id_text_{to_string(id_)},
       cancellation_{id_text_, attributes_.began} {
   if (attributes_.deadline != Deadline::max()) {
     alarm_.emplace(coordinator.job().alarms(), attributes_.deadline, [this] {
       if (cancellation_.cut(deadline_error())) {
-        coordinator_.end_cut_sessions();
+        coordinator_.recovery().end_cut_sessions();
       }
     });
   }
@@ -109,7 +109,7 @@ Error TransactionState::fail(const Error& error, const BranchState* where) {
   birthplace_.refuse_if_inherited();
   if (error.code() == Errc::escaped && !failure_) {
     // Now, since the job may die before the transaction ends. Its end records the rest.
-    static_cast<void>(coordinator_.log().try_write([&](Records& records) {
+    static_cast<void>(coordinator_.records().try_write([&](Records& records) {
       tables::incidents.put(records, id_,
                             {Incident::Kind::escaped, options_.label, wall_time(), error.cause()});
     }));
@@ -213,7 +213,7 @@ BranchState& TransactionState::begin_branch(ResourcePool& pool, BranchMode mode)
   }
   // The opener may outlive this transaction.
   auto fresh = pool.connector().open(
-      [&coordinator = coordinator_, &pool] { return coordinator.connect(pool); },
+      [&coordinator = coordinator_, &pool] { return coordinator.recovery().connect(pool); },
       attributes_.deadline);
   if (!fresh) {
     throw deadline_error();
@@ -222,7 +222,7 @@ BranchState& TransactionState::begin_branch(ResourcePool& pool, BranchMode mode)
 }
 
 void TransactionState::appoint_last_resource() {
-  const auto resource = coordinator_.log().last_resource();
+  const auto resource = coordinator_.decisions().last_resource();
   if (!resource || failure_ || winner_) {
     return;
   }
@@ -305,7 +305,7 @@ bool TransactionState::find_winner() {
   const Uncancellable whole;
   try {
     if (attributes_.claim && !winner_) {
-      winner_ = settled_holder(coordinator_.log(), *attributes_.claim);
+      winner_ = settled_holder(coordinator_.records(), *attributes_.claim);
     }
   } catch (const Error&) {
     // The rollback is true either way.

@@ -161,7 +161,7 @@ class TwoPhaseCommit {
     }
     proposal_.record = decision();
     try {
-      coordinator_.log().open(proposal_);
+      coordinator_.decisions().open(proposal_);
       return Reply::done;
     } catch (const Error& error) {
       note(error);
@@ -185,7 +185,7 @@ class TwoPhaseCommit {
     }
     const Deadline start = Clock::now();
     proposal_.record = decision();
-    const Decided decided = coordinator_.log().commit(proposal_);
+    const Decided decided = coordinator_.decisions().commit(proposal_);
     coordinator_.meter().time(&Metrics::log_time, start);
     if (decided.error) {
       note(*decided.error);
@@ -267,7 +267,7 @@ class TwoPhaseCommit {
 
   void record(Incident::Kind kind, const std::string& detail) {
     tell(Event::Kind::needs_person, to_string(tx_.id) + ": " + detail);
-    const WriteResult written = coordinator_.log().try_write([&](Records& records) {
+    const WriteResult written = coordinator_.records().try_write([&](Records& records) {
       tables::incidents.put(records, tx_.id, {kind, tx_.label, wall_time(), detail});
     });
     if (written.error) {
@@ -286,7 +286,7 @@ class TwoPhaseCommit {
 
   void look_for_contradiction() {
     try {
-      const auto incident = coordinator_.log().read(
+      const auto incident = coordinator_.records().read(
           [&](const Records& records) { return tables::incidents.get(records, tx_.id); });
       if (incident) {
         ending_.completion = Completion::mixed;

@@ -1,8 +1,8 @@
 #include <tuple>
 
+#include "extension/services.hpp"
 #include "flex/workflow/barrier.hpp"
 #include "lessons/anomalies/scripts.hpp"
-#include "transaction/coordinator.hpp"
 
 // The script stands in for the network, and hands a participant its calls in the wrong order. So it
 // calls the barrier that flex::Runner puts around every step, and not the Runner.
@@ -42,11 +42,11 @@ void overtake_unguarded(Stage& stage) {
 }
 
 void overtake_at_barrier(Stage& stage) {
-  detail::Coordinator& coordinator = detail::coordinator_of(stage.manager());
-  detail::Barrier barrier{coordinator, home(Purse::reserved)};
+  const detail::Services services{stage.manager()};
+  detail::Barrier barrier{services, home(Purse::reserved)};
   const auto key = [&](std::int64_t cents) {
     const detail::Sequence run{static_cast<std::uint64_t>(cents)};
-    return detail::BarrierKey{{coordinator.owner(), run}, 0, "reserve"};
+    return detail::BarrierKey{{services.owner(), run}, 0, "reserve"};
   };
   const auto reserve = [&](std::int64_t cents) {
     std::ignore =

@@ -7,9 +7,8 @@
 #include <boost/uuid/uuid_io.hpp>
 
 #include "base/text.hpp"
+#include "extension/services.hpp"
 #include "flex/rules.hpp"
-#include "job/config_rules.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -39,9 +38,9 @@ flex::MessageOptions completed(flex::MessageOptions options, const Config& confi
 
 MessageContext::MessageContext(const Manager& manager, std::string_view resource,
                                flex::MessageOptions options)
-    : local_{coordinator_of(manager), resource},
-      options_{completed(std::move(options), coordinator().config())},
-      broker_{make_broker(coordinator().config(), options_.space)} {
+    : local_{Services{manager}, resource},
+      options_{completed(std::move(options), services().config())},
+      broker_{make_broker(services().config(), options_.space)} {
   try {
     std::ignore = broker_->incarnation();
   } catch (const Error& error) {
@@ -52,7 +51,7 @@ MessageContext::MessageContext(const Manager& manager, std::string_view resource
 }
 
 std::string MessageContext::origin() const {
-  return coordinator().config().name + '/' + local_.name();
+  return services().config().name + '/' + local_.name();
 }
 
 std::string MessageContext::name_of(const Queue& queue) const {
@@ -69,11 +68,10 @@ Millis Outage::note(const std::exception& failure) {
       error != nullptr && is_absence(*error) ? Event::Kind::unreachable : Event::Kind::stuck;
   const std::lock_guard lock{mutex_};
   if (std::exchange(reported_, kind) != kind) {
-    context_.coordinator().events().report(
-        {kind,
-         {},
-         context_.local().name(),
-         fmt::format("cannot {} yet: {}", task_, failure.what())});
+    context_.services().report({kind,
+                                {},
+                                context_.local().name(),
+                                fmt::format("cannot {} yet: {}", task_, failure.what())});
   }
   const Millis poll = context_.options().poll;
   return pause_after({.first_pause = Millis{10}, .longest_pause = 10 * poll}, ++failures_);

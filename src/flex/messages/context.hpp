@@ -18,7 +18,7 @@ class MessageContext {
   /// @throws Error  for faulty options, or a broker that answers and cannot be used.
   MessageContext(const Manager& manager, std::string_view resource, flex::MessageOptions options);
 
-  [[nodiscard]] Coordinator& coordinator() const { return local_.coordinator(); }
+  [[nodiscard]] const Services& services() const { return local_.services(); }
   [[nodiscard]] const Birthplace& birthplace() const { return birthplace_; }
   [[nodiscard]] const LocalTransactions& local() const { return local_; }
   [[nodiscard]] Broker& broker() const { return *broker_; }

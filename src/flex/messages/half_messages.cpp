@@ -2,11 +2,11 @@
 
 #include <xatm/flex/half_messages.hpp>
 
+#include "extension/services.hpp"
 #include "flex/messages/applied.hpp"
 #include "flex/messages/delivery_loop.hpp"
 #include "flex/messages/handles.hpp"
 #include "flex/messages/sent.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 
@@ -96,7 +96,7 @@ class HalfState : public MessageContext {
     Verdict verdict{};
     // One wait for an open transaction, rather than one for each of the Manager's attempts: other
     // messages are waiting to be checked.
-    const Options once{.timeout = coordinator().config().lock_timeout,
+    const Options once{.timeout = services().config().lock_timeout,
                        .isolation = Isolation::read_committed};
     const auto ask = [&](const Branch& branch) {
       verdict = barrier_.claim(branch, half, Verdict::dropped) ? Verdict::dropped

@@ -12,7 +12,7 @@ namespace xatm::detail {
 
 OutboxTable::OutboxTable(const MessageContext& context)
     : context_{context},
-      owner_{context.coordinator().config().name + '/' + context.options().space},
+      owner_{context.services().config().name + '/' + context.options().space},
       doorbell_{std::make_shared<Doorbell>()} {
   require_skip_locked(context.local());
   context.local().ensure(outbox_tables(context.local().dialect()));

@@ -4,8 +4,8 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "extension/services.hpp"
 #include "flex/parking.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -48,7 +48,7 @@ void ParkedDeliveries::park(const Delivery& delivery, const std::string& reason)
   constexpr std::size_t shown = 100;
   const StoredDelivery stored{context_.broker().incarnation(), delivery.place, delivery.payload,
                               delivery.sender};
-  detail::park(context_.coordinator(), prefix_ + delivery.id,
+  detail::park(context_.services(), prefix_ + delivery.id,
                {.pattern = pattern_,
                 .name = name_,
                 .label = printable(std::string_view{delivery.payload}.substr(0, shown)),
@@ -58,26 +58,26 @@ void ParkedDeliveries::park(const Delivery& delivery, const std::string& reason)
 }
 
 bool ParkedDeliveries::has(const std::string& id) const {
-  return context_.coordinator().log().read([&](const Records& records) {
+  return context_.services().records().read([&](const Records& records) {
     return tables::parked.get(records, prefix_ + id).has_value();
   });
 }
 
 bool ParkedDeliveries::has_copy(const std::string& id) const {
-  const std::optional<Parked> work = context_.coordinator().log().read(
+  const std::optional<Parked> work = context_.services().records().read(
       [&](const Records& records) { return tables::parked.get(records, prefix_ + id); });
   return work && !stored_delivery(prefix_ + id, work->payload).place.empty();
 }
 
 void ParkedDeliveries::unpark(const std::string& id) const {
   if (has(id)) {
-    context_.coordinator().log().write(
+    context_.services().records().write(
         [&](Records& records) { tables::parked.erase(records, prefix_ + id); });
   }
 }
 
 void ParkedDeliveries::obey_rulings() const {
-  const auto ruled = context_.coordinator().log().read([&](const Records& records) {
+  const auto ruled = context_.services().records().read([&](const Records& records) {
     std::vector<std::string> keys;
     visit_parked(records, prefix_, [&](std::string_view key, const Parked& work) {
       // One resource's name may be another's with a slash and more.
@@ -95,7 +95,7 @@ void ParkedDeliveries::obey_rulings() const {
 
 // The broker first: after a crash in between, the ruling is still there to be obeyed again.
 void ParkedDeliveries::obey(const std::string& key) const {
-  Log& log = context_.coordinator().log();
+  RecordStore& log = context_.services().records();
   const auto find = [&](const Records& records) { return tables::parked.get(records, key); };
   const std::optional<Parked> work = log.read(find);
   if (!work || work->ruling == Parked::Ruling::none) {

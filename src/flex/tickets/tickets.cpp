@@ -7,9 +7,9 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "extension/local_transactions.hpp"
+#include "extension/services.hpp"
 #include "flex/rules.hpp"
 #include "flex/tickets/table.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -41,8 +41,8 @@ Error error_for(Refusal reason) {
 
 class TicketDesk {
  public:
-  TicketDesk(Coordinator& coordinator, std::string_view resource)
-      : local_{coordinator, resource}, table_{local_.dialect(), coordinator.config().name} {
+  TicketDesk(const Services& services, std::string_view resource)
+      : local_{services, resource}, table_{local_.dialect(), services.config().name} {
     local_.ensure(table_.definition());
   }
 
@@ -111,7 +111,7 @@ class TicketDesk {
   /// Repeats `work` while its commit goes unanswered.
   void until_answered(const std::function<void(Branch&)>& work) const {
     std::optional<InDoubt> doubt;
-    for (std::size_t left = local_.coordinator().config().max_attempts; left > 0; --left) {
+    for (std::size_t left = local_.services().config().max_attempts; left > 0; --left) {
       bool finished = false;
       try {
         return local_.run([&](Branch& branch) {
@@ -142,7 +142,7 @@ class TicketDesk {
     try {
       local_.run([&](const Branch& branch) { table_.prune(branch, tickets_per_prune); });
     } catch (const Error& error) {
-      local_.coordinator().events().report(
+      local_.services().report(
           {Event::Kind::stuck, {}, local_.name(), "cannot prune tickets yet: " + error.cause()});
     }
   }
@@ -159,7 +159,7 @@ namespace xatm::flex {
 TicketRefused::TicketRefused(Reason reason) : Error{detail::error_for(reason)}, reason_{reason} {}
 
 Tickets::Tickets(Manager& manager, std::string_view resource)
-    : desk_{std::make_unique<detail::TicketDesk>(detail::coordinator_of(manager), resource)} {}
+    : desk_{std::make_unique<detail::TicketDesk>(detail::Services{manager}, resource)} {}
 
 Tickets::Tickets(Tickets&& other) noexcept = default;
 Tickets& Tickets::operator=(Tickets&& other) noexcept = default;

@@ -4,7 +4,7 @@
 
 #include <exception>
 
-#include "transaction/coordinator.hpp"
+#include "extension/services.hpp"
 
 namespace xatm::detail::undo {
 namespace {
@@ -33,14 +33,14 @@ std::string show_conflicts(const std::string& resource, const Conflicts& conflic
 
 }  // namespace
 
-UndoPattern::UndoPattern(Coordinator& coordinator) : coordinator_{coordinator} {
-  for (const auto& resource : coordinator.config().resources) {
-    resources_.try_emplace(resource.first, coordinator, resource.first);
+UndoPattern::UndoPattern(const Services& services) : services_{services} {
+  for (const auto& resource : services.config().resources) {
+    resources_.try_emplace(resource.first, services, resource.first);
   }
 }
 
 UndoResource& UndoPattern::on(std::string_view resource) {
-  return resources_.at(coordinator_.job().pool(resource).name());
+  return resources_.at(LocalTransactions{services_, resource}.name());
 }
 
 std::optional<std::string> UndoPattern::objection(const StoredRun& run) const {

@@ -12,7 +12,7 @@ namespace xatm::detail::undo {
 /// Ends runs of the undo log for the WorkflowEngine. Each branch is one of the run's steps.
 class UndoPattern final : public RunPattern {
  public:
-  explicit UndoPattern(Coordinator& coordinator);
+  explicit UndoPattern(const Services& services);
 
   /// @throws Error  Errc::usage if there is no such resource.
   [[nodiscard]] UndoResource& on(std::string_view resource);
@@ -22,7 +22,7 @@ class UndoPattern final : public RunPattern {
   void prune(const FinishedRuns& finished) override;
 
  private:
-  Coordinator& coordinator_;
+  Services services_;
   std::map<std::string, UndoResource, std::less<>> resources_;
 };
 

@@ -3,9 +3,9 @@
 #include <xatm/flex/undo.hpp>
 
 #include "api/handles.hpp"
+#include "extension/services.hpp"
 #include "flex/undo/run_state.hpp"
 #include "transaction/branch_state.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm {
 namespace detail {
@@ -29,12 +29,12 @@ void require_undo_work(bool given) {
 
 class UndoLogState {
  public:
-  UndoLogState(Coordinator& coordinator, const flex::UndoOptions& options)
+  UndoLogState(const Services& services, const flex::UndoOptions& options)
       : timeout_{checked_undo_wait("timeout", options.timeout)},
         lock_timeout_{checked_undo_wait(
-            "lock_timeout", options.lock_timeout.value_or(coordinator.config().lock_timeout))},
-        pattern_{coordinator},
-        engine_{coordinator, pattern_, options.retry} {}
+            "lock_timeout", options.lock_timeout.value_or(services.config().lock_timeout))},
+        pattern_{services},
+        engine_{services, pattern_, options.retry} {}
 
   [[nodiscard]] const Birthplace& birthplace() const { return birthplace_; }
   [[nodiscard]] Millis lock_timeout() const { return lock_timeout_; }
@@ -73,7 +73,7 @@ void UndoRun::branch(std::string_view resource, const std::function<void(Branch&
 }
 
 UndoLog::UndoLog(Manager& manager, const UndoOptions& options)
-    : state_{std::make_unique<detail::UndoLogState>(detail::coordinator_of(manager), options)} {}
+    : state_{std::make_unique<detail::UndoLogState>(detail::Services{manager}, options)} {}
 
 UndoLog::UndoLog(UndoLog&& other) noexcept = default;
 

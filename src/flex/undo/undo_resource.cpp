@@ -4,11 +4,11 @@
 
 #include "base/retry.hpp"
 #include "base/text.hpp"
+#include "extension/services.hpp"
 #include "flex/undo/open_branches.hpp"
 #include "flex/undo/row_locks.hpp"
 #include "flex/undo/vetting.hpp"
 #include "transaction/branch_state.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail::undo {
 namespace {
@@ -25,11 +25,11 @@ constexpr std::uint32_t undo_format = 1;
 
 }  // namespace
 
-UndoResource::UndoResource(Coordinator& coordinator, const std::string& resource)
-    : local_{coordinator, resource},
+UndoResource::UndoResource(const Services& services, const std::string& resource)
+    : local_{services, resource},
       syntax_{local_.dialect() == Dialect::mysql ? mysql_syntax() : postgres_syntax()},
-      barrier_{coordinator, resource},
-      enrolment_{syntax_, local_.pool().config(), coordinator.config().recovery_interval} {}
+      barrier_{services, resource},
+      enrolment_{syntax_, local_.pool().config(), services.config().recovery_interval} {}
 
 void UndoResource::prepare() {
   if (!prepared_) {
@@ -216,7 +216,7 @@ Conflicts UndoResource::roll_back(const TxId& run, std::span<const std::uint32_t
 }
 
 void UndoResource::prune(const FinishedRuns& finished) {
-  const Owner& self = local_.coordinator().owner();
+  const Owner& self = local_.services().owner();
   std::vector<TxId> runs;
   try {
     transact([&](Connection& connection) {

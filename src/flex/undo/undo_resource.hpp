@@ -21,7 +21,7 @@ class UndoResource {
  public:
   using Work = std::function<void(Branch&)>;
 
-  UndoResource(Coordinator& coordinator, const std::string& resource);
+  UndoResource(const Services& services, const std::string& resource);
 
   void enrol(const std::string& table);
   void withdraw(const std::string& table);

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "extension/services.hpp"
 #include "flex/workflow/run_store.hpp"
 #include "resource/sql/anchor_table.hpp"
 #include "transaction/branch_state.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -39,8 +39,8 @@ Options pruning_options(const Config& config) {
 
 }  // namespace
 
-Barrier::Barrier(Coordinator& coordinator, const std::string& resource)
-    : local_{coordinator, resource} {}
+Barrier::Barrier(const Services& services, const std::string& resource)
+    : local_{services, resource} {}
 
 void Barrier::prepare() {
   if (!prepared_) {
@@ -65,8 +65,10 @@ void Barrier::transact(const Work& work, std::optional<Millis> timeout) {
 std::optional<Barrier::Mark> Barrier::enter(Branch& branch, const BarrierKey& key,
                                             Mark mark) const {
   const std::optional<Mark> earlier = write_row(branch, key, mark);
-  if (Log& log = local_.coordinator().log(); log.dead_can_return() && key.owner) {
-    const auto run = log.read([&](const Records& records) { return find_run(records, key.run); });
+  if (const Services& services = local_.services();
+      services.membership().dead_can_return() && key.owner) {
+    const auto run =
+        services.records().read([&](const Records& records) { return find_run(records, key.run); });
     if (!run || run->owner != key.owner) {
       throw std::runtime_error{std::string{run_taken_over}};
     }
@@ -178,7 +180,7 @@ std::vector<TxId> Barrier::read_page(const TxId& last) {
                           Sequence{row[1].as<std::uint64_t>()}});
         }
       },
-      pruning_options(local_.coordinator().config()));
+      pruning_options(local_.services().config()));
   return runs;
 }
 
@@ -197,10 +199,10 @@ void Barrier::erase(const std::vector<TxId>& runs) {
   }
   // A copy of the log that still holds one of these runs would repeat it once its rows are gone.
   // With the anchor raised in the same commit, every such copy is refused as older.
-  Coordinator& coordinator = local_.coordinator();
-  const Anchor anchor{coordinator.owner().log,
+  const Services& services = local_.services();
+  const Anchor anchor{services.owner().log,
                       local_.pool().database().value(),
-                      {Epoch{}, coordinator.log().writes()}};
+                      {Epoch{}, services.records().writes()}};
   local_.run(
       [&](Branch& branch) {
         branch.exec_many(
@@ -208,10 +210,10 @@ void Barrier::erase(const std::vector<TxId>& runs) {
                 "DELETE FROM xatm_barrier WHERE log_id = ? AND epoch = ? AND run BETWEEN ? AND ?"),
             ranges);
         branch.state().attempt([&](Connection& connection) {
-          AnchorTable{local_.pool().driver(), connection, coordinator.config().name}.raise(anchor);
+          AnchorTable{local_.pool().driver(), connection, services.config().name}.raise(anchor);
         });
       },
-      pruning_options(local_.coordinator().config()));
+      pruning_options(local_.services().config()));
 }
 
 // A row may go only when nothing can still arrive that it would have had to absorb. That holds once
@@ -227,7 +229,7 @@ void Barrier::erase(const std::vector<TxId>& runs) {
 //   pruning takes the new row.
 void Barrier::prune(const FinishedRuns& finished) {
   prepare();
-  TxId last{local_.coordinator().owner(), Sequence{}};
+  TxId last{local_.services().owner(), Sequence{}};
   last.owner.epoch = Epoch{};
   for (bool more = true; more;) {
     std::vector<TxId> runs = read_page(last);

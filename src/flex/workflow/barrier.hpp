@@ -34,7 +34,7 @@ class Barrier {
   using Work = std::function<void(Branch&)>;
   enum class Passage : bool { barred, applied };
 
-  Barrier(Coordinator& coordinator, const std::string& resource);
+  Barrier(const Services& services, const std::string& resource);
 
   /// Creates the table if it is missing. The other members see to it too.
   void prepare();
@@ -53,7 +53,7 @@ class Barrier {
   /// Whether the database takes a transaction just now.
   [[nodiscard]] bool is_available() const;
 
-  /// Deletes the rows of the finished runs of this coordinator's log.
+  /// Deletes the rows of the finished runs of this Manager's log.
   void prune(const FinishedRuns& finished);
 
  private:

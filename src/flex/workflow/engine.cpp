@@ -2,10 +2,9 @@
 
 #include "base/invariant.hpp"
 #include "base/limits.hpp"
+#include "extension/services.hpp"
 #include "flex/rules.hpp"
 #include "flex/workflow/reconciler.hpp"
-#include "transaction/attributes.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 
@@ -72,11 +71,11 @@ flex::Outcome HeldRun::end(const std::optional<RunPhase>& phase, const TurnBack&
   return std::move(progress.outcome);
 }
 
-WorkflowEngine::WorkflowEngine(Coordinator& coordinator, RunPattern& pattern,
+WorkflowEngine::WorkflowEngine(const Services& services, RunPattern& pattern,
                                const flex::Retry& retry) {
   validate(retry);
-  coordinator.require_trusted_log();
-  reconciler_ = std::make_unique<Reconciler>(coordinator, pattern, retry);
+  services.require_trusted_log();
+  reconciler_ = std::make_unique<Reconciler>(services, pattern, retry);
 }
 
 WorkflowEngine::~WorkflowEngine() = default;
@@ -86,10 +85,11 @@ std::variant<HeldRun, flex::Outcome> WorkflowEngine::begin(StoredRun run,
   require_within("the label", options.label.size(), limits::label);
   require_within("the once key", options.once.size(), limits::once_key);
   const Uncancellable whole;
-  reconciler_->coordinator().require_trusted_log();
-  Log& log = reconciler_->coordinator().log();
-  if (!options.once.empty() && log.last_resource()) {
-    reconciler_->coordinator().require_no_failover();  // which could have lost the key
+  reconciler_->services().require_trusted_log();
+  RecordStore& log = reconciler_->services().records();
+  if (!options.once.empty()) {
+    reconciler_->services().require_no_failover(
+        FailoverOf::the_log);  // which could have lost the key
   }
   run.label = options.label;
   run.once = options.once;
@@ -102,7 +102,7 @@ std::variant<HeldRun, flex::Outcome> WorkflowEngine::begin(StoredRun run,
   const WriteResult written = log.try_write([&](Records& records) {
     earlier = outcome_under(records, options.once);
     if (!earlier) {
-      log.admit(records, held.stored().owner);
+      reconciler_->services().membership().admit(records, held.stored().owner);
       put_run(records, held.id(), held.stored());
       keep_outcome(records, options.once, outcome_so_far(held.id(), held.stored()));
     }
@@ -117,7 +117,7 @@ std::variant<HeldRun, flex::Outcome> WorkflowEngine::begin(StoredRun run,
     throw Error{*written.error};
   }
   if (earlier) {
-    reconciler_->coordinator().require_no_failover();
+    reconciler_->services().require_no_failover();
     earlier->repeated = true;
     return std::move(*earlier);
   }
@@ -130,10 +130,10 @@ std::variant<HeldRun, flex::Outcome> WorkflowEngine::begin(StoredRun run,
 std::optional<flex::Outcome> WorkflowEngine::find(const std::string& once) {
   require_within("the once key", once.size(), limits::once_key);
   const Uncancellable whole;
-  reconciler_->coordinator().require_no_failover();
+  reconciler_->services().require_no_failover();
   std::optional<flex::Outcome> outcome;
   // Under the write lock it sees every commit, and the endings that were deferred.
-  reconciler_->coordinator().log().write(
+  reconciler_->services().records().write(
       [&](Records& records) { outcome = outcome_under(records, once); });
   return outcome;
 }

@@ -13,7 +13,7 @@
 
 namespace xatm::detail {
 
-class Coordinator;
+class Services;
 class Reconciler;
 
 /// A run that its caller's thread is driving. It keeps its record, and nobody else touches it
@@ -55,7 +55,7 @@ class WorkflowEngine {
  public:
   /// Takes an epoch of its own, so its runs are free for others as soon as it is destroyed. It
   /// starts calling `pattern` at once, from its own threads: make it the last member.
-  WorkflowEngine(Coordinator& coordinator, RunPattern& pattern, const flex::Retry& retry);
+  WorkflowEngine(const Services& services, RunPattern& pattern, const flex::Retry& retry);
   WorkflowEngine(const WorkflowEngine&) = delete;
   WorkflowEngine& operator=(const WorkflowEngine&) = delete;
   ~WorkflowEngine();

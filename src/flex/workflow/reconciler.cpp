@@ -6,9 +6,8 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "extension/services.hpp"
 #include "flex/parking.hpp"
-#include "job/config_rules.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -36,12 +35,12 @@ bool is_handling_outage() {
 
 }  // namespace
 
-Reconciler::Reconciler(Coordinator& coordinator, RunPattern& pattern, const flex::Retry& retry)
-    : coordinator_{coordinator},
+Reconciler::Reconciler(const Services& services, RunPattern& pattern, const flex::Retry& retry)
+    : services_{services},
       pattern_{pattern},
-      lease_{coordinator.log().open_epoch()},
+      lease_{services.membership().open_epoch()},
       state_machine_{pattern, retry, lease_.owner.epoch},
-      scheduler_{attempts_at_once(coordinator.config()), [this](const TxId& id) { attend(id); }} {
+      scheduler_{attempts_at_once(services.config()), [this](const TxId& id) { attend(id); }} {
   pruner_.emplace(Periodic::until_woken, [this] {
     try {
       prune();
@@ -53,7 +52,7 @@ Reconciler::Reconciler(Coordinator& coordinator, RunPattern& pattern, const flex
   // Nothing tells of another process's death, or of a ruling, so the log is read now and then.
   surveyor_.emplace(Millis::zero(), [this] {
     background_survey();
-    return coordinator_.config().recovery_interval;
+    return services_.config().recovery_interval;
   });
 }
 
@@ -62,7 +61,7 @@ Reconciler::~Reconciler() {
   scheduler_.stop();
   pruner_.reset();
   // This also flushes the endings that were deferred. If it fails, the epoch ends as in a crash.
-  static_cast<void>(coordinator_.log().end_epoch(owner().epoch));
+  static_cast<void>(services_.membership().end_epoch(owner().epoch));
 }
 
 TxId Reconciler::hold() {
@@ -95,14 +94,14 @@ Standing Reconciler::standing(const TxId& id, const StoredRun& run) const {
       return Standing::helper;
     }
   }
-  return run.owner != owner().epoch && coordinator_.log().is_alive(run.owner) ? Standing::helper
-                                                                              : Standing::owner;
+  return run.owner != owner().epoch && services_.membership().is_alive(run.owner) ? Standing::helper
+                                                                                  : Standing::owner;
 }
 
 Verdict Reconciler::amend(const TxId& id, const Rule& rule) {
-  coordinator_.require_trusted_log();
+  services_.require_trusted_log();
   Verdict verdict;
-  coordinator_.log().write([&](Records& records) {
+  services_.records().write([&](Records& records) {
     if (auto run = find_run(records, id)) {
       verdict = rule(records, std::move(*run));
       if (verdict.next == Verdict::Next::carry_out) {
@@ -111,7 +110,7 @@ Verdict Reconciler::amend(const TxId& id, const Rule& rule) {
     }
   });
   if (verdict.parked) {
-    announce_parked(coordinator_, to_string(id), *verdict.parked);
+    announce_parked(services_, to_string(id), *verdict.parked);
   }
   return verdict;
 }
@@ -156,11 +155,10 @@ std::size_t Reconciler::take_outages(const TxId& id) {
 }
 
 void Reconciler::report_stuck(const TxId& id, const StoredRun& run) {
-  coordinator_.events().report(
-      {Event::Kind::stuck,
-       to_string(id),
-       {},
-       fmt::format("'{}' will be tried again: {}", run.name, printable(run.fault))});
+  services_.report({Event::Kind::stuck,
+                    to_string(id),
+                    {},
+                    fmt::format("'{}' will be tried again: {}", run.name, printable(run.fault))});
 }
 
 // The deletion is only tidying. If a crash undoes it, the next attempt finds every step done, since
@@ -172,7 +170,7 @@ flex::Outcome Reconciler::conclude(const TxId& id, const StoredRun& run, RunEnd 
     outcome.state = flex::Outcome::State::undone;
     outcome.reason = run.reason;
   }
-  coordinator_.log().defer(
+  services_.records().defer(
       [id, once = run.once, outcome](Records& records) { end_run(records, id, once, outcome); });
   has_litter_ = true;
   return outcome;
@@ -208,7 +206,7 @@ Reconciler::Progress Reconciler::follow(const TxId& id, Verdict verdict, Standin
     }
   }
   // A hosted log's run can also be gone because another has finished it, either way.
-  if (!verdict.run && coordinator_.log().dead_can_return()) {
+  if (!verdict.run && services_.membership().dead_can_return()) {
     return {{flex::Outcome::State::pending, to_string(id), std::string{run_taken_over}}};
   }
   if (!verdict.run) {
@@ -246,7 +244,7 @@ void Reconciler::report_trouble() noexcept {
         return;
       }
     }
-    coordinator_.events().report({Event::Kind::log_failed, {}, {}, trouble});
+    services_.report({Event::Kind::log_failed, {}, {}, trouble});
   } catch (const std::exception&) {
     // Out of memory.
   }
@@ -255,9 +253,9 @@ void Reconciler::report_trouble() noexcept {
 // A read is enough here: it only says what to look at, and attend() looks again inside a write.
 Reconciler::Tally Reconciler::survey() {
   // A run that we cannot drive is parked only after those who can have had time to take it.
-  const Millis grace = 2 * coordinator_.config().recovery_interval;
+  const Millis grace = 2 * services_.config().recovery_interval;
   Tally tally;
-  const std::size_t newer = coordinator_.log().read([&](const Records& records) {
+  const std::size_t newer = services_.records().read([&](const Records& records) {
     return visit_runs(records, [&](const TxId& id, const StoredRun& run) {
       const Standing ours = standing(id, run);
       const auto due = state_machine_.due(records, id, run, ours);
@@ -296,11 +294,11 @@ void Reconciler::prune() {
     return;
   }
   try {
-    coordinator_.require_trusted_log();
+    services_.require_trusted_log();
     pattern_.prune([this](const std::vector<TxId>& ids) {
       std::vector<TxId> over;
       // A read could miss a run that has begun, or see an ending that a crash will undo.
-      coordinator_.log().write([&](Records& records) {
+      services_.records().write([&](Records& records) {
         std::copy_if(ids.begin(), ids.end(), std::back_inserter(over),
                      [&](const TxId& id) { return !has_run(records, id); });
         if (!over.empty()) {
@@ -319,7 +317,7 @@ std::size_t Reconciler::reconcile(Millis patience) {
   const Deadline deadline = Clock::now() + std::clamp<Millis>(patience, {}, longest_wait);
   Tally tally;
   for (Millis pause{1};; pause = std::min(pause * 2, Millis{50})) {
-    coordinator_.log().write([](Records&) {});  // makes the deferred endings
+    services_.records().write([](Records&) {});  // makes the deferred endings
     const Deadline start = Clock::now();
     tally = survey();
     const Deadline now = Clock::now();

@@ -9,24 +9,24 @@
 #include <set>
 
 #include "base/periodic.hpp"
+#include "extension/services.hpp"
 #include "flex/workflow/scheduler.hpp"
 #include "flex/workflow/state_machine.hpp"
-#include "log/log.hpp"
 
 namespace xatm::detail {
 
-class Coordinator;
+class Services;
 
 /// What stands behind a WorkflowEngine: makes attempts at runs, for their callers and in the
 /// background, and finds in the log those that need one. Thread-safe.
 class Reconciler {
  public:
-  Reconciler(Coordinator& coordinator, RunPattern& pattern, const flex::Retry& retry);
+  Reconciler(const Services& services, RunPattern& pattern, const flex::Retry& retry);
   Reconciler(const Reconciler&) = delete;
   Reconciler& operator=(const Reconciler&) = delete;
   ~Reconciler();
 
-  [[nodiscard]] Coordinator& coordinator() const { return coordinator_; }
+  [[nodiscard]] const Services& services() const { return services_; }
   [[nodiscard]] const Owner& owner() const { return lease_.owner; }
 
   /// A new id. The background leaves its run to the caller until let_go().
@@ -72,9 +72,9 @@ class Reconciler {
   void background_survey() noexcept;
   void prune();
 
-  Coordinator& coordinator_;
+  Services services_;
   RunPattern& pattern_;
-  Log::Lease lease_;
+  Membership::Lease lease_;
   StateMachine state_machine_;
 
   mutable std::mutex mutex_;

@@ -9,10 +9,7 @@
 #include "base/text.hpp"
 #include "flex/rules.hpp"
 #include "flex/workflow/stepper.hpp"
-#include "job/config_rules.hpp"
 #include "log/value_codec.hpp"
-#include "recovery/scan.hpp"
-#include "transaction/attributes.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -85,7 +82,7 @@ std::string list_steps(const StoredRun& run) {
 
 }  // namespace
 
-Registry::Registry(Coordinator& coordinator, flex::Definitions definitions) {
+Registry::Registry(const Services& services, flex::Definitions definitions) {
   validate(definitions.retry);
   const auto enter = [&](auto& definition, auto& shelf) {
     const std::string name = definition.name;
@@ -94,7 +91,7 @@ Registry::Registry(Coordinator& coordinator, flex::Definitions definitions) {
                   "rename one of them"};
     }
     for (const auto& step : definition.steps) {
-      barriers_.try_emplace(step.resource, coordinator, step.resource);
+      barriers_.try_emplace(step.resource, services, step.resource);
     }
     shelf.emplace(name, std::move(definition));
   };

@@ -14,7 +14,7 @@ namespace xatm::detail {
 class Registry : public RunPattern {
  public:
   /// @throws Error  as the constructor of flex::Runner does.
-  Registry(Coordinator& coordinator, flex::Definitions definitions);
+  Registry(const Services& services, flex::Definitions definitions);
 
   /// The pattern's part of the record of a new run.
   [[nodiscard]] StoredRun draft(std::string_view name, const Values& payload) const;

@@ -10,8 +10,8 @@ namespace detail {
 
 class RunnerState {
  public:
-  RunnerState(Coordinator& coordinator, flex::Definitions definitions, const flex::Retry& retry)
-      : registry_{coordinator, std::move(definitions)}, engine_{coordinator, registry_, retry} {}
+  RunnerState(const Services& services, flex::Definitions definitions, const flex::Retry& retry)
+      : registry_{services, std::move(definitions)}, engine_{services, registry_, retry} {}
 
   [[nodiscard]] const Birthplace& birthplace() const { return birthplace_; }
   [[nodiscard]] WorkflowEngine& engine() { return engine_; }
@@ -42,8 +42,8 @@ namespace flex {
 
 Runner::Runner(Manager& manager, Definitions definitions) {
   const Retry retry = definitions.retry;
-  state_ = std::make_unique<detail::RunnerState>(detail::coordinator_of(manager),
-                                                 std::move(definitions), retry);
+  state_ = std::make_unique<detail::RunnerState>(detail::Services{manager}, std::move(definitions),
+                                                 retry);
 }
 
 Runner::Runner(Runner&& other) noexcept = default;

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "extension/access.hpp"
-#include "transaction/coordinator.hpp"
+#include "extension/services.hpp"
 
 namespace xatm::test {
 
@@ -97,12 +96,12 @@ void MessageFixture::lose_brokers_data() {
 }
 
 std::map<std::string, detail::Parked> MessageFixture::parked() {
-  return detail::coordinator_of(manager()).log().read(
+  return detail::Services{manager()}.records().read(
       [](const detail::Records& records) { return detail::tables::parked.all(records); });
 }
 
 void MessageFixture::rule(detail::Parked::Ruling ruling) {
-  detail::coordinator_of(manager()).log().write([&](detail::Records& records) {
+  detail::Services{manager()}.records().write([&](detail::Records& records) {
     for (auto [id, work] : detail::tables::parked.all(records)) {
       work.ruling = ruling;
       detail::tables::parked.put(records, id, work);

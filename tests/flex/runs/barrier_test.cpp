@@ -14,12 +14,12 @@ class BarrierTest : public testing::TestWithParam<Route> {
  protected:
   BarrierTest() {
     rig.config().max_attempts = 1;  // so that a deadlock shows
-    barrier.emplace(detail::coordinator_of(rig.manager()), GetParam().from);
+    barrier.emplace(detail::Services{rig.manager()}, GetParam().from);
     barrier->prepare();
   }
 
   detail::BarrierKey key(std::uint64_t run) {
-    return {{detail::coordinator_of(rig.manager()).owner(), detail::Sequence{run}}, 0, "it's é"};
+    return {{detail::Services{rig.manager()}.owner(), detail::Sequence{run}}, 0, "it's é"};
   }
   static Barrier::Work work(const std::string& name, int cents) {
     return [=](Branch& branch) { effect(name, cents, {})(branch, {"", payment(1)}); };

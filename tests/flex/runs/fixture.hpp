@@ -8,12 +8,11 @@
 #include <optional>
 #include <vector>
 
-#include "extension/access.hpp"
+#include "extension/services.hpp"
 #include "flex/records/parked.hpp"
 #include "flex/runs/payments.hpp"
 #include "support/checks.hpp"
 #include "support/rig.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::test {
 
@@ -49,7 +48,7 @@ class Payments : public Rig {
     }
     return *manager_;
   }
-  detail::Log& log() { return detail::coordinator_of(manager()).log(); }
+  detail::RecordStore& log() { return detail::Services{manager()}.records(); }
 
   /// What has committed of a payment, in alphabetical order.
   Strings effects(int number) {
