@@ -7,7 +7,6 @@
 #include "base/process.hpp"
 #include "base/retry.hpp"
 #include "log/sql/sql_log.hpp"
-#include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -92,16 +91,16 @@ class Adoption {
       remove_heuristic_log(job_, *scan_.heuristics);
     }
     for (const Visit& visit : scan_.visits) {
-      AnchorTable table{visit.driver(), *visit.connection, job_.config().name};
+      const auto table = visit.anchor(job_);
       const Anchor anchor{log, databases_.at(&visit), {}};
       if (!visit.sighting.anchor) {
-        table.plant(anchor);
+        table->plant(anchor);
       } else if (visit.sighting.anchor->log != log) {
-        table.rebind(anchor);
+        table->rebind(anchor);
       } else if (failover_alone_) {
         // A running job may have yet to tell the log of a write that the old primary took along.
         const Epoch last = scan_.log->outline().header.last_epoch;
-        table.raise({log, anchor.database, {last, scan_.log->writes()}});
+        table->raise({log, anchor.database, {last, scan_.log->writes()}});
       }
     }
   }

@@ -6,7 +6,6 @@
 #include "log/sql/sql_location.hpp"
 #include "recovery/preflight.hpp"
 #include "recovery/scan.hpp"
-#include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -95,18 +94,18 @@ void check_commit_point(Subject& log, LogConnections& connections) {
 
 void check_resource(Subject& section, const Job& job, Visit& visit,
                     std::map<std::string, std::string>& lock_spaces) {
-  const Driver& driver = visit.driver();
+  const Participant& participant = visit.participant();
   Connection& connection = *visit.connection;
-  for (Finding& finding : driver.examine(connection, job.config())) {
+  for (Finding& finding : participant.examine(connection, job.config())) {
     section.add(std::move(finding));
   }
   section.attempt([&] { require_fit_for_work(visit); });
   section.attempt([&] {
-    AnchorTable{driver, connection, job.config().name}.rehearse();
+    visit.anchor(job)->rehearse();
     section.add({Level::ok, "the account can list prepared branches and write xatm's tables"});
   });
   try {
-    static_cast<void>(driver.waits(connection));
+    static_cast<void>(participant.waits(connection));
   } catch (const Error& error) {
     section.add({Level::warning,
                  error.cause() + ", so `xatm status` cannot show blocked sessions, and a deadlock "
@@ -114,7 +113,7 @@ void check_resource(Subject& section, const Job& job, Visit& visit,
                  error.remedy()});
   }
   const auto [first, alone] =
-      lock_spaces.emplace(driver.lock_space(connection), visit.pool->name());
+      lock_spaces.emplace(participant.lock_space(connection), visit.pool->name());
   if (!alone) {
     section.add({Level::warning,
                  fmt::format("it is on the same server as '{}'; two branches of one transaction do "

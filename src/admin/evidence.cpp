@@ -100,7 +100,7 @@ std::vector<std::string> sessions_of(Scan& scan, const std::optional<Owner>& own
     if (visit.sighting.anchor || !visit.sighting.branches.empty()) {
       visit.attempt([&] {
         for (const SessionId session :
-             visit.driver().sessions(*visit.connection, visit.database(), owner)) {
+             visit.participant().sessions(*visit.connection, visit.database(), owner)) {
           found.push_back(fmt::format("session {} on '{}'", raw(session), visit.pool->name()));
         }
       });

@@ -163,7 +163,7 @@ class Reporter {
       resource.error = visit.error;
       try {
         if (!visit.error && !visit.sighting.branches.empty()) {
-          waits_[&visit] = visit.driver().waits(*visit.connection);
+          waits_[&visit] = visit.participant().waits(*visit.connection);
         }
       } catch (const Error& error) {
         resource.waits_error = error;
@@ -230,7 +230,7 @@ class Reporter {
       transaction.branches.push_back(
           {visit.pool->name(), State::prepared, listed.name,
            transaction.next == Next::recover && transaction.ruling.decision
-               ? visit.driver().finish_sql(transaction.ruling.decision.value(), listed)
+               ? visit.participant().finish_sql(transaction.ruling.decision.value(), listed)
                : "",
            blocked_by(listed, waits_[&visit], transaction.owner)});
       transaction.since = transaction.since ? transaction.since : listed.prepared_at;
@@ -290,8 +290,8 @@ std::vector<ForeignBranch> foreign_branches(const Scan& scan) {
       if (!(branch.xid && ours.contains(branch.xid->database)) &&
           listed.insert(branch.literal).second) {
         foreign.push_back({visit.pool->name(), branch.name, branch.literal,
-                           visit.driver().finish_sql(Decision::commit, branch),
-                           visit.driver().finish_sql(Decision::rollback, branch)});
+                           visit.participant().finish_sql(Decision::commit, branch),
+                           visit.participant().finish_sql(Decision::rollback, branch)});
       }
     }
   }

@@ -8,7 +8,7 @@
 namespace xatm {
 namespace {
 
-using detail::Connection;
+using detail::SqlConnection;
 
 void validate(std::string_view sql, std::size_t values = 0) {
   // libpq would cut the statement there, and run what is left.
@@ -26,7 +26,7 @@ void validate(std::string_view sql, std::size_t values = 0) {
 std::uint64_t execute(detail::BranchState& branch, std::string_view sql,
                       std::span<const Value> values, const detail::RowSink& sink) {
   std::uint64_t rows = 0;
-  branch.attempt([&](Connection& connection) {
+  branch.attempt([&](SqlConnection& connection) {
     validate(sql, values.size());
     rows = connection.execute(sql, values, sink);
   });
@@ -47,7 +47,7 @@ Result Branch::query(std::string_view sql, std::span<const Value> values) const 
 
 std::uint64_t Branch::exec_many(std::string_view sql, std::span<const Values> rows) const {
   std::uint64_t matched = 0;
-  state_->attempt([&](Connection& connection) {
+  state_->attempt([&](SqlConnection& connection) {
     if (!rows.empty()) {
       validate(sql, rows.front().size());
       matched = connection.execute_many(sql, rows);
@@ -61,7 +61,7 @@ void Branch::stream(std::string_view sql, const Values& values,
   std::exception_ptr thrown;  // held back, so that the connection is left between results
   execute(*state_, sql, values, [&](const Row& row) {
     if (!thrown) {
-      thrown = Connection::run_borrower([&] { take(row); });
+      thrown = SqlConnection::run_borrower([&] { take(row); });
     }
   });
   if (thrown) {
@@ -71,7 +71,7 @@ void Branch::stream(std::string_view sql, const Values& values,
 
 std::uint64_t Branch::script(std::string_view sql) const {
   std::uint64_t rows = 0;
-  state_->attempt([&](Connection& connection) {
+  state_->attempt([&](SqlConnection& connection) {
     validate(sql);
     rows = connection.script(sql);
   });

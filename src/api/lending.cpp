@@ -11,7 +11,7 @@ namespace xatm {
 namespace {
 
 template <class Kind>
-Kind& connection_as(detail::Connection& connection, std::string_view server) {
+Kind& connection_as(detail::SqlConnection& connection, std::string_view server) {
   if (auto* wanted = dynamic_cast<Kind*>(&connection)) {
     return *wanted;
   }
@@ -22,13 +22,13 @@ Kind& connection_as(detail::Connection& connection, std::string_view server) {
 }  // namespace
 
 void with_mysql(const Branch& branch, const std::function<void(MYSQL*)>& work) {
-  branch.state().attempt([&](detail::Connection& connection) {
+  branch.state().attempt([&](detail::SqlConnection& connection) {
     connection_as<detail::mysql::MysqlConnection>(connection, "MySQL or MariaDB").lend(work);
   });
 }
 
 void with_postgres(const Branch& branch, const std::function<void(pqxx::transaction_base&)>& work) {
-  branch.state().attempt([&](detail::Connection& connection) {
+  branch.state().attempt([&](detail::SqlConnection& connection) {
     detail::postgres::lend_to_pqxx(
         connection_as<detail::postgres::PostgresConnection>(connection, "PostgreSQL"), work);
   });

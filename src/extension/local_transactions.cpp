@@ -40,7 +40,7 @@ std::optional<std::uint32_t> format_on_record(const LocalTransactions& local,
       }
     });
   } catch (const Error& error) {
-    if (local.pool().driver().classify(error) != Driver::Fault::no_such_table) {
+    if (local.driver().classify(error) != SqlDriver::Fault::no_such_table) {
       throw;
     }
   }
@@ -49,7 +49,9 @@ std::optional<std::uint32_t> format_on_record(const LocalTransactions& local,
 
 }  // namespace
 
-Dialect dialect_of(const Branch& branch) { return branch.state().pool.driver().dialect(); }
+Dialect dialect_of(const Branch& branch) {
+  return as_sql(branch.state().pool.participant()).dialect();
+}
 
 std::string with_placeholders(Dialect dialect, std::string_view sql) {
   if (dialect == Dialect::mysql) {
@@ -79,7 +81,7 @@ bool insert_new(const Branch& branch, std::string_view row, const Values& values
 
 void hide_row_count(const Branch& branch) {
   if (dialect_of(branch) == Dialect::mysql) {
-    branch.state().attempt([](Connection& connection) { connection.owe("DO 0"); });
+    branch.state().attempt([](SqlConnection& connection) { connection.owe("DO 0"); });
   }
 }
 
@@ -88,7 +90,9 @@ LocalTransactions::LocalTransactions(const Services& services, std::string_view 
 
 const std::string& LocalTransactions::name() const { return pool_->name(); }
 
-Dialect LocalTransactions::dialect() const { return pool_->driver().dialect(); }
+const SqlDriver& LocalTransactions::driver() const { return as_sql(pool_->participant()); }
+
+Dialect LocalTransactions::dialect() const { return driver().dialect(); }
 
 void LocalTransactions::run(const std::function<void(Branch&)>& work,
                             const Options& options) const {
@@ -99,17 +103,16 @@ void LocalTransactions::run(const std::function<void(Branch&)>& work,
               [&](Transaction& tx) { work(tx.on(name())); });
 }
 
-std::unique_ptr<Connection> LocalTransactions::connect() const {
-  auto connection = services_.coordinator_->recovery().connect(*pool_);
+std::unique_ptr<SqlConnection> LocalTransactions::connect() const {
+  auto connection = as_sql(services_.coordinator_->recovery().connect(*pool_));
   connection->allow_definitions();
   return connection;
 }
 
 void LocalTransactions::define(std::span<const std::string> statements) const {
-  const Driver& driver = pool_->driver();
   const auto connection = connect();
   for (const std::string& statement : statements) {
-    run_unless_there(driver, *connection, statement);
+    run_unless_there(driver(), *connection, statement);
   }
 }
 

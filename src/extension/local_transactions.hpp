@@ -14,7 +14,8 @@
 
 namespace xatm::detail {
 
-class Connection;
+class SqlConnection;
+class SqlDriver;
 class ResourcePool;
 
 [[nodiscard]] Dialect dialect_of(const Branch& branch);
@@ -51,6 +52,7 @@ class LocalTransactions {
   [[nodiscard]] const Services& services() const { return services_; }
   [[nodiscard]] ResourcePool& pool() const { return *pool_; }
   [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const SqlDriver& driver() const;
   [[nodiscard]] Dialect dialect() const;
   [[nodiscard]] std::string sql(std::string_view text) const {
     return with_placeholders(dialect(), text);
@@ -61,7 +63,7 @@ class LocalTransactions {
   void run(const std::function<void(Branch&)>& work, const Options& options = {}) const;
 
   /// A connection of its own, for what no transaction can hold.
-  [[nodiscard]] std::unique_ptr<Connection> connect() const;
+  [[nodiscard]] std::unique_ptr<SqlConnection> connect() const;
 
   /// Runs statements that no transaction can hold, each flushed, on a connection of their own. One
   /// that fails because what it makes is already there counts as done.

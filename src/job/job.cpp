@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "job/config_rules.hpp"
 #include "log/locate.hpp"
+#include "resource/sql/driver.hpp"
 
 namespace xatm::detail {
 
@@ -15,7 +16,7 @@ Job::Job(const Config& config) : config_{config} {
   const auto group = std::make_shared<IdleConnections::Group>();
   log_ = locate_log(config, group);
   for (const auto& entry : config.resources) {
-    pools_.emplace_back(entry.first, config, alarms_, group);
+    pools_.emplace_back(entry.first, config, alarms_, make_driver, group);
   }
 }
 

@@ -62,10 +62,11 @@ Fence::Fence(Manager& manager, std::string_view resource) : resource_{resource} 
 void Fence::check(Transaction& transaction, std::string_view key, std::int64_t token) const {
   const Branch& branch = transaction.on(resource_);
   // What attempt() throws dooms the transaction.
-  branch.state().attempt([&](const detail::Connection&) { detail::locks::require_lock_key(key); });
+  branch.state().attempt(
+      [&](const detail::SqlConnection&) { detail::locks::require_lock_key(key); });
   const std::int64_t highest = raise_fence(branch, detail::as_bytes(key), token);
   if (highest != token) {
-    branch.state().attempt([&](const detail::Connection&) {
+    branch.state().attempt([&](const detail::SqlConnection&) {
       throw Error{Errc::stale_token,
                   fmt::format("token {} of the lock '{}' is stale: token {} has written since",
                               token, detail::printable(key), highest),

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/process.hpp"
-#include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -54,8 +53,7 @@ void raise_anchor(const Job& job, Log& log, const LogState& known, Epoch own, Vi
                       visit.pool->name(),
                       {{own, log.writes()}, wall_time()},
                       visit.sighting.primary};
-  AnchorTable{visit.driver(), *visit.connection, job.config().name}.raise(
-      {known.header.id, raised.database, raised.write.mark});
+  visit.anchor(job)->raise({known.header.id, raised.database, raised.write.mark});
 
   const bool news = is_news(known, raised.database, raised.primary);
   const Change change = [raised, news](Records& records) { remember(records, raised, news); };
@@ -72,7 +70,7 @@ void raise_anchor(const Job& job, Log& log, const LogState& known, Epoch own, Vi
 void create_job(Job& job, Scan& scan) {
   require_reached(scan);  // any of them might know of a lost log
   for (const Visit& visit : scan.visits) {
-    AnchorTable{visit.driver(), *visit.connection, job.config().name}.create();
+    visit.anchor(job)->create();
   }
   job.log().create(job.config().name);
 }
@@ -86,10 +84,10 @@ bool plant_anchors(const Job& job, Scan& scan) {
   const LogId log = scan.state->header.id;
   for (const Visit& visit : scan.visits) {
     if (!visit.sighting.anchor) {
-      AnchorTable table{visit.driver(), *visit.connection, job.config().name};
+      const auto table = visit.anchor(job);
       planted = true;
       // Two first runs with different logs meet at the same first database, and one stops there.
-      if (table.plant({log, make_id<DatabaseId>(random_bits()), {}}).log != log) {
+      if (table->plant({log, make_id<DatabaseId>(random_bits()), {}}).log != log) {
         break;
       }
     }
@@ -117,9 +115,9 @@ Sighting verify_anchor(const Job& job, const Log& log, const LogState& known, Re
                        Connection& connection) {
   Sighting seen{pool.name(),
                 Sighting::Contact::reached,
-                AnchorTable{pool.driver(), connection, job.config().name}.read(),
+                pool.participant().anchor(connection, job.config().name)->read(),
                 {},
-                primary_of(job, pool, connection)};
+                primary_of(pool, connection)};
   const DatabaseId expected = pool.database().value();
   if (!seen.anchor || seen.anchor->database != expected) {
     throw explain(job, {Mismatch::Kind::swapped_database,

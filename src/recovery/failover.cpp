@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/process.hpp"
-#include "resource/sql/replication.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -33,7 +32,7 @@ bool may_have_failed_over(Job& job, const RecordStore& log, FailoverOf scope) {
       return false;
     }
     try {
-      const ServerIdentity server = read_server_identity(pool.driver(), *pool.control());
+      const ServerIdentity server = pool.participant().identity(*pool.control());
       const auto database = pool.database();
       const auto known = database ? primaries.find(*database) : primaries.end();
       return known == primaries.end() || known->second.server != server;

@@ -108,7 +108,7 @@ std::map<TxId, Incident> contradictions(Visit& visit, const LogState& log, const
   }
   std::map<TxId, Incident> found;
   if (!numbers.empty()) {
-    for (const ServerXid number : visit.driver().rolled_back(*visit.connection, numbers)) {
+    for (const ServerXid number : visit.participant().rolled_back(*visit.connection, numbers)) {
       const TxId& id = committed.at(number);
       found[id] = {Incident::Kind::contradicted, log.decisions.at(id).label, wall_time(),
                    fmt::format("the decision was to commit, but its branch on resource '{}' was "

@@ -5,7 +5,6 @@
 
 #include "base/invariant.hpp"
 #include "base/process.hpp"
-#include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -87,7 +86,7 @@ void make_listing_last(const Job& job, const Scan& scan, Visit& visit) {
   const auto& decisions = scan.state->decisions;
   if (std::any_of(decisions.begin(), decisions.end(),
                   [&](const auto& entry) { return scan.owners.is_orphan(entry.first); })) {
-    AnchorTable{visit.driver(), *visit.connection, job.config().name}.flush();
+    visit.anchor(job)->flush();
   }
 }
 

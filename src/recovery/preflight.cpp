@@ -1,7 +1,6 @@
 #include "recovery/preflight.hpp"
 
 #include "base/process.hpp"
-#include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
 
@@ -9,8 +8,8 @@ void preflight(const Job& job, Scan& scan) {
   in_parallel(scan.visits.size(), [&](std::size_t index) {
     Visit& visit = scan.visits[index];
     visit.attempt([&] {
-      AnchorTable{visit.driver(), *visit.connection, job.config().name}.rehearse();
-      static_cast<void>(visit.driver().lock_space(*visit.connection));
+      visit.anchor(job)->rehearse();
+      static_cast<void>(visit.participant().lock_space(*visit.connection));
     });
   });
   if (scan.is_first_run()) {
@@ -25,7 +24,7 @@ void require_fit_for_work(const Visit& visit) {
   }
   try {
     if (!visit.pool->config().session_sql.empty()) {
-      visit.driver().open_for_work(*visit.pool->connect(), {}, {});  // under nobody's tag
+      visit.participant().open_for_work(*visit.pool->connect(), {}, {});  // under nobody's tag
     }
   } catch (const Error& error) {
     if (!is_outage(error)) {

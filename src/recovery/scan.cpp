@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "base/process.hpp"
-#include "resource/sql/anchor_table.hpp"
-#include "resource/sql/replication.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -19,15 +17,15 @@ void visit_resource(Visit& visit, ResourcePool& pool, const Job& job) {
   visit.sighting.resource = pool.name();
   visit.attempt([&] {
     visit.connection = pool.control();
-    visit.boot = pool.driver().boot(*visit.connection);
-    AnchorTable anchor{pool.driver(), *visit.connection, name};
-    visit.sighting.anchor = anchor.read();
+    visit.boot = pool.participant().boot(*visit.connection);
+    const auto anchor = visit.anchor(job);
+    visit.sighting.anchor = anchor->read();
     visit.list_prepared(name);
     if (!visit.sighting.anchor && !visit.sighting.branches.empty()) {
-      visit.sighting.anchor = anchor.read();  // another first run may have got that far meanwhile
+      visit.sighting.anchor = anchor->read();  // another first run may have got that far meanwhile
       visit.list_prepared(name);
     }
-    visit.sighting.primary = primary_of(job, pool, *visit.connection);
+    visit.sighting.primary = primary_of(pool, *visit.connection);
     visit.sighting.contact = Sighting::Contact::reached;
   });
 }
@@ -100,7 +98,7 @@ std::string_view remedy_for(Kind kind) {
 }  // namespace
 
 void Visit::list_prepared(const std::string& job) {
-  listed = driver().prepared(*connection);
+  listed = participant().prepared(*connection);
   sighting.branches.clear();
   for (const Listed& branch : listed) {
     if (is_newer_xid(branch.name, job)) {
@@ -139,12 +137,11 @@ bool Scan::is_vouched_for() const {
                      [](const Visit& visit) { return visit.is_anchored(); });
 }
 
-std::optional<Primary> primary_of(const Job& job, const ResourcePool& pool,
-                                  Connection& connection) {
-  if (job.config().resources.at(pool.name()).lossless_failover) {
+std::optional<Primary> primary_of(const ResourcePool& pool, Connection& connection) {
+  if (pool.config().lossless_failover) {
     return std::nullopt;
   }
-  return read_primary(pool.driver(), connection);
+  return pool.participant().primary(connection);
 }
 
 Scan scan_job(Job& job, std::shared_ptr<Log> log, std::optional<Owners::Own> own) {

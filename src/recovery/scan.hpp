@@ -27,7 +27,10 @@ struct Visit {
   [[nodiscard]] DatabaseId database() const {
     return sighting.anchor ? sighting.anchor->database : sighting.branches.at(0).database;
   }
-  [[nodiscard]] const Driver& driver() const { return pool->driver(); }
+  [[nodiscard]] const Participant& participant() const { return pool->participant(); }
+  [[nodiscard]] std::unique_ptr<AnchorStore> anchor(const Job& job) const {
+    return participant().anchor(*connection, job.config().name);
+  }
 
   /// Lists the prepared branches afresh.
   void list_prepared(const std::string& job);
@@ -68,8 +71,7 @@ struct Scan {
 };
 
 /// Nothing where the configuration declares the resource's failovers lossless.
-[[nodiscard]] std::optional<Primary> primary_of(const Job& job, const ResourcePool& pool,
-                                                Connection& connection);
+[[nodiscard]] std::optional<Primary> primary_of(const ResourcePool& pool, Connection& connection);
 
 /// `log` is the one to go on using, or null to open whatever the configuration names. `own` must
 /// have been taken before the call.

@@ -121,8 +121,9 @@ void RecoveryService::enrol(Scan& scan) {
   raise_anchors(job_, *log_, known, owner().epoch, due);
   for (Visit* visit : due) {
     if (ResourcePool& pool = *visit->pool; !pool.database()) {
-      visit->attempt(
-          [&] { pool.enrol(visit->database(), pool.driver().lock_space(*visit->connection)); });
+      visit->attempt([&] {
+        pool.enrol(visit->database(), pool.participant().lock_space(*visit->connection));
+      });
     }
   }
 }
@@ -252,7 +253,7 @@ std::unique_ptr<Connection> RecoveryService::connect(ResourcePool& pool) {
                   "make sure that the old one takes no more connections, and try again"};
     }
   }
-  pool.driver().open_for_work(*connection, owner(), *database);
+  pool.participant().open_for_work(*connection, owner(), *database);
   return connection;
 }
 

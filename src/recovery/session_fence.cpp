@@ -6,13 +6,13 @@ namespace xatm::detail {
 
 std::set<SessionId> end_sessions(ResourcePool& pool, Connection& connection, DatabaseId database,
                                  const FenceTargets& targets, Millis patience) {
-  const Driver& driver = pool.driver();
+  const Participant& participant = pool.participant();
   std::set<SessionId> discarded = targets.self ? pool.discarded() : std::set<SessionId>{};
   std::set<SessionId> lingering;
   static_cast<void>(keep_trying(patience, [&] {
     lingering.clear();
     if (!discarded.empty()) {
-      const auto ours = driver.sessions(connection, database, targets.self);
+      const auto ours = participant.sessions(connection, database, targets.self);
       // Read again after the listing: a number that a new connection has reused is gone from it.
       const auto current = pool.discarded();
       for (const SessionId session : ours) {
@@ -22,10 +22,10 @@ std::set<SessionId> end_sessions(ResourcePool& pool, Connection& connection, Dat
       }
     }
     for (const Owner& owner : targets.dead) {
-      lingering.merge(driver.sessions(connection, database, owner));
+      lingering.merge(participant.sessions(connection, database, owner));
     }
     for (const SessionId session : lingering) {
-      driver.end_session(connection, session);
+      participant.end_session(connection, session);
     }
     return lingering.empty();
   }));
@@ -49,7 +49,7 @@ Listing fence_and_list(Visit& visit, const std::string& job, const FenceTargets&
     }
   }
   static_cast<void>(keep_trying(patience, [&] {
-    attached = visit.driver().still_attached(connection, attached);
+    attached = visit.participant().still_attached(connection, attached);
     return attached.empty();
   }));
   listing.lingering.merge(attached);

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
-
-#include "resource/sql/refusals.hpp"
+#include <typeinfo>
 
 namespace xatm::detail {
 namespace {
@@ -15,8 +14,8 @@ constexpr Millis longest_pause_for_room{250};
 }  // namespace
 
 IdleConnections::IdleConnections(std::shared_ptr<Group> group, const ConnectionSettings& settings,
-                                 Dialect dialect, Use use)
-    : group_{std::move(group)}, settings_{settings}, dialect_{dialect}, use_{use} {
+                                 const Participant& participant, Use use)
+    : group_{std::move(group)}, settings_{settings}, participant_{participant}, use_{use} {
   const std::lock_guard lock{group_->mutex_};
   group_->pools_.push_back(this);
 }
@@ -63,7 +62,7 @@ std::unique_ptr<Connection> IdleConnections::open(const Opener& opener) {
     try {
       return opener();
     } catch (const Error& error) {
-      full = is_server_full(error);
+      full = participant_.is_full(error);
       if (!full || Clock::now() - start >= patience) {
         throw;
       }
@@ -84,7 +83,8 @@ void IdleConnections::make_room(Reserve reserve) {
     const std::size_t kept = same && reserve == Reserve::close ? 0 : 1;
     const std::size_t idle = other->spare();
     const std::tuple rank{same, idle, other->use_ == Use::transactions};
-    if (other != this && other->dialect_ == dialect_ && idle > kept && rank > best) {
+    if (other != this && typeid(other->participant_) == typeid(participant_) && idle > kept &&
+        rank > best) {
       giver = other;
       best = rank;
     }

@@ -6,8 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "resource/sql/connection.hpp"
-#include "resource/sql/dialect.hpp"
+#include "resource/participant.hpp"
 
 namespace xatm::detail {
 
@@ -27,8 +26,8 @@ class IdleConnections {
   /// Transactions cannot end without xatm's own errands, so those come first.
   enum class Use : bool { transactions, errands };
 
-  IdleConnections(std::shared_ptr<Group> group, const ConnectionSettings& settings, Dialect dialect,
-                  Use use);
+  IdleConnections(std::shared_ptr<Group> group, const ConnectionSettings& settings,
+                  const Participant& participant, Use use);
   IdleConnections(const IdleConnections&) = delete;
   IdleConnections& operator=(const IdleConnections&) = delete;
   ~IdleConnections();
@@ -58,7 +57,7 @@ class IdleConnections {
 
   const std::shared_ptr<Group> group_;
   const ConnectionSettings& settings_;
-  const Dialect dialect_;
+  const Participant& participant_;
   const Use use_;
   std::mutex mutex_;
   std::condition_variable returned_;

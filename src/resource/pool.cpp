@@ -1,10 +1,9 @@
 #include "resource/pool.hpp"
 
-#include "resource/sql/refusals.hpp"
-
 namespace xatm::detail {
 
 ResourcePool::ResourcePool(const std::string& name, const Config& config, Alarms& alarms,
+                           const MakeParticipant& make,
                            const std::shared_ptr<IdleConnections::Group>& pools)
     : settings_{name,
                 config.connect_timeout,
@@ -12,10 +11,10 @@ ResourcePool::ResourcePool(const std::string& name, const Config& config, Alarms
                 config.reply_timeout,
                 alarms,
                 config.resources.at(name),
-                [this](const std::string& sql) { return control()->ask(sql); }},
-      driver_{make_driver(config.resources.at(name), settings_)},
-      control_{pools, settings_, driver_->dialect(), IdleConnections::Use::errands},
-      idle_{pools, settings_, driver_->dialect(), IdleConnections::Use::transactions},
+                [this](const std::function<void(Connection&)>& use) { use(*control()); }},
+      participant_{make(config.resources.at(name), settings_)},
+      control_{pools, settings_, *participant_, IdleConnections::Use::errands},
+      idle_{pools, settings_, *participant_, IdleConnections::Use::transactions},
       connector_{idle_, config.pool_size} {}
 
 std::optional<DatabaseId> ResourcePool::database() const {
@@ -49,14 +48,14 @@ ResourcePool::Control ResourcePool::control() {
     }
   }
   std::unique_ptr<Connection> connection = control_.take();
-  if (!connection || !leads_to_primary(*driver_, *connection)) {
+  if (!connection || !participant_->leads_to_primary(*connection)) {
     connection.reset();
     const Deadline start = Clock::now();
     try {
-      connection = control_.open([this] { return driver_->connect(); });
+      connection = control_.open([this] { return participant_->connect(); });
     } catch (const Error& error) {
       if (const auto spent = Clock::now() - start;
-          spent >= settings_.connect_timeout / 2 && !is_server_full(error)) {
+          spent >= settings_.connect_timeout / 2 && !participant_->is_full(error)) {
         const std::lock_guard lock{mutex_};
         silence_ = Silence{error, Clock::now() + 2 * spent};
       }
@@ -67,7 +66,7 @@ ResourcePool::Control ResourcePool::control() {
 }
 
 std::unique_ptr<Connection> ResourcePool::connect() {
-  auto connection = driver_->connect();
+  auto connection = participant_->connect();
   const std::lock_guard lock{mutex_};
   discarded_.erase(connection->session());  // a restarted server hands its numbers out again
   silence_.reset();

@@ -6,25 +6,25 @@
 #include <set>
 
 #include "resource/connector.hpp"
-#include "resource/sql/driver.hpp"
+#include "resource/participant.hpp"
 
 namespace xatm::detail {
 
-/// One configured resource: its driver, and the connections that this process keeps to it.
+/// One configured resource: its participant, and the connections that this process keeps to it.
 /// Thread-safe.
 class ResourcePool {
  public:
   ResourcePool(const std::string& name, const Config& config, Alarms& alarms,
-               const std::shared_ptr<IdleConnections::Group>& pools);
+               const MakeParticipant& make, const std::shared_ptr<IdleConnections::Group>& pools);
 
   [[nodiscard]] const std::string& name() const { return settings_.resource; }
   [[nodiscard]] const ResourceConfig& config() const { return settings_.config; }
-  [[nodiscard]] const Driver& driver() const { return *driver_; }
+  [[nodiscard]] const Participant& participant() const { return *participant_; }
 
   /// Set once the database has been checked against the log and anchored for this epoch.
   [[nodiscard]] std::optional<DatabaseId> database() const;
   void enrol(DatabaseId database, std::string lock_space);
-  /// Driver::lock_space(), which unlike the database's id is the same for every job.
+  /// Participant::lock_space(), which unlike the database's id is the same for every job.
   [[nodiscard]] std::string lock_space() const;
 
   struct Shelve {
@@ -59,7 +59,7 @@ class ResourcePool {
   };
 
   ConnectionSettings settings_;
-  std::unique_ptr<Driver> driver_;
+  std::unique_ptr<Participant> participant_;
   mutable std::mutex mutex_;
   std::optional<DatabaseId> database_;
   std::string lock_space_;

@@ -24,7 +24,7 @@ bool is_contained(const Error& error) {
 
 }  // namespace
 
-void BranchState::attempt(const std::function<void(Connection&)>& work) {
+void BranchState::attempt_any(const std::function<void(Connection&)>& work) {
   const Uncancellable whole;
   transaction_.require_usable();
   if (std::exchange(busy_, true)) {
@@ -51,6 +51,10 @@ void BranchState::attempt(const std::function<void(Connection&)>& work) {
   }
 }
 
+void BranchState::after_completion(std::function<void(Completion)> callback) {
+  transaction_.after_completion(std::move(callback));
+}
+
 Error BranchState::busy_error() const {
   return {Errc::usage,
           fmt::format("the connection to resource '{}' is in use by a callback", pool.name()),
@@ -59,7 +63,7 @@ Error BranchState::busy_error() const {
 
 void BranchState::savepoint(const std::function<void()>& work) {
   const std::string name = fmt::format("SAVEPOINT xatm_{}", ++savepoints_);
-  attempt([&](Connection& session) { session.ask(name); });
+  attempt([&](SqlConnection& session) { session.ask(name); });
   std::string earlier_proof = commit_proof;
   try {
     work();
@@ -69,7 +73,7 @@ void BranchState::savepoint(const std::function<void()>& work) {
     const auto failure = transaction_.failure_on(*this);
     if (connection && (!failure || is_contained(*failure))) {
       try {
-        connection->ask(fmt::format("ROLLBACK TO {0}; RELEASE {0}", name));
+        as_sql(*connection).ask(fmt::format("ROLLBACK TO {0}; RELEASE {0}", name));
         commit_proof = std::move(earlier_proof);
         transaction_.forgive(*this);
       } catch (const Error& error) {
@@ -78,7 +82,7 @@ void BranchState::savepoint(const std::function<void()>& work) {
     }
     throw;
   }
-  attempt([&](Connection& session) { session.ask("RELEASE " + name); });
+  attempt([&](SqlConnection& session) { session.ask("RELEASE " + name); });
 }
 
 std::vector<BranchTraits> traits_of(const std::deque<BranchState>& branches,

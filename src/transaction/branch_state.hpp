@@ -8,6 +8,7 @@
 
 #include "protocol/last_resource.hpp"
 #include "resource/pool.hpp"
+#include "resource/sql/driver.hpp"
 
 namespace xatm::detail {
 
@@ -26,11 +27,17 @@ class BranchState {
 
   /// Runs the user's work on the connection, unless the transaction has ended or failed. Whatever
   /// it throws dooms the transaction.
-  void attempt(const std::function<void(Connection&)>& work);
+  void attempt_any(const std::function<void(Connection&)>& work);
+  /// The same, for work in SQL.
+  void attempt(const std::function<void(SqlConnection&)>& work) {
+    attempt_any([&](Connection& session) { work(as_sql(session)); });
+  }
 
   void savepoint(const std::function<void()>& work);
 
-  [[nodiscard]] TransactionState& transaction() const { return transaction_; }
+  /// Of its transaction.
+  void after_completion(std::function<void(Completion)> callback);
+
   [[nodiscard]] Role role() const { return shown_to_caller ? role_ : Role::reader; }
   void make_last_resource() {
     shown_to_caller = true;
@@ -42,7 +49,7 @@ class BranchState {
   [[nodiscard]] Error busy_error() const;
 
   ResourcePool& pool;
-  /// Not yet, for a branch that was begun only to take a ticket.
+  /// Not yet, for a branch that was begun only to take a lock.
   bool shown_to_caller = false;
   Branch handle{*this};
   const Xid xid;

@@ -100,7 +100,7 @@ std::vector<WaitEdge> DeadlockWatch::read_edges(const std::set<DatabaseId>& data
       continue;
     }
     try {
-      for (const Wait& wait : pool.driver().waits(*pool.control())) {
+      for (const Wait& wait : pool.participant().waits(*pool.control())) {
         edges.push_back({{*database, wait.waiter}, {*database, wait.holder}});
       }
     } catch (const Error&) {

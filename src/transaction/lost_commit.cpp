@@ -3,12 +3,11 @@
 #include "base/retry.hpp"
 #include "recovery/anchors.hpp"
 #include "recovery/session_fence.hpp"
-#include "resource/sql/anchor_table.hpp"
 
 namespace xatm::detail {
 namespace {
 
-/// As Driver::outcome_of(), by the branch's commit proof.
+/// As Participant::outcome_of(), by the branch's commit proof.
 std::optional<Reply> proved_outcome(const Coordinator& coordinator, const BranchState& branch,
                                     Connection& connection) {
   if (branch.commit_proof.empty()) {
@@ -20,7 +19,7 @@ std::optional<Reply> proved_outcome(const Coordinator& coordinator, const Branch
   const bool may_yet_commit =
       end_sessions(branch.pool, connection, branch.xid.database, own, Millis::zero())
           .contains(branch.xid.session);
-  if (!connection.ask(branch.commit_proof).empty()) {
+  if (!as_sql(connection).ask(branch.commit_proof).empty()) {
     return Reply::done;
   }
   return may_yet_commit ? std::nullopt : std::optional{Reply::unknown};
@@ -56,14 +55,14 @@ Reply inquire_at_server(Coordinator& coordinator, BranchState& branch) {
     const ResourcePool::Control connection = pool.control();
     const Log& log = coordinator.recovery().log();
     verify_anchor(coordinator.job(), log, log.outline(), pool, *connection);
-    auto told = trace ? pool.driver().outcome_of(*connection, *trace) : Reply::unknown;
+    auto told = trace ? pool.participant().outcome_of(*connection, *trace) : Reply::unknown;
     if (told == Reply::unknown) {
       told = proved_outcome(coordinator, branch, *connection);
     }
     // Ending the session has also ended its wait for a synchronous standby. And InnoDB shows a
     // commit a moment before it has flushed it.
     if (told == Reply::done) {
-      AnchorTable{pool.driver(), *connection, coordinator.config().name}.flush();
+      pool.participant().anchor(*connection, coordinator.config().name)->flush();
     }
     return told;
   });

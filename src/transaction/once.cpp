@@ -9,7 +9,7 @@ namespace {
 
 bool may_be_prepared(ResourcePool& pool, const TxId& id, DatabaseId database) {
   try {
-    const auto listed = pool.driver().prepared(*pool.control());
+    const auto listed = pool.participant().prepared(*pool.control());
     return std::any_of(listed.begin(), listed.end(), [&](const Listed& branch) {
       return branch.xid && branch.xid->transaction == id && branch.xid->database == database;
     });

@@ -144,7 +144,7 @@ BranchState& TransactionState::on(std::string_view resource) {
     ResourcePool& pool = coordinator_.job().pool(resource);
     if (!turn_) {
       turn_ = coordinator_.take_turn(attributes_.deadline);
-      take_tickets();
+      take_exclusive_locks();
     }
     BranchState& branch = branch_on(pool);
     branch.shown_to_caller = true;
@@ -158,22 +158,22 @@ BranchState& TransactionState::on(std::string_view resource) {
 }
 
 // MySQL at SERIALIZABLE locks what it reads, but PostgreSQL reads a snapshot, which can be older
-// than what the same transaction sees elsewhere. Under its ticket no other strict transaction runs
-// there, and the ticket comes before the snapshot. A fixed order keeps tickets from deadlocking.
-void TransactionState::take_tickets() {
+// than what the same transaction sees elsewhere. Under its lock no other strict transaction runs
+// there, and the lock comes before the snapshot. A fixed order keeps these locks from deadlocking.
+void TransactionState::take_exclusive_locks() {
   if (options_.isolation != Isolation::strict) {
     return;
   }
   std::multimap<std::string, ResourcePool*> ordered;
   for (ResourcePool& pool : coordinator_.job().pools()) {
-    if (pool.driver().ticket_sql()) {
+    if (pool.participant().reads_snapshots()) {
       ordered.emplace(pool.lock_space(), &pool);
     }
   }
   for (const auto& entry : ordered) {
     ResourcePool& pool = *entry.second;
-    begin_branch(pool).attempt(
-        [&](Connection& connection) { connection.script(*pool.driver().ticket_sql()); });
+    begin_branch(pool).attempt_any(
+        [&](Connection& connection) { pool.participant().lock_exclusively(connection); });
   }
 }
 

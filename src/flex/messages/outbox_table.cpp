@@ -6,7 +6,7 @@
 #include "flex/messages/skip_locked.hpp"
 #include "flex/messages/tables.hpp"
 #include "flex/undo/open_branches.hpp"
-#include "transaction/transaction_state.hpp"
+#include "transaction/branch_state.hpp"
 
 namespace xatm::detail {
 
@@ -30,7 +30,7 @@ OutboxTable::~OutboxTable() {
 
 void OutboxTable::admit(const Branch& branch, const std::function<void()>& check) const {
   BranchState& state = branch.state();
-  state.attempt([&](Connection&) {
+  state.attempt([&](SqlConnection&) {
     if (&state.pool != &context_.local().pool()) {
       throw Error{Errc::usage,
                   fmt::format("a branch on resource '{}' cannot write to the outbox of '{}'",
@@ -62,7 +62,7 @@ void OutboxTable::insert(const Branch& branch, const std::string& id,
       "SELECT 1 FROM xatm_outbox WHERE owner = '{0}' AND id = '{1}' UNION ALL "
       "SELECT 1 FROM xatm_sent WHERE id = '{1}'",
       owner_, id);
-  branch.state().transaction().after_completion([doorbell = doorbell_](Completion completion) {
+  branch.state().after_completion([doorbell = doorbell_](Completion completion) {
     const std::lock_guard lock{doorbell->mutex};
     if (completion == Completion::committed && doorbell->relay != nullptr) {
       doorbell->relay->wake();

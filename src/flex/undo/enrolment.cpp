@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t longest_table_name = 255;
 
-Error table_error(const Connection& connection, const std::string& table, Objection objection) {
+Error table_error(const SqlConnection& connection, const std::string& table, Objection objection) {
   return {Errc::unsuitable_table,
           fmt::format("the table '{}' on resource '{}' {}", printable(table), connection.resource(),
                       objection.fault),
@@ -35,14 +35,14 @@ bool needs_administrator(const Error& error) {
 
 }  // namespace
 
-Error changed_table(const Connection& connection, const std::string& table) {
+Error changed_table(const SqlConnection& connection, const std::string& table) {
   return table_error(connection, table,
                      {"is not enrolled in the undo log as it now stands: it never was, or its "
                       "name, columns, triggers or cascading foreign keys have changed since",
                       "enrol it; enrol it again after each change"});
 }
 
-std::optional<Shape> Enrolment::find(Connection& connection, const std::string& table) const {
+std::optional<Shape> Enrolment::find(SqlConnection& connection, const std::string& table) const {
   auto shape = syntax_.describe(connection, {"", table});
   const std::size_t dot = table.find('.');
   if (shape || dot == std::string::npos || dot == 0 || dot + 1 == table.size()) {
@@ -51,7 +51,7 @@ std::optional<Shape> Enrolment::find(Connection& connection, const std::string& 
   return syntax_.describe(connection, {table.substr(0, dot), table.substr(dot + 1)});
 }
 
-Shape Enrolment::describe(Connection& connection, const std::string& table) const {
+Shape Enrolment::describe(SqlConnection& connection, const std::string& table) const {
   validate_table_name(table);
   auto shape = find(connection, table);
   if (!shape) {
@@ -74,7 +74,7 @@ std::vector<Trigger> Enrolment::missing_triggers(const Shape& shape) const {
   return missing;
 }
 
-void Enrolment::exclude_others(Connection& connection) const {
+void Enrolment::exclude_others(SqlConnection& connection) const {
   if (connection.ask(std::string{syntax_.lock_enrolment()})[0][0].as<std::optional<int>>() != 1) {
     throw Error{Errc::lock_timeout,
                 fmt::format("another session is still enrolling a table on resource '{}'",
@@ -83,7 +83,7 @@ void Enrolment::exclude_others(Connection& connection) const {
   }
 }
 
-void Enrolment::drop_triggers(Connection& connection, const Shape& shape,
+void Enrolment::drop_triggers(SqlConnection& connection, const Shape& shape,
                               const std::vector<Trigger>& but) const {
   for (const auto* names : {&shape.triggers, &shape.idle_triggers}) {
     for (const std::string& name : *names) {
@@ -94,7 +94,7 @@ void Enrolment::drop_triggers(Connection& connection, const Shape& shape,
   }
 }
 
-void Enrolment::install(Connection& connection, const std::string& table) const {
+void Enrolment::install(SqlConnection& connection, const std::string& table) const {
   // A crash between these statements leaves triggers that require() refuses. The new ones come
   // before the old ones go, so that no write in between is without an image.
   exclude_others(connection);
@@ -111,7 +111,7 @@ void Enrolment::install(Connection& connection, const std::string& table) const 
   }
 }
 
-void Enrolment::enrol(Connection& connection, const std::string& table) {
+void Enrolment::enrol(SqlConnection& connection, const std::string& table) {
   try {
     install(connection, table);
   } catch (const Error& error) {
@@ -126,7 +126,7 @@ void Enrolment::enrol(Connection& connection, const std::string& table) {
   forget();
 }
 
-void Enrolment::withdraw(Connection& connection, const std::string& table) {
+void Enrolment::withdraw(SqlConnection& connection, const std::string& table) {
   validate_table_name(table);
   exclude_others(connection);
   connection.ask("START TRANSACTION");
@@ -152,7 +152,7 @@ void Enrolment::forget() {
   checked_.clear();
 }
 
-std::shared_ptr<const Shape> Enrolment::recall(Connection& connection, const std::string& key) {
+std::shared_ptr<const Shape> Enrolment::recall(SqlConnection& connection, const std::string& key) {
   Checked checked;
   {
     const std::lock_guard lock{mutex_};
@@ -165,7 +165,7 @@ std::shared_ptr<const Shape> Enrolment::recall(Connection& connection, const std
   return holds ? checked.shape : nullptr;
 }
 
-std::shared_ptr<const Shape> Enrolment::admit(Connection& connection, const std::string& key,
+std::shared_ptr<const Shape> Enrolment::admit(SqlConnection& connection, const std::string& key,
                                               const Shape& shape) {
   if (shape.objection) {
     throw table_error(connection, shape.table.label(), *shape.objection);
@@ -178,13 +178,13 @@ std::shared_ptr<const Shape> Enrolment::admit(Connection& connection, const std:
   return (checked_[key] = std::move(checked)).shape;
 }
 
-std::shared_ptr<const Shape> Enrolment::require(Connection& connection, const std::string& table,
+std::shared_ptr<const Shape> Enrolment::require(SqlConnection& connection, const std::string& table,
                                                 Look look) {
   auto known = look == Look::glance ? recall(connection, table) : nullptr;
   return known ? known : admit(connection, table, describe(connection, table));
 }
 
-void Enrolment::require_all(Connection& connection, const std::vector<TableName>& written) {
+void Enrolment::require_all(SqlConnection& connection, const std::vector<TableName>& written) {
   for (const TableName& table : written) {
     const std::string key = table.schema + '\0' + table.name;
     if (table.name.starts_with("xatm_") || is_listed(config_, table.schema, table.name) ||
@@ -197,7 +197,7 @@ void Enrolment::require_all(Connection& connection, const std::vector<TableName>
   }
 }
 
-std::optional<Error> Enrolment::find_changed(Connection& connection) const {
+std::optional<Error> Enrolment::find_changed(SqlConnection& connection) const {
   for (const Row& row : connection.ask("SELECT table_name FROM xatm_undo_table")) {
     const auto table = row[0].as<std::string>();
     if (const auto shape = find(connection, table); shape && !missing_triggers(*shape).empty()) {

@@ -20,27 +20,28 @@ class Enrolment {
       : syntax_{syntax}, config_{config}, freshness_{freshness} {}
 
   /// Both may be repeated, and run by many at once. `connection` is to be closed next.
-  void enrol(Connection& connection, const std::string& table);
-  void withdraw(Connection& connection, const std::string& table);
+  void enrol(SqlConnection& connection, const std::string& table);
+  void withdraw(SqlConnection& connection, const std::string& table);
 
   enum class Look : bool { glance, thorough };
 
   /// The shape of an enrolled table that has not changed since. A change to its columns or triggers
   /// is seen at once, and none can follow while the transaction holds a row of the table. On MySQL
   /// it takes a thorough look to be sure of the foreign keys that refer to it.
-  [[nodiscard]] std::shared_ptr<const Shape> require(Connection& connection,
+  [[nodiscard]] std::shared_ptr<const Shape> require(SqlConnection& connection,
                                                      const std::string& table,
                                                      Look look = Look::glance);
 
   /// Refuses unless each of `written` is enrolled, xatm's own, temporary, or listed in
   /// `unprotected_tables`.
-  void require_all(Connection& connection, const std::vector<TableName>& written);
+  void require_all(SqlConnection& connection, const std::vector<TableName>& written);
 
   /// A table as it is now, enrolled or not. A name with a dot is first tried as a bare one.
-  [[nodiscard]] std::optional<Shape> find(Connection& connection, const std::string& table) const;
+  [[nodiscard]] std::optional<Shape> find(SqlConnection& connection,
+                                          const std::string& table) const;
 
   /// What is wrong with the first enrolled table that has changed, if any has.
-  [[nodiscard]] std::optional<Error> find_changed(Connection& connection) const;
+  [[nodiscard]] std::optional<Error> find_changed(SqlConnection& connection) const;
 
  private:
   struct Checked {
@@ -48,15 +49,16 @@ class Enrolment {
     Deadline until;
   };
 
-  [[nodiscard]] Shape describe(Connection& connection, const std::string& table) const;
+  [[nodiscard]] Shape describe(SqlConnection& connection, const std::string& table) const;
   [[nodiscard]] std::vector<Trigger> missing_triggers(const Shape& shape) const;
-  [[nodiscard]] std::shared_ptr<const Shape> recall(Connection& connection, const std::string& key);
-  std::shared_ptr<const Shape> admit(Connection& connection, const std::string& key,
+  [[nodiscard]] std::shared_ptr<const Shape> recall(SqlConnection& connection,
+                                                    const std::string& key);
+  std::shared_ptr<const Shape> admit(SqlConnection& connection, const std::string& key,
                                      const Shape& shape);
-  void exclude_others(Connection& connection) const;
-  void drop_triggers(Connection& connection, const Shape& shape,
+  void exclude_others(SqlConnection& connection) const;
+  void drop_triggers(SqlConnection& connection, const Shape& shape,
                      const std::vector<Trigger>& but) const;
-  void install(Connection& connection, const std::string& table) const;
+  void install(SqlConnection& connection, const std::string& table) const;
   void forget();
 
   const Syntax& syntax_;
@@ -67,6 +69,6 @@ class Enrolment {
 };
 
 /// The error for a table whose images were not taken under its present shape.
-[[nodiscard]] Error changed_table(const Connection& connection, const std::string& table);
+[[nodiscard]] Error changed_table(const SqlConnection& connection, const std::string& table);
 
 }  // namespace xatm::detail::undo

@@ -53,7 +53,7 @@ std::string triggers_sql(const TableName& table) {
       is_table("event_object_schema", "event_object_table", table));
 }
 
-void read_mysql_triggers(Connection& connection, Shape& shape) {
+void read_mysql_triggers(SqlConnection& connection, Shape& shape) {
   for (const Row& row : mysql::ask_catalogue(connection, triggers_sql(shape.table))) {
     if (shape.add_trigger(row[0].as<std::string>(), true) && row[1].as<std::string>() == "BEFORE") {
       // Ours must have the last word.
@@ -67,7 +67,7 @@ void read_mysql_triggers(Connection& connection, Shape& shape) {
 }
 
 /// MariaDB opens every table of the server for each of these queries, so the second is kept narrow.
-void read_mysql_cascades(Connection& connection, Shape& shape, const std::string& database) {
+void read_mysql_cascades(SqlConnection& connection, Shape& shape, const std::string& database) {
   for (const Row& key : mysql::ask_catalogue(
            connection,
            fmt::format(
@@ -99,7 +99,7 @@ void read_mysql_cascades(Connection& connection, Shape& shape, const std::string
 
 /// The catalog leaves out the keys of tables on which the account has no grant. InnoDB's own list
 /// has them all, but takes PROCESS, which is optional.
-void object_to_hidden_cascades(Connection& connection, Shape& shape, const std::string& database,
+void object_to_hidden_cascades(SqlConnection& connection, Shape& shape, const std::string& database,
                                bool is_mariadb) {
   const auto spell = [&](const std::string& name) {
     const std::string text = mysql_syntax().literal(name);
@@ -124,7 +124,7 @@ void object_to_hidden_cascades(Connection& connection, Shape& shape, const std::
   }
 }
 
-void read_mysql_columns(Connection& connection, Shape& shape) {
+void read_mysql_columns(SqlConnection& connection, Shape& shape) {
   const Result indexed =
       mysql::ask_catalogue(connection,
                            "SELECT column_name, COALESCE(sub_part, 0), index_name = 'PRIMARY' FROM "
@@ -164,7 +164,7 @@ void read_mysql_columns(Connection& connection, Shape& shape) {
 
 }  // namespace
 
-std::optional<Shape> describe_on_mysql(Connection& connection, const TableName& table) {
+std::optional<Shape> describe_on_mysql(SqlConnection& connection, const TableName& table) {
   // MariaDB's catalog silently leaves out a table that another session is altering. This waits for
   // that, and keeps any further change off until the transaction ends.
   try {
@@ -206,7 +206,7 @@ std::optional<Shape> describe_on_mysql(Connection& connection, const TableName& 
   return shape;
 }
 
-std::string glance_on_mysql(Connection& connection, const TableName& table) {
+std::string glance_on_mysql(SqlConnection& connection, const TableName& table) {
   std::string text;
   try {
     text = connection.ask("SHOW CREATE TABLE " + mysql_syntax().qualify(table))[0][1]
@@ -228,7 +228,7 @@ std::string glance_on_mysql(Connection& connection, const TableName& table) {
   return text;
 }
 
-std::vector<TableName> written_on_mysql(Connection& connection) {
+std::vector<TableName> written_on_mysql(SqlConnection& connection) {
   const mysql::Written written = mysql::watched_writes(connection);
   if (written.incomplete) {
     throw Error{

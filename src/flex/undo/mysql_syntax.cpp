@@ -58,7 +58,7 @@ constexpr std::string_view mysql_cascade_guard = R"(
 /// Every row that the session hands to an engine raises one of these, even if the write fails.
 constexpr std::string_view show_handlers = "SHOW SESSION STATUS LIKE 'Handler%'";
 
-Tally count_row_writes(const Connection& connection, const Result& status) {
+Tally count_row_writes(const SqlConnection& connection, const Result& status) {
   Tally total = 0;
   int counters = 0;
   for (const Row& row : status) {
@@ -132,12 +132,13 @@ class MysqlSyntax final : public Syntax {
         "= InnoDB"};
   }
 
-  [[nodiscard]] std::optional<Shape> describe(Connection& connection,
+  [[nodiscard]] std::optional<Shape> describe(SqlConnection& connection,
                                               const TableName& table) const override {
     return describe_on_mysql(connection, table);
   }
 
-  [[nodiscard]] std::string glance(Connection& connection, const TableName& table) const override {
+  [[nodiscard]] std::string glance(SqlConnection& connection,
+                                   const TableName& table) const override {
     return glance_on_mysql(connection, table);
   }
 
@@ -171,14 +172,14 @@ class MysqlSyntax final : public Syntax {
     return "DROP TRIGGER IF EXISTS " + qualify({shape.table.schema, name});
   }
 
-  Tally mark(Connection& connection, const Mark& mark) const override {
+  Tally mark(SqlConnection& connection, const Mark& mark) const override {
     return count_row_writes(
         connection, connection.ask(fmt::format("INSERT INTO xatm_undo_session VALUES "
                                                "(CONNECTION_ID(), {}, {}); {}; SET @xatm_undo = 0",
                                                literal(mark.owner), mark.branch, show_handlers)));
   }
 
-  Tally unmark(Connection& connection) const override {
+  Tally unmark(SqlConnection& connection) const override {
     mysql::return_to_watched_database(connection);
     const Result status = connection.ask(
         fmt::format("{}; SELECT 'awake', @xatm_undo IS NOT NULL LIMIT 1; SET @xatm_undo = NULL; "
@@ -190,14 +191,14 @@ class MysqlSyntax final : public Syntax {
     return count_row_writes(connection, status);
   }
 
-  void settle(Connection& /*connection*/) const override {}  // MySQL defers nothing
+  void settle(SqlConnection& /*connection*/) const override {}  // MySQL defers nothing
 
-  void watch(Connection& connection) const override { mysql::watch_writes(connection); }
+  void watch(SqlConnection& connection) const override { mysql::watch_writes(connection); }
 
   /// The counters also rise for writes that fail, that a savepoint undid, or to a query's own
   /// temporary table. So they can show that nothing else was written, but not that something was.
   [[nodiscard]] std::vector<TableName> tables_written(
-      Connection& connection, Tally rise, std::optional<Tally> row_writes) const override {
+      SqlConnection& connection, Tally rise, std::optional<Tally> row_writes) const override {
     return rise == row_writes ? std::vector<TableName>{} : written_on_mysql(connection);
   }
 
@@ -245,11 +246,11 @@ class MysqlSyntax final : public Syntax {
   }
 
   /// It goes as the job's SQL does, so that the session is put right afterwards.
-  void begin_restoring(Connection& connection) const override {
+  void begin_restoring(SqlConnection& connection) const override {
     connection.script("SET time_zone = '+00:00'");
   }
 
-  void pin(Connection& connection, const Shape& shape,
+  void pin(SqlConnection& connection, const Shape& shape,
            const std::optional<Cells>& row) const override {
     std::string sql = "SET @xatm_undo_pin = " + (row ? fmt::format("'{}'", shape.id()) : "NULL");
     Values values;

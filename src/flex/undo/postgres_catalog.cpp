@@ -31,7 +31,7 @@ constexpr std::string_view may_act_as_replica =
     "current_setting('is_superuser')::bool OR EXISTS (SELECT FROM pg_shdepend WHERE dbid = 0 AND "
     "classid = to_regclass('pg_parameter_acl'))";
 
-void read_postgres_cascades(Connection& connection, Shape& shape, const std::string& relation) {
+void read_postgres_cascades(SqlConnection& connection, Shape& shape, const std::string& relation) {
   for (const Row& row : connection.ask(fmt::format(
            "SELECT k.conname, n.nspname, c.relname, c.oid = {0}, k.confdeltype NOT IN ('a', 'r'), "
            "k.confupdtype NOT IN ('a', 'r'), theirs.attname, ours.attname, "
@@ -64,7 +64,7 @@ bool is_referred_to(const Shape& shape, const std::string& column) {
   });
 }
 
-void read_postgres_columns(Connection& connection, Shape& shape, const std::string& relation) {
+void read_postgres_columns(SqlConnection& connection, Shape& shape, const std::string& relation) {
   for (const Row& row : connection.ask(fmt::format(
            "SELECT a.attname, format_type(a.atttypid, a.atttypmod), a.attgenerated <> '', "
            "a.attidentity = 'a', COALESCE(a.attnum = ANY(k.conkey), false), "
@@ -93,7 +93,7 @@ void read_postgres_columns(Connection& connection, Shape& shape, const std::stri
 
 }  // namespace
 
-std::optional<Shape> describe_on_postgres(Connection& connection, const TableName& table) {
+std::optional<Shape> describe_on_postgres(SqlConnection& connection, const TableName& table) {
   std::string glance = glance_on_postgres(connection, table);
   const Result found = connection.ask(
       "SELECT c.oid::text, NOT c.relispartition AND (c.relkind = 'p' OR (c.relkind = 'r' AND NOT "
@@ -138,7 +138,7 @@ std::optional<Shape> describe_on_postgres(Connection& connection, const TableNam
   return shape;
 }
 
-std::string glance_on_postgres(Connection& connection, const TableName& table) {
+std::string glance_on_postgres(SqlConnection& connection, const TableName& table) {
   // A catalog row's xmin changes whenever the row does. A foreign key has triggers at both ends.
   const Syntax& syntax = postgres_syntax();
   const std::string relation =
@@ -154,7 +154,7 @@ std::string glance_on_postgres(Connection& connection, const TableName& table) {
       .as<std::string>();
 }
 
-std::vector<TableName> written_on_postgres(Connection& connection, Tally catalog_writes) {
+std::vector<TableName> written_on_postgres(SqlConnection& connection, Tally catalog_writes) {
   const auto refusal = [&](std::string_view what, std::string remedy) {
     return Error{Errc::unsuitable_table,
                  fmt::format("a branch on resource '{}' {}, which the undo log cannot undo",

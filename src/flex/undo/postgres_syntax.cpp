@@ -83,12 +83,13 @@ class PostgresSyntax final : public Syntax {
         "CREATE TABLE IF NOT EXISTS xatm_undo_table (table_name text COLLATE \"C\" PRIMARY KEY)"};
   }
 
-  [[nodiscard]] std::optional<Shape> describe(Connection& connection,
+  [[nodiscard]] std::optional<Shape> describe(SqlConnection& connection,
                                               const TableName& table) const override {
     return describe_on_postgres(connection, table);
   }
 
-  [[nodiscard]] std::string glance(Connection& connection, const TableName& table) const override {
+  [[nodiscard]] std::string glance(SqlConnection& connection,
+                                   const TableName& table) const override {
     return glance_on_postgres(connection, table);
   }
 
@@ -129,7 +130,7 @@ class PostgresSyntax final : public Syntax {
                        quote(name), qualify(shape.table));
   }
 
-  Tally mark(Connection& connection, const Mark& mark) const override {
+  Tally mark(SqlConnection& connection, const Mark& mark) const override {
     return connection
         .ask(fmt::format("SET LOCAL xatm.undo_owner = {}; SET LOCAL xatm.undo_branch = {}; SET "
                          "LOCAL xatm.undo_count = 0; SELECT {}, set_config('xatm.undo_path', "
@@ -138,7 +139,7 @@ class PostgresSyntax final : public Syntax {
         .as<Tally>();
   }
 
-  Tally unmark(Connection& connection) const override {
+  Tally unmark(SqlConnection& connection) const override {
     const Result state = connection.ask(fmt::format(
         "SELECT {}, current_setting('xatm.undo_owner') <> '' AND "
         "current_setting('session_replication_role') <> 'replica', set_config('search_path', "
@@ -161,14 +162,14 @@ class PostgresSyntax final : public Syntax {
     return state[0][0].as<Tally>();
   }
 
-  void settle(Connection& connection) const override {
+  void settle(SqlConnection& connection) const override {
     connection.ask("SET CONSTRAINTS ALL IMMEDIATE");
   }
 
-  void watch(Connection& /*connection*/) const override {}  // the server's locks tell
+  void watch(SqlConnection& /*connection*/) const override {}  // the server's locks tell
 
   [[nodiscard]] std::vector<TableName> tables_written(
-      Connection& connection, Tally rise, std::optional<Tally> /*row_writes*/) const override {
+      SqlConnection& connection, Tally rise, std::optional<Tally> /*row_writes*/) const override {
     return written_on_postgres(connection, rise);
   }
 
@@ -219,13 +220,13 @@ class PostgresSyntax final : public Syntax {
     return "DELETE FROM xatm_undo_lock";
   }
 
-  void begin_restoring(Connection& connection) const override {
+  void begin_restoring(SqlConnection& connection) const override {
     connection.ask(fmt::format("SET LOCAL {}; SET CONSTRAINTS ALL DEFERRED",
                                fmt::join(image_settings, "; SET LOCAL ")));
   }
 
   /// The comma keeps an image of one empty cell from reading as no pin.
-  void pin(Connection& connection, const Shape& /*shape*/,
+  void pin(SqlConnection& connection, const Shape& /*shape*/,
            const std::optional<Cells>& row) const override {
     connection.ask(
         fmt::format("SET LOCAL xatm.undo_pin = '{}'", row ? spell_image(*row) + ',' : ""));

@@ -107,7 +107,7 @@ class Restorer {
  public:
   using Describe = std::function<std::optional<Shape>(const std::string& table)>;
 
-  Restorer(Connection& connection, const Syntax& syntax, std::string owner, Describe describe)
+  Restorer(SqlConnection& connection, const Syntax& syntax, std::string owner, Describe describe)
       : connection_{connection},
         syntax_{syntax},
         owner_{std::move(owner)},
@@ -340,7 +340,7 @@ class Restorer {
     return found->second;
   }
 
-  Connection& connection_;
+  SqlConnection& connection_;
   const Syntax& syntax_;
   const std::string owner_;
   const std::string is_ours_;
@@ -360,7 +360,7 @@ class Restorer {
 
 }  // namespace
 
-Restored restore(Connection& connection, const Syntax& syntax, Enrolment& enrolment,
+Restored restore(SqlConnection& connection, const Syntax& syntax, Enrolment& enrolment,
                  const std::string& owner, std::span<const std::uint32_t> branches) {
   Restorer restorer{connection, syntax, owner,
                     [&](const std::string& table) { return enrolment.find(connection, table); }};
@@ -374,7 +374,7 @@ Restored restore(Connection& connection, const Syntax& syntax, Enrolment& enrolm
   return restorer.finish();
 }
 
-Conflicts rehearse_restore(Connection& connection, const Syntax& syntax, Enrolment& enrolment,
+Conflicts rehearse_restore(SqlConnection& connection, const Syntax& syntax, Enrolment& enrolment,
                            const Mark& mark) {
   connection.ask("SAVEPOINT xatm_rehearsal");
   Restorer restorer{connection, syntax, mark.owner, [&](const std::string& table) {

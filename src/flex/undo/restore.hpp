@@ -26,12 +26,13 @@ struct Restored {
 ///
 /// `connection` is in an unmarked READ COMMITTED transaction, and those branches can no longer
 /// commit. It may run alongside itself.
-[[nodiscard]] Restored restore(Connection& connection, const Syntax& syntax, Enrolment& enrolment,
-                               const std::string& owner, std::span<const std::uint32_t> branches);
+[[nodiscard]] Restored restore(SqlConnection& connection, const Syntax& syntax,
+                               Enrolment& enrolment, const std::string& owner,
+                               std::span<const std::uint32_t> branches);
 
 /// Undoes the branch that is still open on `connection`, to see whether that can be done, and then
 /// goes back to where it was. After an exception the transaction must be rolled back.
-[[nodiscard]] Conflicts rehearse_restore(Connection& connection, const Syntax& syntax,
+[[nodiscard]] Conflicts rehearse_restore(SqlConnection& connection, const Syntax& syntax,
                                          Enrolment& enrolment, const Mark& mark);
 
 }  // namespace xatm::detail::undo

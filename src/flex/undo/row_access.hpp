@@ -10,7 +10,7 @@ namespace xatm::detail::undo {
 /// Reads and writes single rows of one table as cells, under Syntax::begin_restoring().
 class RowAccess {
  public:
-  RowAccess(Connection& connection, const Syntax& syntax, const Shape& shape)
+  RowAccess(SqlConnection& connection, const Syntax& syntax, const Shape& shape)
       : connection_{connection}, syntax_{syntax}, shape_{shape} {}
 
   /// Locks the row that has the key of `row`. One too large for an image is given with no cells.
@@ -33,7 +33,7 @@ class RowAccess {
   [[nodiscard]] bool can_update(const Cells& from, const Cells& to) const;
   [[nodiscard]] std::string has_key(const Cells& row, Values& values) const;
 
-  Connection& connection_;
+  SqlConnection& connection_;
   const Syntax& syntax_;
   const Shape& shape_;
 };

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t locks_per_statement = 500;
 
-Mark require_mark(Connection& connection, const Syntax& syntax) {
+Mark require_mark(SqlConnection& connection, const Syntax& syntax) {
   const Result mark = connection.ask(std::string{syntax.read_mark()});
   if (mark.empty()) {
     throw Error{Errc::usage, "rows can be locked only inside a transaction of the undo log",
@@ -18,7 +18,7 @@ Mark require_mark(Connection& connection, const Syntax& syntax) {
   return {mark[0][0].as<std::string>(), mark[0][1].as<std::uint32_t>()};
 }
 
-void take_all(Connection& connection, const Syntax& syntax, const Mark& mark,
+void take_all(SqlConnection& connection, const Syntax& syntax, const Mark& mark,
               std::set<std::string> wanted) {
   std::vector<std::string> ids;
   std::vector<std::string> rows;
@@ -48,14 +48,14 @@ std::optional<std::string> lock_met(const Error& error) {
   return error.cause().substr(text + raised::lock_held_text.size(), lock_id_size);
 }
 
-std::optional<std::string> holder_of(Connection& connection, const Syntax& syntax,
+std::optional<std::string> holder_of(SqlConnection& connection, const Syntax& syntax,
                                      const std::string& lock) {
   const Result rows =
       connection.ask("SELECT owner FROM xatm_undo_lock WHERE id = " + syntax.literal(lock));
   return rows.empty() ? std::nullopt : std::optional{rows[0][0].as<std::string>()};
 }
 
-Result lock_rows(Connection& connection, const Syntax& syntax, const Shape& shape,
+Result lock_rows(SqlConnection& connection, const Syntax& syntax, const Shape& shape,
                  std::string_view condition, const Values& values) {
   if (condition.find('\0') != std::string_view::npos) {
     throw Error{Errc::statement, "the SQL holds a NUL character", "pass such data as a value"};

@@ -12,11 +12,11 @@ namespace xatm::detail::undo {
 [[nodiscard]] std::optional<std::string> lock_met(const Error& error);
 
 /// The run that holds a lock, as far as it has committed. It waits for nothing.
-[[nodiscard]] std::optional<std::string> holder_of(Connection& connection, const Syntax& syntax,
+[[nodiscard]] std::optional<std::string> holder_of(SqlConnection& connection, const Syntax& syntax,
                                                    const std::string& lock);
 
 /// flex::UndoLog::lock_rows(). It never waits for a global lock: it fails as a trigger would.
-[[nodiscard]] Result lock_rows(Connection& connection, const Syntax& syntax, const Shape& shape,
+[[nodiscard]] Result lock_rows(SqlConnection& connection, const Syntax& syntax, const Shape& shape,
                                std::string_view condition, const Values& values);
 
 }  // namespace xatm::detail::undo

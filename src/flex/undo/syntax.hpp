@@ -60,10 +60,10 @@ class Syntax {
 
   /// Nothing if there is no table of exactly that name. The shape's name has a schema only if it
   /// needs one. Call it inside a transaction.
-  [[nodiscard]] virtual std::optional<Shape> describe(Connection& connection,
+  [[nodiscard]] virtual std::optional<Shape> describe(SqlConnection& connection,
                                                       const TableName& table) const = 0;
   /// Some text that is quick to get, and changes whenever the table's columns or triggers do.
-  [[nodiscard]] virtual std::string glance(Connection& connection,
+  [[nodiscard]] virtual std::string glance(SqlConnection& connection,
                                            const TableName& table) const = 0;
 
   /// Gives 1 once no other session is enrolling, and keeps it so until the connection is closed.
@@ -74,18 +74,18 @@ class Syntax {
                                                  const std::string& name) const = 0;
 
   /// Wakes the triggers until unmark(), or until the transaction is rolled back.
-  virtual Tally mark(Connection& connection, const Mark& mark) const = 0;
+  virtual Tally mark(SqlConnection& connection, const Mark& mark) const = 0;
   /// @throws Error  if the job's SQL has put the triggers to sleep.
-  virtual Tally unmark(Connection& connection) const = 0;
+  virtual Tally unmark(SqlConnection& connection) const = 0;
   /// Runs whatever triggers and checks are waiting for the commit.
-  virtual void settle(Connection& connection) const = 0;
+  virtual void settle(SqlConnection& connection) const = 0;
   /// Begins the time that tables_written() covers, if that is not the whole transaction.
-  virtual void watch(Connection& connection) const = 0;
+  virtual void watch(SqlConnection& connection) const = 0;
   /// The tables that may have been written without images. The tally has risen by `rise`, and the
   /// images stand for `row_writes`, if that is known.
   /// @throws Error  Errc::unsuitable_table for a write that no table's name accounts for.
   [[nodiscard]] virtual std::vector<TableName> tables_written(
-      Connection& connection, Tally rise, std::optional<Tally> row_writes) const = 0;
+      SqlConnection& connection, Tally rise, std::optional<Tally> row_writes) const = 0;
   /// Gives the owner and the branch, or no row.
   [[nodiscard]] virtual std::string_view read_mark() const = 0;
 
@@ -102,10 +102,10 @@ class Syntax {
   [[nodiscard]] virtual std::string_view delete_locks() const = 0;
 
   /// Makes the settings under which image_of() and input() are exact.
-  virtual void begin_restoring(Connection& connection) const = 0;
+  virtual void begin_restoring(SqlConnection& connection) const = 0;
   /// Has the table's next INSERT or UPDATE store `row`, whatever the user's triggers make of it.
   /// Nothing ends that.
-  virtual void pin(Connection& connection, const Shape& shape,
+  virtual void pin(SqlConnection& connection, const Shape& shape,
                    const std::optional<Cells>& row) const = 0;
   /// A SELECT, INSERT, UPDATE or DELETE, with any settings that can only go with one statement.
   [[nodiscard]] virtual std::string restoring(std::string_view verb,
@@ -118,7 +118,8 @@ class Syntax {
   [[nodiscard]] virtual std::string_view overriding_identity() const = 0;
 };
 
-[[nodiscard]] inline Error triggers_put_to_sleep(const Connection& connection, std::string remedy) {
+[[nodiscard]] inline Error triggers_put_to_sleep(const SqlConnection& connection,
+                                                 std::string remedy) {
   return {Errc::usage,
           "a branch on resource '" + connection.resource() + "' turned off the undo log's triggers",
           std::move(remedy)};

@@ -38,7 +38,7 @@ void UndoResource::prepare() {
   }
 }
 
-void UndoResource::transact(const std::function<void(Connection&)>& work) const {
+void UndoResource::transact(const std::function<void(SqlConnection&)>& work) const {
   local_.run([&](const Branch& branch) { branch.state().attempt(work); },
              {.isolation = Isolation::read_committed});
 }
@@ -61,12 +61,12 @@ std::string UndoResource::release_sql(const std::string& owner) const {
 
 void UndoResource::capture(Branch& branch, const Mark& mark, const Work& work, Images images) {
   Tally start = 0;
-  branch.state().attempt([&](Connection& connection) {
+  branch.state().attempt([&](SqlConnection& connection) {
     syntax_.watch(connection);
     start = syntax_.mark(connection, mark);
   });
   work(branch);
-  branch.state().attempt([&](Connection& connection) {
+  branch.state().attempt([&](SqlConnection& connection) {
     syntax_.settle(connection);  // or a deferred trigger would write after the vetting
     const Tally rise = syntax_.unmark(connection) - start;
     Vetting vetting{connection, syntax_, enrolment_, mark};
@@ -82,7 +82,7 @@ void UndoResource::await_release(const std::string& lock, Deadline deadline) con
   std::optional<std::string> holder;
   const Millis left = std::chrono::ceil<Millis>(deadline - Clock::now());
   const bool freed = keep_trying(left, [&] {
-    transact([&](Connection& connection) { holder = holder_of(connection, syntax_, lock); });
+    transact([&](SqlConnection& connection) { holder = holder_of(connection, syntax_, lock); });
     return !holder;
   });
   if (!freed || left <= Millis::zero()) {
@@ -113,7 +113,7 @@ void UndoResource::explain(const Error& error) const {
   }
   std::optional<Error> changed;  // a trigger may have asked for a column that has gone
   try {
-    transact([&](Connection& connection) { changed = enrolment_.find_changed(connection); });
+    transact([&](SqlConnection& connection) { changed = enrolment_.find_changed(connection); });
   } catch (const Error&) {
     return;  // the first error is the one to tell
   }
@@ -180,7 +180,7 @@ void UndoResource::run_local(const Work& work, Millis lock_timeout) {
 Result UndoResource::lock_rows(const Branch& branch, const std::string& table,
                                std::string_view condition, const Values& values) {
   Result rows;
-  branch.state().attempt([&](Connection& connection) {
+  branch.state().attempt([&](SqlConnection& connection) {
     rows = undo::lock_rows(connection, syntax_, *enrolment_.require(connection, table), condition,
                            values);
   });
@@ -189,7 +189,7 @@ Result UndoResource::lock_rows(const Branch& branch, const std::string& table,
 
 void UndoResource::release(const TxId& run) {
   prepare();
-  transact([&](Connection& connection) { connection.script(release_sql(to_string(run))); });
+  transact([&](SqlConnection& connection) { connection.script(release_sql(to_string(run))); });
 }
 
 Conflicts UndoResource::roll_back(const TxId& run, std::span<const std::uint32_t> branches) {
@@ -204,7 +204,7 @@ Conflicts UndoResource::roll_back(const TxId& run, std::span<const std::uint32_t
     return {};
   }
   Restored restored;
-  transact([&](Connection& connection) {
+  transact([&](SqlConnection& connection) {
     restored = restore(connection, syntax_, enrolment_, to_string(run), applied);
   });
   if (restored.images == 0) {
@@ -219,7 +219,7 @@ void UndoResource::prune(const FinishedRuns& finished) {
   const Owner& self = local_.services().owner();
   std::vector<TxId> runs;
   try {
-    transact([&](Connection& connection) {
+    transact([&](SqlConnection& connection) {
       runs.clear();
       for (const Row& row : connection.ask("SELECT DISTINCT owner FROM xatm_undo_lock")) {
         const auto run = parse_tx_id(row[0].as<std::string>());
@@ -229,7 +229,7 @@ void UndoResource::prune(const FinishedRuns& finished) {
       }
     });
   } catch (const Error& error) {
-    if (local_.pool().driver().classify(error) == Driver::Fault::no_such_table) {
+    if (local_.driver().classify(error) == SqlDriver::Fault::no_such_table) {
       return;  // the undo log has never been used there
     }
     throw;

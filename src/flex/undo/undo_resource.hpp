@@ -47,7 +47,7 @@ class UndoResource {
 
   void prepare();
   /// Runs xatm's own SQL in a READ COMMITTED transaction.
-  void transact(const std::function<void(Connection&)>& work) const;
+  void transact(const std::function<void(SqlConnection&)>& work) const;
   void capture(Branch& branch, const Mark& mark, const Work& work, Images images);
   [[nodiscard]] std::string release_sql(const std::string& owner) const;
   /// Repeats `attempt` whenever it has met a global lock, once that lock is free.

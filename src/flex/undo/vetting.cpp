@@ -7,7 +7,7 @@
 
 namespace xatm::detail::undo {
 
-Vetting::Vetting(Connection& connection, const Syntax& syntax, Enrolment& enrolment, Mark mark)
+Vetting::Vetting(SqlConnection& connection, const Syntax& syntax, Enrolment& enrolment, Mark mark)
     : connection_{connection},
       syntax_{syntax},
       enrolment_{enrolment},

@@ -10,7 +10,7 @@ namespace xatm::detail::undo {
 class Vetting {
  public:
   /// Refuses images that were taken by triggers which no longer fit their table.
-  Vetting(Connection& connection, const Syntax& syntax, Enrolment& enrolment, Mark mark);
+  Vetting(SqlConnection& connection, const Syntax& syntax, Enrolment& enrolment, Mark mark);
 
   /// Refuses unless all that the transaction wrote can be undone. `rise` is that of the tally.
   void require_undoable(Tally rise);
@@ -19,7 +19,7 @@ class Vetting {
   [[nodiscard]] bool changes_referable_columns(const Shape& shape) const;
   void rehearse();
 
-  Connection& connection_;
+  SqlConnection& connection_;
   const Syntax& syntax_;
   Enrolment& enrolment_;
   const Mark mark_;

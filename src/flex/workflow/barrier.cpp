@@ -209,8 +209,8 @@ void Barrier::erase(const std::vector<TxId>& runs) {
             local_.sql(
                 "DELETE FROM xatm_barrier WHERE log_id = ? AND epoch = ? AND run BETWEEN ? AND ?"),
             ranges);
-        branch.state().attempt([&](Connection& connection) {
-          AnchorTable{local_.pool().driver(), connection, services.config().name}.raise(anchor);
+        branch.state().attempt([&](SqlConnection& connection) {
+          AnchorTable{local_.driver(), connection, services.config().name}.raise(anchor);
         });
       },
       pruning_options(local_.services().config()));

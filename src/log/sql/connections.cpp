@@ -5,24 +5,26 @@
 namespace xatm::detail {
 
 LogConnections::LogConnections(const std::string& resource, const Config& config,
+                               const MakeParticipant& make,
                                std::shared_ptr<IdleConnections::Group> pools)
     : settings_{resource, config.connect_timeout, config.lock_timeout, config.reply_timeout,
                 alarms_},
       owner_timeout_{config.owner_timeout},
-      driver_{make_driver(config.resources.at(resource), settings_)},
-      sql_{driver_->dialect() == Dialect::mysql ? mysql::log_sql() : postgres::log_sql()},
-      idle_{std::move(pools), settings_, driver_->dialect(), IdleConnections::Use::errands} {}
+      participant_{make(config.resources.at(resource), settings_)},
+      driver_{as_sql(*participant_)},
+      sql_{driver_.log_sql()},
+      idle_{std::move(pools), settings_, driver_, IdleConnections::Use::errands} {}
 
-std::unique_ptr<Connection> LogConnections::connect() {
+std::unique_ptr<SqlConnection> LogConnections::connect() {
   try {
-    return idle_.open([this] {
-      auto connection = driver_->connect();
+    return as_sql(idle_.open([this] {
+      auto connection = as_sql(driver_.connect());
       if (connection->is_read_only()) {  // as a primary is made that another has replaced
         throw Error{connection->objection().value()};
       }
       sql_.set_up(*connection, owner_timeout_);
       return connection;
-    });
+    }));
   } catch (const Error& error) {
     throw Error{error.code(), "cannot use the log: " + error.cause(), error.remedy(),
                 error.server_code()};
@@ -30,8 +32,8 @@ std::unique_ptr<Connection> LogConnections::connect() {
 }
 
 void LogConnections::use(const std::string& opening,
-                         const std::function<void(Connection&, const Result&)>& body) {
-  std::unique_ptr<Connection> connection = idle_.take();
+                         const std::function<void(SqlConnection&, const Result&)>& body) {
+  std::unique_ptr<SqlConnection> connection = as_sql(idle_.take());
   std::optional<Result> rows;
   while (!rows) {
     const bool rested = connection != nullptr;
@@ -39,7 +41,7 @@ void LogConnections::use(const std::string& opening,
       connection = connect();
     }
     try {
-      driver_->require_still_primary(*connection);
+      driver_.require_still_primary(*connection);
       rows = connection->ask(opening);
     } catch (const Error& error) {
       if (!rested || !connection->broken()) {
@@ -55,7 +57,7 @@ void LogConnections::use(const std::string& opening,
 
 Result LogConnections::ask(const std::string& sql) {
   Result result;
-  use(sql, [&](Connection& /*connection*/, const Result& rows) { result = rows; });
+  use(sql, [&](SqlConnection& /*connection*/, const Result& rows) { result = rows; });
   return result;
 }
 
@@ -65,7 +67,7 @@ bool LogConnections::has_usable_table() {
         "record WHERE job = ''; EXPLAIN DELETE FROM xatm_log WHERE job = ''");
     return true;
   } catch (const Error& error) {
-    if (driver_->classify(error) != Driver::Fault::no_such_table) {
+    if (driver_.classify(error) != SqlDriver::Fault::no_such_table) {
       throw;
     }
     return false;
@@ -77,7 +79,7 @@ void LogConnections::create_table() {
     return;
   }
   try {
-    run_unless_there(*driver_, *connect(), std::string{sql_.schema()});
+    run_unless_there(driver_, *connect(), std::string{sql_.schema()});
   } catch (const Error& error) {
     throw explain(error);
   }
@@ -85,7 +87,7 @@ void LogConnections::create_table() {
 }
 
 void LogConnections::rehearse() {
-  if (!has_usable_table() && !driver_->may_create_tables(*connect())) {
+  if (!has_usable_table() && !driver_.may_create_tables(*connect())) {
     throw explain({Errc::access_denied, "this account may not create its table", {}});
   }
 }

@@ -15,19 +15,20 @@ namespace xatm::detail {
 /// machine by more. Making one touches nothing. Thread-safe.
 class LogConnections {
  public:
-  LogConnections(const std::string& resource, const Config& config,
+  LogConnections(const std::string& resource, const Config& config, const MakeParticipant& make,
                  std::shared_ptr<IdleConnections::Group> pools);
 
   [[nodiscard]] const std::string& resource() const { return settings_.resource; }
-  [[nodiscard]] const Driver& driver() const { return *driver_; }
+  [[nodiscard]] const SqlDriver& driver() const { return driver_; }
   [[nodiscard]] const LogSql& sql() const { return sql_; }
   [[nodiscard]] Millis owner_timeout() const { return owner_timeout_; }
 
-  [[nodiscard]] std::unique_ptr<Connection> connect();
+  [[nodiscard]] std::unique_ptr<SqlConnection> connect();
 
   /// Sends `opening`, which must be safe to repeat, and gives `body` its rows and its connection.
   /// `body` must end any transaction or throw, and the connection is then closed.
-  void use(const std::string& opening, const std::function<void(Connection&, const Result&)>& body);
+  void use(const std::string& opening,
+           const std::function<void(SqlConnection&, const Result&)>& body);
   /// The same, for SQL that leaves no transaction open.
   Result ask(const std::string& sql);
 
@@ -43,7 +44,8 @@ class LogConnections {
   Alarms alarms_;
   ConnectionSettings settings_;
   Millis owner_timeout_;
-  std::unique_ptr<Driver> driver_;
+  std::unique_ptr<Participant> participant_;
+  const SqlDriver& driver_;
   const LogSql& sql_;
   IdleConnections idle_;
 };

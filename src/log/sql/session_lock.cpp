@@ -34,7 +34,7 @@ bool SessionLock::try_take(std::uint64_t number) {
 
 bool SessionLock::take() {
   LogConnections& connections = store_->connections();
-  if (!connection_ || !leads_to_primary(connections.driver(), *connection_)) {
+  if (!connection_ || !connections.driver().leads_to_primary(*connection_)) {
     held_ = false;
     connection_.reset();
     connection_ = connections.connect();

@@ -31,7 +31,7 @@ class SessionLock final : public LifeLock {
   std::shared_ptr<SqlStore> store_;
   const LogTable& table_;
   std::uint64_t number_ = 0;
-  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<SqlConnection> connection_;
   bool held_ = false;
   std::optional<Periodic> renewal_;
   std::optional<Periodic> reopening_;  ///< Apart, because it can wait long for the write lock.

@@ -15,7 +15,7 @@ constexpr std::uint64_t writes_skipped = 1'000'000'000;
 
 std::string full_name_on(LogConnections& connections) {
   std::string name;
-  connections.use("SELECT 1", [&](Connection& connection, const Result& /*rows*/) {
+  connections.use("SELECT 1", [&](SqlConnection& connection, const Result& /*rows*/) {
     name = connections.sql().full_name(connection);
   });
   return name;
@@ -31,7 +31,7 @@ SqlLog::SqlLog(const std::shared_ptr<SqlStore>& store, const LogSettings& settin
 void SqlLog::open(Proposal& proposal) {
   const TxId& id = proposal.id;
   const std::optional<Claim>& claim = proposal.claim;
-  Connection& last_resource = *proposal.last_resource.value().connection;
+  SqlConnection& last_resource = as_sql(*proposal.last_resource.value().connection);
   SqlRecords records{table_, last_resource};
   if (const auto* chunk = claim ? std::get_if<ItemsClaim>(&*claim) : nullptr) {
     // The run's row lock stands in for the write lock, and is held until the decision.
@@ -54,7 +54,8 @@ void SqlLog::open(Proposal& proposal) {
   try {
     last_resource.order(table_.insert_bound(values.size() / 2), values);
   } catch (const Error& error) {
-    if (!claim || store_->connections().driver().classify(error) != Driver::Fault::already_exists) {
+    if (!claim ||
+        store_->connections().driver().classify(error) != SqlDriver::Fault::already_exists) {
       throw;
     }
     throw Error{Errc::serialization, "another transaction committed this once key first",
@@ -69,8 +70,9 @@ Decided SqlLog::commit(Proposal& proposal) {
     // by UPDATE, which reads, and so would make SERIALIZABLE transactions conflict over this table.
     if (std::ranges::any_of(proposal.record.participants,
                             [](const auto& branch) { return branch.server_xid != ServerXid{}; })) {
-      connection->order(table_.replace_bound(), Values{to_hex(tables::decisions.spell(proposal.id)),
-                                                       to_hex(encode(proposal.record))});
+      as_sql(*connection)
+          .order(table_.replace_bound(), Values{to_hex(tables::decisions.spell(proposal.id)),
+                                                to_hex(encode(proposal.record))});
     }
   } catch (const Error& error) {
     return {LogResult::not_written, error};

@@ -11,7 +11,7 @@ namespace xatm::detail {
 /// Changes are held back, and sent together when something needs them there.
 class SqlRecords final : public Records {
  public:
-  SqlRecords(const LogTable& table, Connection& connection, WriteCount writes = {})
+  SqlRecords(const LogTable& table, SqlConnection& connection, WriteCount writes = {})
       : table_{table}, connection_{connection}, writes_{writes} {}
 
   [[nodiscard]] std::optional<std::string_view> get(std::string_view key) const override;
@@ -35,7 +35,7 @@ class SqlRecords final : public Records {
   [[nodiscard]] std::string_view keep(const Value& column) const;
 
   const LogTable& table_;
-  Connection& connection_;
+  SqlConnection& connection_;
   WriteCount writes_;
   std::uint64_t changes_ = 0;
   mutable Edits edits_;

@@ -40,7 +40,7 @@ bool SqlStore::exists() {
   try {
     return !connections_->ask(table_.select("=", seal_row)).empty();
   } catch (const Error& error) {
-    if (connections_->driver().classify(error) != Driver::Fault::no_such_table) {
+    if (connections_->driver().classify(error) != SqlDriver::Fault::no_such_table) {
       throw;
     }
     return false;
@@ -52,14 +52,14 @@ void SqlStore::create(WriteCount writes, const std::function<void(Records&)>& fi
   try {
     connections_->use(fmt::format("{}; {}", connections_->sql().begin_writing(patience_),
                                   table_.insert(seal_row, seal_of(successor(writes)))),
-                      [&](Connection& connection, const Result& /*rows*/) {
+                      [&](SqlConnection& connection, const Result& /*rows*/) {
                         SqlRecords records{table_, connection, writes};
                         fill(records);
                         records.send_edits();
                         connection.ask("COMMIT");
                       });
   } catch (const Error& error) {
-    if (connections_->driver().classify(error) != Driver::Fault::already_exists) {
+    if (connections_->driver().classify(error) != SqlDriver::Fault::already_exists) {
       throw;
     }
   }
@@ -89,7 +89,7 @@ std::string SqlStore::begin_writing() const {
 void SqlStore::transact(const std::string& opening, const Body& body) {
   const WriteCount expected = acknowledged_;
   bool trusted = false;
-  connections_->use(opening, [&](Connection& connection, const Result& rows) {
+  connections_->use(opening, [&](SqlConnection& connection, const Result& rows) {
     SqlRecords records{table_, connection, writes_in_seal(rows, *connections_)};
     trusted = records.writes() >= expected && !is_older_;
     if (trusted) {
@@ -111,7 +111,7 @@ void SqlStore::transact(const std::string& opening, const Body& body) {
 
 // In the log itself, so that every machine hears of it, and no later write makes it look current.
 void SqlStore::mark_as_older() {
-  connections_->use(begin_writing(), [&](Connection& connection, const Result& rows) {
+  connections_->use(begin_writing(), [&](SqlConnection& connection, const Result& rows) {
     SqlRecords records{table_, connection, writes_in_seal(rows, *connections_)};
     LogHeader header = read_header(records);
     header.outdated = header.outdated.value_or(fmt::format(
@@ -133,7 +133,7 @@ void SqlStore::read(const std::function<void(const Records&)>& look) {
                 "check that server and the network"};
   }
   transact(fmt::format("{}; {}", connections_->sql().begin_reading(), table_.select("=", seal_row)),
-           [&](SqlRecords& records, Connection& connection) {
+           [&](SqlRecords& records, SqlConnection& connection) {
              look(records);
              connection.ask("COMMIT");
            });
@@ -146,7 +146,7 @@ WriteResult SqlStore::write(const std::function<void(Records&)>& change) {
 WriteResult SqlStore::write_above(WriteCount floor, const std::function<void(Records&)>& change) {
   WriteResult result;
   try {
-    transact(begin_writing(), [&](SqlRecords& records, Connection& connection) {
+    transact(begin_writing(), [&](SqlRecords& records, SqlConnection& connection) {
       // In every write, so that no XID of ours ever counts more writes than its epoch was closed
       // at.
       for (auto& [epoch, record] : lapsed(records)) {
@@ -162,7 +162,7 @@ WriteResult SqlStore::write_above(WriteCount floor, const std::function<void(Rec
   }
 }
 
-WriteResult SqlStore::commit(SqlRecords& records, Connection& connection, WriteCount floor) {
+WriteResult SqlStore::commit(SqlRecords& records, SqlConnection& connection, WriteCount floor) {
   if (records.changes() == 0) {
     connection.ask("ROLLBACK");
     return {};
@@ -185,7 +185,7 @@ Fate SqlStore::try_insert(std::string_view key) {
   Fate fate = Fate::aborted;
   transact(fmt::format("{}; {}", connections_->sql().begin_writing(insert_patience),
                        table_.select("=", seal_row)),
-           [&](SqlRecords& records, Connection& connection) {
+           [&](SqlRecords& records, SqlConnection& connection) {
              if (const auto outdated = read_header(records).outdated) {
                throw outdated_log(*outdated);
              }
@@ -193,7 +193,7 @@ Fate SqlStore::try_insert(std::string_view key) {
                connection.ask(table_.insert(key, {}));
              } catch (const Error& error) {
                const bool there =
-                   connections_->driver().classify(error) == Driver::Fault::already_exists;
+                   connections_->driver().classify(error) == SqlDriver::Fault::already_exists;
                if (!there && !error.transient()) {
                  throw;
                }

@@ -46,13 +46,14 @@ class SqlStore final : public Store {
   [[nodiscard]] bool has_lapsed();
 
  private:
-  using Body = std::function<void(SqlRecords&, Connection&)>;
+  using Body = std::function<void(SqlRecords&, SqlConnection&)>;
 
   [[nodiscard]] std::string begin_writing() const;
   void transact(const std::string& opening, const Body& body);
   void mark_as_older();
   [[nodiscard]] std::map<Epoch, EpochRecord> lapsed(const Records& records);
-  [[nodiscard]] WriteResult commit(SqlRecords& records, Connection& connection, WriteCount floor);
+  [[nodiscard]] WriteResult commit(SqlRecords& records, SqlConnection& connection,
+                                   WriteCount floor);
 
   std::shared_ptr<LogConnections> connections_;
   std::string space_;

@@ -15,7 +15,7 @@ std::optional<Result> AnchorTable::select() {
         "SELECT format, log_id, database_id, epoch, writes FROM xatm_anchor WHERE name = '{}'",
         job_));
   } catch (const Error& error) {
-    if (driver_.classify(error) == Driver::Fault::no_such_table) {
+    if (driver_.classify(error) == SqlDriver::Fault::no_such_table) {
       return std::nullopt;
     }
     throw error.code() == Errc::access_denied ? without_privilege(error) : error;
@@ -86,7 +86,7 @@ Anchor AnchorTable::plant(const Anchor& anchor) {
                     raw(anchor.mark.epoch), raw(anchor.mark.writes)));
     return anchor;
   } catch (const Error& error) {
-    if (driver_.classify(error) == Driver::Fault::already_exists) {
+    if (driver_.classify(error) == SqlDriver::Fault::already_exists) {
       if (const auto winner = read()) {
         return *winner;
       }

@@ -35,7 +35,7 @@ std::string_view remedy_for(Errc code) {
 
 }  // namespace
 
-void Connection::attach(int socket) {
+void SqlConnection::attach(int socket) {
   ::fcntl(socket, F_SETFD, FD_CLOEXEC);
   socket_ = UniqueFd{::fcntl(socket, F_DUPFD_CLOEXEC, 0)};
   if (!socket_) {
@@ -55,37 +55,31 @@ void Connection::attach(int socket) {
   }
 }
 
-bool Connection::hung_up() {
+bool SqlConnection::peer_has_closed() {
   pollfd watched{socket_.get(), POLLRDHUP, 0};
-  if (!broken_ && ::poll(&watched, 1, 0) > 0) {
-    broken_ = true;
-  }
-  return broken_;
+  return ::poll(&watched, 1, 0) > 0;
 }
 
-void Connection::sever() noexcept {
-  broken_ = true;
-  ::shutdown(socket_.get(), SHUT_RDWR);
-}
+void SqlConnection::interrupt() noexcept { ::shutdown(socket_.get(), SHUT_RDWR); }
 
-Alarm Connection::reply_alarm() {
-  return {settings_.alarms, Clock::now() + settings_.reply_timeout, [this] {
+Alarm SqlConnection::reply_alarm() {
+  return {settings().alarms, Clock::now() + settings().reply_timeout, [this] {
             timed_out_ = true;
             sever();
           }};
 }
 
-void Connection::object_read_only(std::string_view setting) {
+void SqlConnection::object_read_only(std::string_view setting) {
   read_only_ = true;
-  objection_ = Error{Errc::unsuitable_server,
-                     fmt::format("resource '{}' is read-only: {} is on", resource(), setting),
-                     "turn it off"};
+  withdraw_objection();
+  object({Errc::unsuitable_server,
+          fmt::format("resource '{}' is read-only: {} is on", resource(), setting), "turn it off"});
 }
 
-std::string Connection::session_sql() const {
+std::string SqlConnection::session_sql() const {
   std::string all;
   std::size_t entry = 0;
-  for (const std::string_view sql : settings_.config.session_sql) {
+  for (const std::string_view sql : settings().config.session_sql) {
     ++entry;
     const std::size_t count = for_each_statement(sql, lexis(), [&](const Statement& statement) {
       const bool lapses = statement[0].is({"SET"}) &&
@@ -107,14 +101,14 @@ std::string Connection::session_sql() const {
   return all;
 }
 
-Result Connection::set_up(const std::string& sql) {
-  if (objection_) {
-    throw Error{*objection_};
+Result SqlConnection::set_up(const std::string& sql) {
+  if (objection()) {
+    throw Error{*objection()};
   }
   try {
     return ask(sql);
   } catch (const Error& error) {
-    if (broken() || error.transient() || settings_.config.session_sql.empty()) {
+    if (broken() || error.transient() || settings().config.session_sql.empty()) {
       throw;
     }
     throw Error{Errc::config, "session_sql failed on " + error.cause(),
@@ -122,7 +116,7 @@ Result Connection::set_up(const std::string& sql) {
   }
 }
 
-bool Connection::restore() noexcept {
+bool SqlConnection::restore() noexcept {
   try {
     return !broken() && do_restore();
   } catch (const std::exception&) {
@@ -130,15 +124,15 @@ bool Connection::restore() noexcept {
   }
 }
 
-std::optional<std::string> Connection::with_own_schema(std::string_view sql) const {
+std::optional<std::string> SqlConnection::with_own_schema(std::string_view sql) const {
   if (own_schema_.empty() || sql.find("xatm_") == std::string_view::npos) {
     return std::nullopt;
   }
   return qualify_own_tables(sql, lexis(), own_schema_);
 }
 
-void Connection::read_statements(std::string_view sql,
-                                 const std::function<void(const Statement&)>& take) {
+void SqlConnection::read_statements(std::string_view sql,
+                                    const std::function<void(const Statement&)>& take) {
   if (for_each_statement(sql, lexis(), take) == 0) {
     throw Error{Errc::usage,
                 fmt::format("the SQL for resource '{}' is empty, or only comments", resource()),
@@ -146,37 +140,37 @@ void Connection::read_statements(std::string_view sql,
   }
 }
 
-Result Connection::ask(const std::string& sql) {
+Result SqlConnection::ask(const std::string& sql) {
   settle_owed();
   const auto qualified = with_own_schema(sql);
   const Alarm bound = reply_alarm();
   return do_ask(qualified ? *qualified : sql);
 }
 
-void Connection::order(std::string_view sql, std::span<const Value> values) {
+void SqlConnection::order(std::string_view sql, std::span<const Value> values) {
   close_work();
   const Alarm bound = reply_alarm();
   execute(sql, values, {});
 }
 
-std::uint64_t Connection::execute(std::string_view sql, std::span<const Value> values,
-                                  const RowSink& sink) {
+std::uint64_t SqlConnection::execute(std::string_view sql, std::span<const Value> values,
+                                     const RowSink& sink) {
   const auto qualified = with_own_schema(sql);
   return do_execute(qualified ? *qualified : sql, values, sink);
 }
 
-std::uint64_t Connection::execute_many(std::string_view sql, std::span<const Values> rows) {
+std::uint64_t SqlConnection::execute_many(std::string_view sql, std::span<const Values> rows) {
   const auto qualified = with_own_schema(sql);
   return do_execute_many(qualified ? *qualified : sql, rows);
 }
 
-std::uint64_t Connection::script(std::string_view sql) {
+std::uint64_t SqlConnection::script(std::string_view sql) {
   const auto qualified = with_own_schema(sql);
   return do_script(qualified ? *qualified : sql);
 }
 
-void Connection::begin(const Xid& xid, BranchMode mode) {
-  escape_.reset();
+void SqlConnection::begin(const Xid& xid, BranchMode mode) {
+  note_escape(std::nullopt);
   ended_by_user_ = false;
   owed_ = do_begin(xid, mode);
   if (Clock::now() >= trusted_until_) {
@@ -184,7 +178,7 @@ void Connection::begin(const Xid& xid, BranchMode mode) {
   }
 }
 
-void Connection::settle_owed() {
+void SqlConnection::settle_owed() {
   if (owed_.empty()) {
     return;
   }
@@ -197,7 +191,7 @@ void Connection::settle_owed() {
   }
 }
 
-void Connection::send(Verb verb, const Xid& xid) {
+void SqlConnection::send(Verb verb, const Xid& xid) {
   sent_ = verb;
   // A one-phase commit that is sent and not answered can never be settled, so look before sending.
   if (verb == Verb::commit_one_phase ? hung_up() : broken()) {
@@ -221,7 +215,7 @@ void Connection::send(Verb verb, const Xid& xid) {
   }
 }
 
-Answer Connection::receive() {
+Answer SqlConnection::receive() {
   if (early_answer_) {
     return *std::exchange(early_answer_, std::nullopt);
   }
@@ -236,24 +230,24 @@ Answer Connection::receive() {
   }
 }
 
-Error Connection::lost(std::string_view detail, std::string server_code) {
+Error SqlConnection::lost(std::string_view detail, std::string server_code) {
   sever();
   return {Errc::connection_lost,
           timed_out_ ? fmt::format("resource '{}' gave no reply within {}", resource(),
-                                   format_duration(settings_.reply_timeout))
+                                   format_duration(settings().reply_timeout))
                      : fmt::format("lost the connection to resource '{}': {}", resource(),
                                    one_line(detail)),
           "check the server and the network", std::move(server_code)};
 }
 
-Error Connection::refusal(Errc code, std::string_view message, std::string server_code) const {
+Error SqlConnection::refusal(Errc code, std::string_view message, std::string server_code) const {
   return {code,
           fmt::format("resource '{}': {}{}", resource(), one_line(message),
                       server_code.empty() ? "" : " [" + server_code + "]"),
           std::string{remedy_for(code)}, std::move(server_code)};
 }
 
-std::exception_ptr Connection::run_borrower(const std::function<void()>& work) {
+std::exception_ptr SqlConnection::run_borrower(const std::function<void()>& work) {
   const Birthplace lender;
   std::exception_ptr thrown;
   try {
@@ -265,15 +259,21 @@ std::exception_ptr Connection::run_borrower(const std::function<void()>& work) {
   return thrown;
 }
 
-void Connection::note_ended_by_user() {
+void SqlConnection::note_ended_by_user() {
   ended_by_user_ = true;
   note_escape("the job's own SQL ended its transaction, so earlier work there may be committed");
 }
 
-void Connection::throw_ended_by_user() {
+void SqlConnection::throw_ended_by_user() {
   note_ended_by_user();
-  throw Error{Errc::escaped, fmt::format("on resource '{}', {}", resource(), *escape_),
+  throw Error{Errc::escaped, fmt::format("on resource '{}', {}", resource(), escape().value()),
               "leave COMMIT, ROLLBACK and XA statements to xatm"};
+}
+
+Result ask_aside(const ConnectionSettings& settings, const std::string& sql) {
+  Result rows;
+  settings.lend_aside([&](Connection& connection) { rows = as_sql(connection).ask(sql); });
+  return rows;
 }
 
 std::string_view isolation_sql(Isolation isolation) {

@@ -9,89 +9,39 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include <xatm/config.hpp>
-#include <xatm/error.hpp>
 #include <xatm/result.hpp>
-#include <xatm/transaction.hpp>
 
-#include "base/alarms.hpp"
 #include "base/unique_fd.hpp"
-#include "protocol/commit.hpp"
-#include "protocol/records.hpp"
+#include "resource/connection.hpp"
 #include "resource/sql/sql_text.hpp"
 
 namespace xatm::detail {
 
-/// What every connection to one resource shares.
-struct ConnectionSettings {
-  std::string resource;
-  Millis connect_timeout;
-  Millis lock_timeout;
-  Millis reply_timeout;
-  Alarms& alarms;
-  ResourceConfig config{};
-  /// Connection::ask() on a session of xatm's own, for what a branch needs to know of its server.
-  std::function<Result(const std::string& sql)> ask_aside{};
-};
-
-struct BranchMode {
-  Isolation isolation = Isolation::server_default;
-  Role role = Role::writer;
-};
-
-struct Answer {
-  Reply reply = Reply::done;
-  std::optional<Error> error;  ///< Set unless it is done.
-  ServerXid server_xid{};      ///< Comes with a vote, from servers that have one.
-};
-
-/// What lets a server be asked, on another connection, how a one-phase commit ended.
-struct CommitTrace {
-  ServerXid number{};
-  std::string server_run;  ///< A server that has crashed gives its last numbers out again.
-};
-
 using RowSink = std::function<void(Row)>;
 
-/// One session on a server, used by one thread at a time. It never reconnects: the statements
-/// after a silent reconnection would commit by themselves.
-class Connection {
+/// A session on a SQL server. It never reconnects: the statements after a silent reconnection would
+/// commit by themselves.
+class SqlConnection : public Connection {
  public:
-  explicit Connection(const ConnectionSettings& settings) : settings_{settings} {}
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  virtual ~Connection() = default;
+  using Connection::Connection;
 
-  [[nodiscard]] SessionId session() const { return session_; }
-  [[nodiscard]] const std::string& resource() const { return settings_.resource; }
-
-  /// Whether it is known to be of no further use.
-  [[nodiscard]] bool broken() const { return broken_; }
-  /// Also asks the kernel whether the server has hung up. It sends nothing.
-  [[nodiscard]] bool hung_up();
-  /// Ends the connection from any thread, waking whoever waits on it.
-  void sever() noexcept;
-
-  /// Why the server is unfit for new work, though not for recovery.
-  [[nodiscard]] const std::optional<Error>& objection() const { return objection_; }
-  void object(const Error& error) { objection_ = objection_.value_or(error); }
   /// Objects that `setting` makes transactions read-only, which xatm's own sessions override.
   void object_read_only(std::string_view setting);
   [[nodiscard]] bool is_read_only() const { return read_only_; }
   /// Lets a session that was opened for work make tables and triggers outside any branch.
   virtual void allow_definitions() {}
-  /// After a branch has ended, returns whether the session is as it was when it was opened for
-  /// work. That takes round trips only if the job's SQL could have changed it.
-  [[nodiscard]] bool restore() noexcept;
+  /// Whether the session is as it was when it was opened for work. That takes round trips only if
+  /// the job's SQL could have changed it.
+  [[nodiscard]] bool restore() noexcept final;
 
   /// Runs xatm's own SQL within the reply timeout, and returns the last statement's rows as text.
   Result ask(const std::string& sql);
   /// The same for one statement with values and no rows, once the job's own work is over.
   void order(std::string_view sql, std::span<const Value> values);
 
-  /// Starts a branch, which then takes statements until it is sent its first Verb. On a connection
-  /// that was heard from a moment ago, this sends nothing and travels with whatever comes next.
-  void begin(const Xid& xid, BranchMode mode);
+  /// On a connection that was heard from a moment ago, this sends nothing and travels with whatever
+  /// comes next.
+  void begin(const Xid& xid, BranchMode mode) final;
   /// Runs one statement, and returns the rows that it matched. `sink` may be empty.
   std::uint64_t execute(std::string_view sql, std::span<const Value> values, const RowSink& sink);
   std::uint64_t execute_many(std::string_view sql, std::span<const Values> rows);
@@ -102,19 +52,8 @@ class Connection {
   /// Runs the user's code while a connection is busy, and returns what it threw, if anything.
   [[nodiscard]] static std::exception_ptr run_borrower(const std::function<void()>& work);
 
-  /// Sends without waiting, so that every resource works at once; receive() must follow.
-  void send(Verb verb, const Xid& xid);
-  [[nodiscard]] Answer receive();
-
-  /// Whether a branch that wrote survives the server's crash once Verb::commit_one_phase is done.
-  /// One that was begun as Role::last_resource always does.
-  [[nodiscard]] virtual bool keeps_one_phase_commits() const { return true; }
-
-  /// Of the current branch, if its server keeps one.
-  [[nodiscard]] virtual std::optional<CommitTrace> commit_trace() const { return std::nullopt; }
-
-  /// How the current branch's work has taken effect outside it, if it has.
-  [[nodiscard]] const std::optional<std::string>& escape() const { return escape_; }
+  void send(Verb verb, const Xid& xid) final;
+  [[nodiscard]] Answer receive() final;
 
  protected:
   enum class Author : bool { xatm, user };
@@ -151,13 +90,12 @@ class Connection {
   void read_statements(std::string_view sql, const std::function<void(const Statement&)>& take);
 
   void attach(int socket);
-  void identify(SessionId session) { session_ = session; }
+  void interrupt() noexcept override;
+  [[nodiscard]] bool peer_has_closed() override;
   [[nodiscard]] Alarm reply_alarm();
-  [[nodiscard]] const ConnectionSettings& settings() const { return settings_; }
   /// Marks the connection broken, and returns the error to throw.
   [[nodiscard]] Error lost(std::string_view detail, std::string server_code = {});
   [[nodiscard]] Error refusal(Errc code, std::string_view message, std::string server_code) const;
-  void note_escape(std::string how) { escape_ = std::move(how); }
   void note_ended_by_user();
   [[nodiscard]] bool ended_by_user() const { return ended_by_user_; }
   /// Notes that the user's SQL has ended the branch, and throws.
@@ -167,21 +105,27 @@ class Connection {
   /// Nothing where `sql` will do as it is.
   [[nodiscard]] std::optional<std::string> with_own_schema(std::string_view sql) const;
 
-  const ConnectionSettings& settings_;
   UniqueFd socket_;  ///< Our own duplicate, so that sever() cannot hit a number the driver reused.
-  SessionId session_{};
-  std::atomic<bool> broken_ = false;
   std::atomic<bool> timed_out_ = false;
   std::vector<std::string> owed_;
-  std::optional<Error> objection_;
   bool read_only_ = false;
   std::string own_schema_;
   Deadline trusted_until_{};
   Verb sent_ = Verb::prepare;
   std::optional<Answer> early_answer_;
-  std::optional<std::string> escape_;
   bool ended_by_user_ = false;
 };
+
+[[nodiscard]] inline SqlConnection& as_sql(Connection& connection) {
+  return dynamic_cast<SqlConnection&>(connection);
+}
+
+[[nodiscard]] inline std::unique_ptr<SqlConnection> as_sql(std::unique_ptr<Connection> connection) {
+  return std::unique_ptr<SqlConnection>{connection ? &as_sql(*connection.release()) : nullptr};
+}
+
+/// SqlConnection::ask() on the session that `settings` lends.
+[[nodiscard]] Result ask_aside(const ConnectionSettings& settings, const std::string& sql);
 
 [[nodiscard]] std::string_view isolation_sql(Isolation isolation);
 

@@ -6,8 +6,10 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "resource/sql/anchor_table.hpp"
 #include "resource/sql/mysql/driver.hpp"
 #include "resource/sql/postgres/driver.hpp"
+#include "resource/sql/refusals.hpp"
 
 namespace xatm::detail {
 
@@ -28,29 +30,25 @@ std::optional<std::string> read_password(const ResourceConfig& config, std::stri
               "export that variable, or use password_file"};
 }
 
-bool leads_to_primary(const Driver& driver, Connection& connection) {
-  try {
-    if (!connection.hung_up()) {
-      driver.require_still_primary(connection);
-    }
-  } catch (const Error&) {
-    connection.sever();
-  }
-  return !connection.broken();
+std::unique_ptr<AnchorStore> SqlDriver::anchor(Connection& connection,
+                                               const std::string& job) const {
+  return std::make_unique<AnchorTable>(*this, as_sql(connection), job);
 }
 
-void run_unless_there(const Driver& driver, Connection& connection, const std::string& sql) {
+bool SqlDriver::is_full(const Error& refusal) const { return is_server_full(refusal); }
+
+void run_unless_there(const SqlDriver& driver, SqlConnection& connection, const std::string& sql) {
   try {
     connection.ask(sql);
   } catch (const Error& error) {
-    if (driver.classify(error) != Driver::Fault::already_exists) {
+    if (driver.classify(error) != SqlDriver::Fault::already_exists) {
       throw;
     }
   }
 }
 
-std::unique_ptr<Driver> make_driver(const ResourceConfig& config,
-                                    const ConnectionSettings& settings) {
+std::unique_ptr<Participant> make_driver(const ResourceConfig& config,
+                                         const ConnectionSettings& settings) {
   const std::string_view url = config.url;
   if (url.starts_with("mysql://") || url.starts_with("mariadb://")) {
     return mysql::make_driver(config.url, read_password(config, settings.resource), settings);

@@ -20,10 +20,10 @@ class LogSql {
 
   [[nodiscard]] virtual std::string_view schema() const = 0;
   /// A name that leads to the table whatever schema or database a branch has switched to.
-  [[nodiscard]] virtual std::string full_name(Connection& connection) const = 0;
+  [[nodiscard]] virtual std::string full_name(SqlConnection& connection) const = 0;
   /// Has the server end it after `silence` without a statement.
   /// @throws Error  if the server cannot hold a log.
-  virtual void set_up(Connection& connection, Millis silence) const = 0;
+  virtual void set_up(SqlConnection& connection, Millis silence) const = 0;
 
   /// Starts a transaction that sees one snapshot.
   [[nodiscard]] virtual std::string_view begin_reading() const = 0;

@@ -38,7 +38,7 @@ ServerIdentity identity_in(const Row& row) {
           parse_number<std::uint32_t>(row[1].as<std::string>(), 16).value()};
 }
 
-Result ask_postgres_of_wal(Connection& connection, const std::string& sql) {
+Result ask_postgres_of_wal(SqlConnection& connection, const std::string& sql) {
   try {
     return connection.ask(sql);
   } catch (const Error& error) {
@@ -55,19 +55,16 @@ Result ask_postgres_of_wal(Connection& connection, const std::string& sql) {
 
 }  // namespace
 
-ServerIdentity read_server_identity(const Driver& driver, Connection& connection) {
-  const Result rows =
-      driver.dialect() == Dialect::mysql
-          ? connection.ask(std::string{mysql_identity})
-          : ask_postgres_of_wal(connection,
-                                fmt::format("{} FROM pg_control_system()", postgres_identity));
-  return identity_in(rows[0]);
+ServerIdentity read_mysql_identity(SqlConnection& connection) {
+  return identity_in(connection.ask(std::string{mysql_identity})[0]);
 }
 
-Primary read_primary(const Driver& driver, Connection& connection) {
-  if (driver.dialect() == Dialect::mysql) {
-    return {read_server_identity(driver, connection)};
-  }
+ServerIdentity read_postgres_identity(SqlConnection& connection) {
+  return identity_in(ask_postgres_of_wal(
+      connection, fmt::format("{} FROM pg_control_system()", postgres_identity))[0]);
+}
+
+Primary read_postgres_primary(SqlConnection& connection) {
   const Result rows = ask_postgres_of_wal(
       connection, fmt::format("{}, {}", postgres_identity, postgres_replication));
   std::vector<WalReceiver> receivers;

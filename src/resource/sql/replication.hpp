@@ -7,10 +7,11 @@
 
 namespace xatm::detail {
 
-[[nodiscard]] ServerIdentity read_server_identity(const Driver& driver, Connection& connection);
-
 /// MySQL and MariaDB show no standbys. Semi-synchronous replication turns itself off when a replica
 /// is slow, and what the replica acknowledges is only in a relay log that promotion may discard.
-[[nodiscard]] Primary read_primary(const Driver& driver, Connection& connection);
+[[nodiscard]] ServerIdentity read_mysql_identity(SqlConnection& connection);
+
+[[nodiscard]] ServerIdentity read_postgres_identity(SqlConnection& connection);
+[[nodiscard]] Primary read_postgres_primary(SqlConnection& connection);
 
 }  // namespace xatm::detail

@@ -78,7 +78,7 @@ struct Catalogue::Walk {
   bool incomplete = false;
 };
 
-std::unique_lock<std::mutex> Catalogue::serve(Connection& caller) {
+std::unique_lock<std::mutex> Catalogue::serve(SqlConnection& caller) {
   std::unique_lock lock{mutex_};
   caller_ = &caller;
   return lock;
@@ -237,7 +237,7 @@ void Catalogue::clear() {
   expires_ = Clock::now() + shelf_life;
 }
 
-bool Catalogue::excuses_unforeseen_write(Connection& caller) {
+bool Catalogue::excuses_unforeseen_write(SqlConnection& caller) {
   const auto lock = serve(caller);
   clear();  // a table's engine may have changed
   return !settings_.config.unprotected_tables.empty() &&
@@ -251,7 +251,7 @@ bool Catalogue::excuses_unforeseen_write(Connection& caller) {
 }
 
 // Nothing is refused on the word of an old answer: the table may just have been put right.
-Reach Catalogue::admit(const References& references, Connection& caller) {
+Reach Catalogue::admit(const References& references, SqlConnection& caller) {
   const auto lock = serve(caller);
   if (Clock::now() >= expires_) {
     clear();
@@ -274,7 +274,7 @@ Result Catalogue::ask_apart(const std::string& sql) {
   return ask_(sql);
 }
 
-Written Catalogue::written_by(const References& references, Connection& caller) {
+Written Catalogue::written_by(const References& references, SqlConnection& caller) {
   const auto lock = serve(caller);
   Walk state;
   walk(references, {}, state);
@@ -313,7 +313,7 @@ std::optional<Error> Catalogue::misfit(const Name& name, std::span<const Assignm
 }
 
 void Catalogue::admit(const Name& table, std::span<const Assignment> assignments,
-                      std::span<const Value> values, Connection& caller) {
+                      std::span<const Value> values, SqlConnection& caller) {
   const auto lock = serve(caller);
   if (misfit(table, assignments, values)) {
     tables_.erase(table);

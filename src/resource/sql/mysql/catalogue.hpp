@@ -35,22 +35,22 @@ class Catalogue {
       : settings_{settings}, ask_{std::move(ask)} {}
 
   /// @throws Error  Errc::unsuitable_table if it can write a table that no rollback restores.
-  [[nodiscard]] Reach admit(const References& references, Connection& caller);
+  [[nodiscard]] Reach admit(const References& references, SqlConnection& caller);
 
   /// Refuses text for a BIT column, where even a strict server would store the codes of its
   /// letters.
   /// @throws Error  Errc::conversion
   void admit(const Name& table, std::span<const Assignment> assignments,
-             std::span<const Value> values, Connection& caller);
+             std::span<const Value> values, SqlConnection& caller);
 
   /// For a write to a table without transactions that was not foreseen, and that the server does
   /// not name. Returns whether every table that it could have been is listed.
-  [[nodiscard]] bool excuses_unforeseen_write(Connection& caller);
+  [[nodiscard]] bool excuses_unforeseen_write(SqlConnection& caller);
 
   /// Runs any query on xatm's own session.
   [[nodiscard]] Result ask_apart(const std::string& sql);
 
-  [[nodiscard]] Written written_by(const References& references, Connection& caller);
+  [[nodiscard]] Written written_by(const References& references, SqlConnection& caller);
 
  private:
   struct Table {
@@ -66,7 +66,7 @@ class Catalogue {
   };
   struct Walk;
 
-  [[nodiscard]] std::unique_lock<std::mutex> serve(Connection& caller);
+  [[nodiscard]] std::unique_lock<std::mutex> serve(SqlConnection& caller);
   Result ask(const std::string& sql);
   const Table& table(const Name& name);
   const std::optional<References>& routine(const Name& name);
@@ -81,7 +81,7 @@ class Catalogue {
   const ConnectionSettings& settings_;
   Ask ask_;
   std::mutex mutex_;
-  Connection* caller_ = nullptr;  ///< Of whoever holds the mutex.
+  SqlConnection* caller_ = nullptr;  ///< Of whoever holds the mutex.
   bool server_is_full_ = false;
   std::map<Name, Table> tables_;
   std::map<Name, std::optional<References>> routines_;

@@ -66,7 +66,7 @@ std::optional<std::string_view> tracked(MYSQL* handle, enum_session_state_type t
 
 MysqlConnection::MysqlConnection(const Address& address, const ConnectionSettings& settings,
                                  Catalogue& catalogue, Zones& zones)
-    : Connection{settings},
+    : SqlConnection{settings},
       handle_{open_handle(address, settings)},
       flavour_{std::strstr(mysql_get_server_info(handle_.get()), "MariaDB") != nullptr
                    ? Flavour::mariadb

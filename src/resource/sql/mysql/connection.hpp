@@ -16,7 +16,7 @@ namespace xatm::detail::mysql {
 
 /// The wire is in connection.cpp, the job's SQL in statements.cpp, the state of the session in
 /// session.cpp, and the beginning and end of a branch in branch_verbs.cpp.
-class MysqlConnection final : public Connection {
+class MysqlConnection final : public SqlConnection {
  public:
   /// @throws Error  also if the server's version, settings or role cannot keep the guarantees.
   MysqlConnection(const Address& address, const ConnectionSettings& settings, Catalogue& catalogue,

@@ -7,7 +7,7 @@ namespace {
 
 using Level = Finding::Level;
 
-bool has_process_privilege(Connection& connection) {
+bool has_process_privilege(SqlConnection& connection) {
   try {
     connection.ask("SHOW ENGINE INNODB STATUS");
     return true;

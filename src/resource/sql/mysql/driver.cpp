@@ -8,9 +8,11 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "resource/sql/log_sql.hpp"
 #include "resource/sql/mysql/connection.hpp"
 #include "resource/sql/mysql/diagnosis.hpp"
 #include "resource/sql/refusals.hpp"
+#include "resource/sql/replication.hpp"
 
 namespace xatm::detail::mysql {
 namespace {
@@ -29,12 +31,13 @@ std::string tag_of(DatabaseId database, const Owner* owner) {
                           : fmt::format("xatm1@{}:", place);
 }
 
-class MysqlDriver final : public Driver {
+class MysqlDriver final : public SqlDriver {
  public:
   MysqlDriver(std::vector<Address> addresses, const ConnectionSettings& settings)
       : addresses_{std::move(addresses)}, settings_{settings} {}
 
   [[nodiscard]] Dialect dialect() const override { return Dialect::mysql; }
+  [[nodiscard]] const LogSql& log_sql() const override { return mysql::log_sql(); }
 
   [[nodiscard]] std::unique_ptr<Connection> connect() const override {
     std::vector<std::string> causes;
@@ -67,7 +70,7 @@ class MysqlDriver final : public Driver {
   }
 
   void require_still_primary(Connection& connection) const override {
-    if (const Value setting = connection.ask("SELECT @@read_only")[0][0];
+    if (const Value setting = as_sql(connection).ask("SELECT @@read_only")[0][0];
         setting != Value{"0"} && setting != Value{"OFF"}) {
       connection.sever();
       throw replica_error(connection.resource(), "read_only is on");
@@ -77,7 +80,7 @@ class MysqlDriver final : public Driver {
   std::vector<Listed> prepared(Connection& connection) const override {
     Result rows;
     try {
-      rows = connection.ask("XA RECOVER");
+      rows = as_sql(connection).ask("XA RECOVER");
     } catch (const Error& error) {
       if (error.server_code() != "1401" && error.code() != Errc::access_denied) {
         throw;
@@ -110,24 +113,14 @@ class MysqlDriver final : public Driver {
       return std::nullopt;
     }
     // Both terms are taken at the statement's start, so this is exactly the server's start time.
-    return BootId{connection
+    return BootId{as_sql(connection)
                       .ask("SELECT UNIX_TIMESTAMP() - CAST(variable_value AS SIGNED) FROM "
                            "information_schema.global_status WHERE variable_name = 'UPTIME'")[0][0]
                       .as<std::uint64_t>()};
   }
 
-  std::set<ServerXid> rolled_back(Connection& /*connection*/,
-                                  const std::set<ServerXid>& /*finished*/) const override {
-    return {};
-  }
-
   [[nodiscard]] std::string finish_sql(Decision decision, const Listed& branch) const override {
     return (decision == Decision::commit ? "XA COMMIT " : "XA ROLLBACK ") + branch.literal;
-  }
-
-  std::optional<Reply> outcome_of(Connection& /*connection*/,
-                                  const CommitTrace& /*trace*/) const override {
-    return Reply::unknown;
   }
 
   void open_for_work(Connection& connection, const Owner& owner,
@@ -140,14 +133,15 @@ class MysqlDriver final : public Driver {
 
   std::set<SessionId> sessions(Connection& connection, DatabaseId database,
                                const std::optional<Owner>& owner) const override {
-    return session_ids(connection.ask(fmt::format(
-        "SELECT id FROM information_schema.processlist WHERE IS_USED_LOCK(CONCAT('{}', id)) = id",
-        tag_of(database, owner ? &*owner : nullptr))));
+    return session_ids(as_sql(connection)
+                           .ask(fmt::format("SELECT id FROM information_schema.processlist WHERE "
+                                            "IS_USED_LOCK(CONCAT('{}', id)) = id",
+                                            tag_of(database, owner ? &*owner : nullptr))));
   }
 
   void end_session(Connection& connection, SessionId session) const override {
     try {
-      connection.ask(fmt::format("KILL {}", raw(session)));
+      as_sql(connection).ask(fmt::format("KILL {}", raw(session)));
     } catch (const Error& error) {
       if (error.server_code() != "1094" && error.server_code() != "1095") {  // gone; not ours
         throw;
@@ -164,8 +158,8 @@ class MysqlDriver final : public Driver {
       return {};
     }
     try {
-      auto attached =
-          prepared_sessions(connection.ask("SHOW ENGINE INNODB STATUS")[0][2].as<std::string>());
+      auto attached = prepared_sessions(
+          as_sql(connection).ask("SHOW ENGINE INNODB STATUS")[0][2].as<std::string>());
       if (attached) {
         std::erase_if(*attached, [&](SessionId session) { return !sessions.contains(session); });
         return *attached;
@@ -187,12 +181,17 @@ class MysqlDriver final : public Driver {
     return examine_server(static_cast<MysqlConnection&>(connection), config);
   }
 
+  ServerIdentity identity(Connection& connection) const override {
+    return read_mysql_identity(as_sql(connection));
+  }
+
   std::string lock_space(Connection& connection) const override {
-    return connection.ask("SELECT CONCAT_WS(' ', @@hostname, @@port, @@datadir)")[0][0]
+    return as_sql(connection)
+        .ask("SELECT CONCAT_WS(' ', @@hostname, @@port, @@datadir)")[0][0]
         .as<std::string>();
   }
 
-  bool may_create_tables(Connection& connection) const override {
+  bool may_create_tables(SqlConnection& connection) const override {
     try {
       connection.ask(
           "PREPARE xatm FROM 'CREATE TABLE xatm_anchor (n INT)'; DEALLOCATE PREPARE xatm");
@@ -201,8 +200,6 @@ class MysqlDriver final : public Driver {
       return error.code() != Errc::access_denied;
     }
   }
-
-  [[nodiscard]] std::optional<std::string_view> ticket_sql() const override { return std::nullopt; }
 
   [[nodiscard]] std::vector<std::string> schema() const override {
     return {
@@ -226,11 +223,11 @@ class MysqlDriver final : public Driver {
     const auto& statements = settings_.config.session_sql;
     if (std::none_of(statements.begin(), statements.end(),
                      [](const std::string& one) { return boost::icontains(one, "ROLE"); })) {
-      return settings_.ask_aside(sql);
+      return ask_aside(settings_, sql);
     }
     const auto connection = connect();
     open_for_work(*connection, {}, {});  // under nobody's tag
-    return connection->ask(sql);
+    return as_sql(*connection).ask(sql);
   }
 
   std::vector<Address> addresses_;
@@ -267,9 +264,9 @@ std::optional<std::set<SessionId>> prepared_sessions(std::string_view status) {
   return sessions;
 }
 
-std::unique_ptr<Driver> make_driver(const std::string& url,
-                                    const std::optional<std::string>& password,
-                                    const ConnectionSettings& settings) {
+std::unique_ptr<SqlDriver> make_driver(const std::string& url,
+                                       const std::optional<std::string>& password,
+                                       const ConnectionSettings& settings) {
   std::vector<Address> addresses = parse_addresses(url, settings.resource);
   for (Address& address : addresses) {
     address.password = password ? password : address.password;

@@ -8,9 +8,9 @@
 
 namespace xatm::detail::mysql {
 
-[[nodiscard]] std::unique_ptr<Driver> make_driver(const std::string& url,
-                                                  const std::optional<std::string>& password,
-                                                  const ConnectionSettings& settings);
+[[nodiscard]] std::unique_ptr<SqlDriver> make_driver(const std::string& url,
+                                                     const std::optional<std::string>& password,
+                                                     const ConnectionSettings& settings);
 
 /// The sessions that SHOW ENGINE INNODB STATUS shows with a prepared transaction; nothing if the
 /// server cut its report short.

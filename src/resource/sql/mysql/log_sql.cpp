@@ -17,12 +17,12 @@ class MysqlLogSql final : public LogSql {
            "record_key)) ENGINE = InnoDB";
   }
 
-  std::string full_name(Connection& connection) const override {
+  std::string full_name(SqlConnection& connection) const override {
     return connection.ask("SELECT CONCAT('`', REPLACE(DATABASE(), '`', '``'), '`.xatm_log')")[0][0]
         .as<std::string>();
   }
 
-  void set_up(Connection& connection, Millis silence) const override {
+  void set_up(SqlConnection& connection, Millis silence) const override {
     // With a binary log, a plain COMMIT is only as durable as that log.
     const Result fragile = connection.ask(fmt::format(
         "SET SESSION wait_timeout = {0}, net_read_timeout = {0}, net_write_timeout = {0}; "

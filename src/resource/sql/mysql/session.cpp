@@ -48,13 +48,13 @@ const Zone& MysqlConnection::zone_named(const std::string& name) const {
     return zones_.named(name, chrono::floor<Zone::Offset>(Timestamp{} - *shifted));
   }
   return zones_.named(name + ' ' + server_.system_time_zone,
-                      Zone::Source{[&ask = settings().ask_aside, zone = quote_zone(name)](
+                      Zone::Source{[&shared = settings(), zone = quote_zone(name)](
                                        const std::vector<Zone::Second>& instants) {
                         std::string sql;
                         for (const Zone::Second instant : instants) {
                           sql += (sql.empty() ? "SELECT " : ",") + offset_sql(instant, zone);
                         }
-                        return ask(sql);
+                        return ask_aside(shared, sql);
                       }});
 }
 

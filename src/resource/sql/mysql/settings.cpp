@@ -15,7 +15,7 @@ namespace {
 /// Variables and status by name. One that this server lacks is empty.
 using Variables = std::map<std::string, std::string>;
 
-void require_version(Connection& connection, Flavour flavour) {
+void require_version(SqlConnection& connection, Flavour flavour) {
   const auto version = connection.ask("SELECT VERSION() LIMIT 1")[0][0].as<std::string>();
   std::array<unsigned, 3> parts{};
   std::string_view rest = version;
@@ -32,7 +32,7 @@ void require_version(Connection& connection, Flavour flavour) {
   }
 }
 
-Variables read_variables(Connection& connection, const std::string& first) {
+Variables read_variables(SqlConnection& connection, const std::string& first) {
   // London is at UTC for only half of the year, so each season is tried.
   std::string in_utc = "TRUE";
   for (int months = 0; months < 12; months += 3) {
@@ -61,7 +61,7 @@ bool is_on(const std::string& setting) {
   return !setting.empty() && setting != "0" && setting != "OFF";
 }
 
-void require_primary(Connection& connection, Variables& variables, Flavour flavour) {
+void require_primary(SqlConnection& connection, Variables& variables, Flavour flavour) {
   const std::string& resource = connection.resource();
   if (is_on(variables["read_only"])) {
     throw replica_error(resource, "read_only is on");
@@ -142,7 +142,7 @@ std::string flushes_commits(Flavour flavour) {
                      flavour == Flavour::oracle ? " AND (@@sync_binlog = 1 OR @@log_bin = 0)" : "");
 }
 
-ServerSettings vet_server(Connection& connection, const ConnectionSettings& limits,
+ServerSettings vet_server(SqlConnection& connection, const ConnectionSettings& limits,
                           Flavour flavour) {
   require_version(connection, flavour);
   Variables variables = read_variables(connection, basic_settings(limits, flavour));

@@ -25,7 +25,7 @@ struct ServerSettings {
 
 /// Sets up a new connection for xatm's own statements, and notes any objection to new work on it.
 /// @throws Error  if the server's version, settings or role cannot keep the guarantees.
-[[nodiscard]] ServerSettings vet_server(Connection& connection, const ConnectionSettings& limits,
+[[nodiscard]] ServerSettings vet_server(SqlConnection& connection, const ConnectionSettings& limits,
                                         Flavour flavour);
 
 /// A condition that holds while the server flushes commits. Its settings can change at any time.

@@ -33,19 +33,19 @@ Result MysqlConnection::ask_catalogue(const std::string& sql) {
   return is_mariadb() ? ask(sql) : catalogue_.ask_apart(sql);
 }
 
-Result ask_catalogue(Connection& connection, const std::string& sql) {
+Result ask_catalogue(SqlConnection& connection, const std::string& sql) {
   return dynamic_cast<MysqlConnection&>(connection).ask_catalogue(sql);
 }
 
-void watch_writes(Connection& connection) {
+void watch_writes(SqlConnection& connection) {
   dynamic_cast<MysqlConnection&>(connection).watch_writes();
 }
 
-void return_to_watched_database(Connection& connection) {
+void return_to_watched_database(SqlConnection& connection) {
   dynamic_cast<MysqlConnection&>(connection).return_to_watched_database();
 }
 
-Written watched_writes(Connection& connection) {
+Written watched_writes(SqlConnection& connection) {
   return dynamic_cast<MysqlConnection&>(connection).watched_writes();
 }
 

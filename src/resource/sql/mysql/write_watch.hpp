@@ -18,12 +18,12 @@ struct Written {
 
 /// Notes what the job's SQL names from here on, and forgets what was noted before. The session
 /// is reset after the transaction, so the watcher may leave variables in it.
-void watch_writes(Connection& connection);
+void watch_writes(SqlConnection& connection);
 /// Goes back to the database that was current then.
-void return_to_watched_database(Connection& connection);
+void return_to_watched_database(SqlConnection& connection);
 /// Queries information_schema as it is now, whatever the branch's snapshot.
-[[nodiscard]] Result ask_catalogue(Connection& connection, const std::string& sql);
+[[nodiscard]] Result ask_catalogue(SqlConnection& connection, const std::string& sql);
 /// Asks the catalogue afresh. The branch's locks keep the answer true.
-[[nodiscard]] Written watched_writes(Connection& connection);
+[[nodiscard]] Written watched_writes(SqlConnection& connection);
 
 }  // namespace xatm::detail::mysql

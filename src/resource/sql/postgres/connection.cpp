@@ -33,7 +33,7 @@ std::string field(const PGresult* result, int code) {
 
 PostgresConnection::PostgresConnection(Owned<PGconn> handle, const ConnectionSettings& settings,
                                        Zones& zones)
-    : Connection{settings}, handle_{std::move(handle)}, zones_{zones} {
+    : SqlConnection{settings}, handle_{std::move(handle)}, zones_{zones} {
   attach(PQsocket(handle_.get()));
   hear_notices();
   identify(SessionId{ask("SELECT pg_backend_pid()")[0][0].as<std::uint64_t>()});

@@ -32,7 +32,7 @@ inline constexpr std::string_view waits_for_nobody = "isolation level read commi
 
 /// The wire is in connection.cpp, the job's SQL in statements.cpp, the state of the session in
 /// session.cpp, loans in lending.cpp, and the beginning and end of a branch in branch_verbs.cpp.
-class PostgresConnection final : public Connection {
+class PostgresConnection final : public SqlConnection {
  public:
   PostgresConnection(Owned<PGconn> handle, const ConnectionSettings& settings, Zones& zones);
 

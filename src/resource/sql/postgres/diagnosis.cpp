@@ -8,7 +8,7 @@ namespace xatm::detail::postgres {
 
 using Level = Finding::Level;
 
-std::vector<Wait> read_waits(Connection& connection) {
+std::vector<Wait> read_waits(SqlConnection& connection) {
   // A prepared holder is pid 0. It is the one with a lock on what the waiter wants, and is named by
   // the lock that it holds on its own transaction number.
   return waits_from(connection.ask(
@@ -25,7 +25,7 @@ std::vector<Wait> read_waits(Connection& connection) {
       "'transactionid'"));
 }
 
-std::vector<Finding> examine_server(Connection& connection, const Config& config) {
+std::vector<Finding> examine_server(SqlConnection& connection, const Config& config) {
   const Result settings = connection.ask(
       "SELECT current_setting('server_version') AS version, "
       "current_setting('max_prepared_transactions')::int AS slots, "

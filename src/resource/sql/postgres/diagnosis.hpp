@@ -4,7 +4,7 @@
 
 namespace xatm::detail::postgres {
 
-[[nodiscard]] std::vector<Wait> read_waits(Connection& connection);
-[[nodiscard]] std::vector<Finding> examine_server(Connection& connection, const Config& config);
+[[nodiscard]] std::vector<Wait> read_waits(SqlConnection& connection);
+[[nodiscard]] std::vector<Finding> examine_server(SqlConnection& connection, const Config& config);
 
 }  // namespace xatm::detail::postgres

@@ -6,8 +6,10 @@
 #include <atomic>
 
 #include "base/text.hpp"
+#include "resource/sql/log_sql.hpp"
 #include "resource/sql/postgres/connection.hpp"
 #include "resource/sql/postgres/diagnosis.hpp"
+#include "resource/sql/replication.hpp"
 
 namespace xatm::detail::postgres {
 namespace {
@@ -22,13 +24,14 @@ std::string literal_of(std::string_view gid) {
   return fmt::format("{}'{}'", text.find('\\') == std::string::npos ? "" : "E", text);
 }
 
-class PostgresDriver final : public Driver {
+class PostgresDriver final : public SqlDriver {
  public:
   PostgresDriver(std::string url, std::optional<std::string> password,
                  const ConnectionSettings& settings)
       : client_{std::move(url), std::move(password), settings}, settings_{settings} {}
 
   [[nodiscard]] Dialect dialect() const override { return Dialect::postgres; }
+  [[nodiscard]] const LogSql& log_sql() const override { return postgres::log_sql(); }
 
   [[nodiscard]] std::unique_ptr<Connection> connect() const override {
     auto connection = open();
@@ -40,13 +43,12 @@ class PostgresDriver final : public Driver {
     return connection;
   }
 
-  void require_still_primary(Connection& /*connection*/) const override {}  // that takes a restart
-
   std::vector<Listed> prepared(Connection& connection) const override {
     // The view has only the low 32 bits of a transaction's number, which serve to find its locks.
     std::vector<Listed> branches;
-    for (const Row& row : connection.ask("SELECT gid, prepared, transaction FROM "
-                                         "pg_prepared_xacts WHERE database = current_database()")) {
+    for (const Row& row : as_sql(connection)
+                              .ask("SELECT gid, prepared, transaction FROM "
+                                   "pg_prepared_xacts WHERE database = current_database()")) {
       const auto name = row[0].as<std::string>();
       branches.push_back({name, literal_of(name), parse_xid(name), row[1].as<Timestamp>(),
                           ServerXid{row[2].as<std::uint64_t>()}});
@@ -54,18 +56,18 @@ class PostgresDriver final : public Driver {
     return branches;
   }
 
-  std::optional<BootId> boot(Connection& /*connection*/) const override { return std::nullopt; }
-
   std::set<ServerXid> rolled_back(Connection& connection,
                                   const std::set<ServerXid>& finished) const override {
     std::vector<std::uint64_t> numbers;
     std::transform(finished.begin(), finished.end(), std::back_inserter(numbers), raw<ServerXid>);
     std::set<ServerXid> aborted;
     // pg_xact_status() raises an error for a number from the future.
-    for (const Row& row : connection.ask(fmt::format(
-             "SELECT x FROM unnest('{{{}}}'::xid8[]) x WHERE CASE WHEN x < "
-             "pg_snapshot_xmax(pg_current_snapshot()) THEN pg_xact_status(x) = 'aborted' END",
-             fmt::join(numbers, ",")))) {
+    for (const Row& row :
+         as_sql(connection)
+             .ask(fmt::format(
+                 "SELECT x FROM unnest('{{{}}}'::xid8[]) x WHERE CASE WHEN x < "
+                 "pg_snapshot_xmax(pg_current_snapshot()) THEN pg_xact_status(x) = 'aborted' END",
+                 fmt::join(numbers, ",")))) {
       aborted.insert(ServerXid{row[0].as<std::uint64_t>()});
     }
     return aborted;
@@ -77,10 +79,11 @@ class PostgresDriver final : public Driver {
   }
 
   std::optional<Reply> outcome_of(Connection& connection, const CommitTrace& trace) const override {
-    const Row row = connection.ask(
-        fmt::format("SELECT CASE WHEN '{0}' < pg_snapshot_xmax(pg_current_snapshot()) THEN "
-                    "pg_xact_status('{0}') END, {1}",
-                    raw(trace.number), server_run_sql))[0];
+    const Row row = as_sql(connection)
+                        .ask(fmt::format(
+                            "SELECT CASE WHEN '{0}' < pg_snapshot_xmax(pg_current_snapshot()) THEN "
+                            "pg_xact_status('{0}') END, {1}",
+                            raw(trace.number), server_run_sql))[0];
     const auto run = row[1].as<std::string>();
     const bool restarted = !trace.server_run.starts_with(run.substr(0, run.find(' ') + 1));
     if (row[0] == Value{"aborted"} || (restarted && row[0] != Value{"committed"})) {
@@ -101,14 +104,16 @@ class PostgresDriver final : public Driver {
 
   std::set<SessionId> sessions(Connection& connection, DatabaseId database,
                                const std::optional<Owner>& owner) const override {
-    return session_ids(connection.ask(
-        fmt::format("SELECT pid FROM pg_stat_activity WHERE application_name {}@{}'",
-                    owner ? "= '" + to_string(*owner) : "LIKE 'xatm1:%", base36(raw(database)))));
+    return session_ids(
+        as_sql(connection)
+            .ask(fmt::format("SELECT pid FROM pg_stat_activity WHERE application_name {}@{}'",
+                             owner ? "= '" + to_string(*owner) : "LIKE 'xatm1:%",
+                             base36(raw(database)))));
   }
 
   void end_session(Connection& connection, SessionId session) const override {
     try {
-      connection.ask(fmt::format("SELECT pg_terminate_backend({})", raw(session)));
+      as_sql(connection).ask(fmt::format("SELECT pg_terminate_backend({})", raw(session)));
     } catch (const Error& error) {
       if (error.code() != Errc::access_denied) {  // another role's: it lingers, and is reported
         throw;
@@ -116,32 +121,38 @@ class PostgresDriver final : public Driver {
     }
   }
 
-  std::set<SessionId> still_attached(Connection& /*connection*/,
-                                     const std::set<SessionId>& /*sessions*/) const override {
-    return {};
+  std::vector<Wait> waits(Connection& connection) const override {
+    return read_waits(as_sql(connection));
   }
 
-  std::vector<Wait> waits(Connection& connection) const override { return read_waits(connection); }
-
   std::vector<Finding> examine(Connection& connection, const Config& config) const override {
-    return examine_server(connection, config);
+    return examine_server(as_sql(connection), config);
+  }
+
+  ServerIdentity identity(Connection& connection) const override {
+    return read_postgres_identity(as_sql(connection));
   }
 
   std::string lock_space(Connection& connection) const override {
-    return connection
+    return as_sql(connection)
         .ask(
             "SELECT concat_ws(' ', system_identifier, current_database()) FROM pg_control_system()")
             [0][0]
         .as<std::string>();
   }
 
-  bool may_create_tables(Connection& connection) const override {
+  bool may_create_tables(SqlConnection& connection) const override {
     return connection.ask("SELECT has_schema_privilege(current_schema(), 'CREATE') IS TRUE")[0][0]
         .as<bool>();
   }
 
-  [[nodiscard]] std::optional<std::string_view> ticket_sql() const override {
-    return "LOCK TABLE xatm_ticket IN EXCLUSIVE MODE";
+  [[nodiscard]] bool reads_snapshots() const override { return true; }
+  void lock_exclusively(Connection& connection) const override {
+    as_sql(connection).script("LOCK TABLE xatm_ticket IN EXCLUSIVE MODE");
+  }
+
+  Primary primary(Connection& connection) const override {
+    return read_postgres_primary(as_sql(connection));
   }
 
   [[nodiscard]] std::vector<std::string> schema() const override {
@@ -168,8 +179,8 @@ class PostgresDriver final : public Driver {
 
   // Before anything is set, since others would inherit that. A pooler that lends its sessions for
   // one transaction at a time gives two clients the same one, or one client another.
-  void require_own_session(Connection& connection) const {
-    const auto keeps_session = [](Connection& client) {
+  void require_own_session(SqlConnection& connection) const {
+    const auto keeps_session = [](SqlConnection& client) {
       return SessionId{client.ask("SELECT pg_backend_pid()")[0][0].as<std::uint64_t>()} ==
              client.session();
     };
@@ -195,8 +206,8 @@ class PostgresDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> make_driver(const std::string& url, std::optional<std::string> password,
-                                    const ConnectionSettings& settings) {
+std::unique_ptr<SqlDriver> make_driver(const std::string& url, std::optional<std::string> password,
+                                       const ConnectionSettings& settings) {
   return std::make_unique<PostgresDriver>(url, std::move(password), settings);
 }
 

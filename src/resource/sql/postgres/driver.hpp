@@ -8,8 +8,8 @@
 
 namespace xatm::detail::postgres {
 
-[[nodiscard]] std::unique_ptr<Driver> make_driver(const std::string& url,
-                                                  std::optional<std::string> password,
-                                                  const ConnectionSettings& settings);
+[[nodiscard]] std::unique_ptr<SqlDriver> make_driver(const std::string& url,
+                                                     std::optional<std::string> password,
+                                                     const ConnectionSettings& settings);
 
 }  // namespace xatm::detail::postgres

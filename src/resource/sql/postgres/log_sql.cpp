@@ -15,7 +15,7 @@ class PostgresLogSql final : public LogSql {
            "(autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000)";
   }
 
-  std::string full_name(Connection& connection) const override {
+  std::string full_name(SqlConnection& connection) const override {
     return connection
         .ask(
             "SELECT relnamespace::regnamespace || '.xatm_log' FROM pg_class WHERE oid = "
@@ -23,7 +23,7 @@ class PostgresLogSql final : public LogSql {
         .as<std::string>();
   }
 
-  void set_up(Connection& connection, Millis silence) const override {
+  void set_up(SqlConnection& connection, Millis silence) const override {
     const Result version = connection.ask("SELECT current_setting('server_version_num')::int");
     if (const int major = version[0][0].as<int>() / 10'000; major < 14) {
       throw unsuitable(connection.resource(),

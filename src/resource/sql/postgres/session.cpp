@@ -174,7 +174,7 @@ const Zone& PostgresConnection::zone() const {
     return Zones::utc();
   }
   return zones_.named(std::string{name},
-                      Zone::Source{[&ask = settings().ask_aside, zone = quote_text(name)](
+                      Zone::Source{[&shared = settings(), zone = quote_text(name)](
                                        const std::vector<Zone::Second>& instants) {
                         std::string sql = "SET LOCAL TimeZone = " + zone;
                         for (const Zone::Second instant : instants) {
@@ -182,7 +182,7 @@ const Zone& PostgresConnection::zone() const {
                                              instant == instants.front() ? "; SELECT" : ",",
                                              instant.time_since_epoch().count());
                         }
-                        return ask(sql);
+                        return ask_aside(shared, sql);
                       }});
 }
 
