@@ -8,7 +8,7 @@
 #include <vector>
 #include <xatm/xatm.hpp>
 
-#include "base/process.hpp"
+#include "base/runtime.hpp"
 #include "base/series.hpp"
 #include "base/trials.hpp"
 #include "log/claims.hpp"

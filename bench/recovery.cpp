@@ -6,8 +6,8 @@
 #include "base/backlog.hpp"
 #include "base/command.hpp"
 #include "base/entries.hpp"
-#include "base/process.hpp"
 #include "base/series.hpp"
+#include "base/threads.hpp"
 #include "base/trials.hpp"
 #include "parts.hpp"
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/entries.hpp"
-#include "base/process.hpp"
+#include "base/threads.hpp"
 #include "base/time.hpp"
 #include "log/log.hpp"
 

@@ -66,6 +66,7 @@ class Manager {
  private:
   friend struct detail::Access;
 
+  explicit Manager(std::unique_ptr<detail::Coordinator> coordinator);
   [[nodiscard]] detail::Coordinator& coordinator() const;
 
   std::unique_ptr<detail::Coordinator> coordinator_;

@@ -4,8 +4,8 @@
 
 #include "admin/evidence.hpp"
 #include "admin/intervention.hpp"
-#include "base/process.hpp"
 #include "base/retry.hpp"
+#include "base/runtime.hpp"
 #include "log/sql/sql_log.hpp"
 
 namespace xatm::detail {

@@ -67,7 +67,7 @@ bool move_log(Job& job, const std::filesystem::path& directory, const Operator& 
   const auto* target = dynamic_cast<const SqlLocation*>(&job.log());
   Config old_config = job.config();
   old_config.log = directory;
-  Job old_job{old_config};
+  Job old_job{old_config, job.platform()};
   if (target == nullptr || old_job.log().resource()) {
     throw Error{
         Errc::usage, "a log moves from a directory into a resource",

@@ -2,11 +2,16 @@
 
 #include <xatm/manager.hpp>
 
+#include "transaction/coordinator.hpp"
+
 namespace xatm::detail {
 
-/// The way behind a Manager, for the libraries that are built on top of the core.
+/// The way behind a Manager.
 struct Access {
   static Coordinator& coordinator(const Manager& manager) { return manager.coordinator(); }
+  static Manager manager_on(Platform platform, const Config& config, EventSink events) {
+    return Manager{std::make_unique<Coordinator>(config, std::move(events), std::move(platform))};
+  }
 };
 
 }  // namespace xatm::detail

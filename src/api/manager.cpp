@@ -9,7 +9,11 @@ namespace xatm {
 std::string_view version() noexcept { return XATM_VERSION; }
 
 Manager::Manager(const Config& config, EventSink events)
-    : coordinator_{std::make_unique<detail::Coordinator>(config, std::move(events))} {}
+    : Manager{std::make_unique<detail::Coordinator>(config, std::move(events),
+                                                    detail::Platform::real())} {}
+
+Manager::Manager(std::unique_ptr<detail::Coordinator> coordinator)
+    : coordinator_{std::move(coordinator)} {}
 
 Manager::Manager(Manager&& other) noexcept = default;
 

@@ -1,10 +1,8 @@
 #include "base/alarms.hpp"
 
-#include "base/process.hpp"
-
 namespace xatm::detail {
 
-Alarms::Alarms() : thread_{start_thread([this] { run(); })} {}
+Alarms::Alarms() : thread_{[this] { run(); }} {}
 
 Alarms::~Alarms() {
   {
@@ -12,7 +10,6 @@ Alarms::~Alarms() {
     stopping_ = true;
   }
   changed_.notify_one();
-  thread_.join();
 }
 
 void Alarms::run() {
@@ -28,7 +25,7 @@ void Alarms::run() {
     if (wakes_at_ <= now) {
       wakes_at_ = pending_.empty() ? Deadline::max() : pending_.begin()->first.first;
     }
-    changed_.wait_until(lock, within_an_hour(wakes_at_));
+    changed_.wait_until(lock, wakes_at_);
   }
 }
 

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>
-#include <thread>
 #include <utility>
 
-#include "base/time.hpp"
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 
@@ -28,12 +26,12 @@ class Alarms {
   void run();
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  Condition changed_;
   std::map<Key, std::function<void()>> pending_;
   std::uint64_t serial_ = 0;
   Deadline wakes_at_ = Deadline::max();
   bool stopping_ = false;
-  std::thread thread_;
+  Thread thread_;
 };
 
 /// Once the destructor has returned, `ring` has either finished or will never start. It must not

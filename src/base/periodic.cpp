@@ -1,11 +1,9 @@
 #include "base/periodic.hpp"
 
-#include "base/process.hpp"
-
 namespace xatm::detail {
 
 Periodic::Periodic(Millis first_pause, std::function<Millis()> task)
-    : task_{std::move(task)}, thread_{start_thread([this, first_pause] { run(first_pause); })} {}
+    : task_{std::move(task)}, thread_{[this, first_pause] { run(first_pause); }} {}
 
 Periodic::~Periodic() {
   {
@@ -13,7 +11,6 @@ Periodic::~Periodic() {
     stopping_ = true;
   }
   changed_.notify_one();
-  thread_.join();
 }
 
 void Periodic::wake() {

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <mutex>
-#include <thread>
 
-#include "base/time.hpp"
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 
@@ -28,10 +26,10 @@ class Periodic {
 
   std::function<Millis()> task_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  Condition changed_;
   bool woken_ = false;
   bool stopping_ = false;
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace xatm::detail

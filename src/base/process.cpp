@@ -5,32 +5,13 @@
 
 #include <array>
 #include <atomic>
-#include <csignal>
-#include <future>
 #include <new>
-#include <system_error>
-#include <vector>
 #include <xatm/error.hpp>
 
 namespace xatm::detail {
 namespace {
 
 std::atomic<std::uint64_t> fork_count{0};
-
-class AllSignalsBlocked {
- public:
-  AllSignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
-  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
-  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -66,37 +47,10 @@ void abandon(const void* object) noexcept {
   }
 }
 
-std::thread start_thread(std::function<void()> body) {
-  const AllSignalsBlocked inherited_by_the_thread;
-  return std::thread{std::move(body)};
-}
-
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& body) {
-  std::vector<std::future<void>> others;  // each waits for its thread when it is destroyed
-  for (std::size_t index = 1; index < count; ++index) {
-    const AllSignalsBlocked inherited_by_the_thread;
-    others.push_back(std::async(std::launch::async, std::cref(body), index));
-  }
-  if (count > 0) {
-    body(0);
-  }
-  for (auto& other : others) {
-    other.get();
-  }
-}
-
 std::string host_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
   return name.data();
-}
-
-std::uint64_t random_bits() {
-  std::uint64_t bits = 0;
-  if (::getentropy(&bits, sizeof bits) != 0) {
-    throw std::system_error{errno, std::generic_category(), "getentropy"};
-  }
-  return bits;
 }
 
 }  // namespace xatm::detail

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
-#include <thread>
 
 namespace xatm::detail {
 
@@ -37,13 +34,6 @@ class Uncancellable {
 /// speak on the parent's connections and join threads that the child does not have.
 void abandon(const void* object) noexcept;
 
-/// A thread that takes no signal, so that the job's own handlers and masks see them all.
-[[nodiscard]] std::thread start_thread(std::function<void()> body);
-
-/// Calls body(0) to body(count - 1), all at once, and rethrows the first exception.
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& body);
-
 [[nodiscard]] std::string host_name();
-[[nodiscard]] std::uint64_t random_bits();
 
 }  // namespace xatm::detail

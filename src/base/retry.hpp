@@ -1,9 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <thread>
 
-#include "base/time.hpp"
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 
@@ -15,7 +14,7 @@ template <class Attempt>
     if (Clock::now() >= deadline) {
       return false;
     }
-    std::this_thread::sleep_for(pause);
+    sleep_until(Clock::now() + pause);
   }
   return true;
 }

@@ -64,8 +64,6 @@ class Scanner {
 
 }  // namespace
 
-Timestamp wall_time() { return chrono::floor<chrono::microseconds>(chrono::system_clock::now()); }
-
 std::string format_timestamp(Timestamp time) {
   const auto day = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date{day};

@@ -9,9 +9,13 @@
 
 namespace xatm::detail {
 
-using Clock = std::chrono::steady_clock;
-using Deadline = Clock::time_point;
+using Deadline = std::chrono::steady_clock::time_point;
 using Millis = std::chrono::milliseconds;
+
+/// The steady clock of the calling thread's Runtime.
+struct Clock {
+  [[nodiscard]] static Deadline now();
+};
 
 /// The most that any setting may ask to wait.
 inline constexpr Millis longest_wait = std::chrono::hours{24};

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstddef>
 #include <list>
 #include <memory>
 #include <mutex>
 
-#include "base/time.hpp"
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 
@@ -21,7 +20,7 @@ class Turnstile {
   explicit Turnstile(std::size_t turns) : free_{turns} {}
 
   /// Null if the deadline comes first.
-  [[nodiscard]] Turn enter(Deadline deadline) {
+  [[nodiscard]] Turn enter(Deadline deadline = Deadline::max()) {
     std::unique_lock lock{mutex_};
     if (free_ > 0) {
       --free_;
@@ -38,7 +37,7 @@ class Turnstile {
 
  private:
   struct Waiter {
-    std::condition_variable wake;
+    Condition wake;
     bool admitted = false;
   };
 

@@ -157,7 +157,7 @@ class BatchRun {
   }
 
   Chunk next_chunk() {
-    const std::lock_guard lock{input_mutex_};
+    const auto turn = input_.enter();
     Chunk chunk{skip_done({position_, spool_.size()}), {}};
     chunk.range.end = std::min(chunk.range.end, chunk.range.begin + batch_.chunk_size);
     position_ = chunk.range.end;
@@ -246,7 +246,7 @@ class BatchRun {
   BatchId id_{};
   std::atomic<bool> failed_ = false;
 
-  std::mutex input_mutex_;
+  Turnstile input_{1};
   Spool spool_;
   std::uint64_t position_ = 0;
 

@@ -1,7 +1,6 @@
 #include "extension/services.hpp"
 
 #include "api/access.hpp"
-#include "transaction/coordinator.hpp"
 
 namespace xatm::detail {
 

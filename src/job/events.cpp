@@ -15,9 +15,9 @@ void Events::report(const Event& event) noexcept {
 }
 
 void Events::report_pass(const std::vector<Event>& events) {
-  std::set<Condition> standing;
+  std::set<Standing> standing;
   for (const Event& event : events) {
-    const Condition condition{event.kind, event.transaction, event.resource};
+    const Standing condition{event.kind, event.transaction, event.resource};
     if (event.kind != Event::Kind::recovered) {
       standing.insert(condition);
     }

@@ -20,11 +20,11 @@ class Events {
   void report_pass(const std::vector<Event>& events);
 
  private:
-  using Condition = std::tuple<Event::Kind, std::string, std::string>;
+  using Standing = std::tuple<Event::Kind, std::string, std::string>;
 
   EventSink sink_;
   std::mutex mutex_;
-  std::set<Condition> standing_;  ///< Passes come one at a time, so this needs no lock.
+  std::set<Standing> standing_;  ///< Passes come one at a time, so this needs no lock.
 };
 
 }  // namespace xatm::detail

@@ -6,17 +6,16 @@
 
 #include "base/text.hpp"
 #include "job/config_rules.hpp"
-#include "log/locate.hpp"
-#include "resource/sql/driver.hpp"
 
 namespace xatm::detail {
 
-Job::Job(const Config& config) : config_{config} {
+Job::Job(const Config& config, Platform platform)
+    : config_{config}, platform_{std::move(platform)} {
   validate(config);
   const auto group = std::make_shared<IdleConnections::Group>();
-  log_ = locate_log(config, group);
+  log_ = locate_log(config, platform_.locate_directory, platform_.make_participant, group);
   for (const auto& entry : config.resources) {
-    pools_.emplace_back(entry.first, config, alarms_, make_driver, group);
+    pools_.emplace_back(entry.first, config, alarms_, platform_.make_participant, group);
   }
 }
 

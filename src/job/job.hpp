@@ -4,7 +4,7 @@
 #include <string_view>
 #include <xatm/config.hpp>
 
-#include "log/location.hpp"
+#include "job/platform.hpp"
 #include "resource/pool.hpp"
 
 namespace xatm::detail {
@@ -12,9 +12,10 @@ namespace xatm::detail {
 /// A checked configuration, and the means to reach what it names. Making one touches nothing.
 class Job {
  public:
-  explicit Job(const Config& config);
+  explicit Job(const Config& config, Platform platform = Platform::real());
 
   [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const Platform& platform() const { return platform_; }
   [[nodiscard]] const LogLocation& log() const { return *log_; }
   [[nodiscard]] Alarms& alarms() { return alarms_; }
   [[nodiscard]] std::deque<ResourcePool>& pools() { return pools_; }
@@ -27,6 +28,7 @@ class Job {
 
  private:
   Config config_;
+  Platform platform_;
   std::unique_ptr<LogLocation> log_;
   Alarms alarms_;
   std::deque<ResourcePool> pools_;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <span>
 #include <vector>
 
-#include "base/time.hpp"
+#include "base/threads.hpp"
 #include "protocol/recovery_plan.hpp"
 
 namespace xatm::detail {
@@ -38,7 +37,7 @@ class TransactionTable {
 
  private:
   mutable std::mutex mutex_;
-  std::condition_variable settled_;
+  Condition settled_;
   Sequence issued_{};
   std::set<Sequence> driven_;
   std::set<Sequence> alone_;

@@ -2,17 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <condition_variable>
 #include <mutex>
 #include <vector>
-
-#include "base/process.hpp"
 
 namespace xatm::detail {
 namespace {
 
 constexpr Millis tidy_within{500};
-constexpr Clock::duration longest_gathering = Millis{4};
+constexpr Millis longest_gathering{4};
 
 }  // namespace
 
@@ -25,33 +22,34 @@ struct GroupCommit::Queue {
     const Change& change;  ///< The caller's, who stays while it is queued or running.
     Stage stage = Stage::queued;
     std::optional<Error> refusal;
-    std::promise<WriteResult> answer;
+    WriteResult answer;
+    Latch answered;
   };
   using Requests = std::vector<std::shared_ptr<Request>>;
 
+  explicit Queue(std::shared_ptr<Store> target) : store{std::move(target)} {}
+
   std::shared_ptr<Store> store;
   std::mutex mutex;
-  std::condition_variable changed;
+  Condition changed;
   Requests waiting;
   std::vector<Change> deferred;
   Deadline tidy_at = Deadline::max();
   std::size_t announced = 0;
   std::size_t awaited = 0;  ///< The group is complete once this many more notices have ended.
   bool stopping = false;
-  std::promise<void> exited;
 
   void run() {
     while (await_work()) {
       write_group();
     }
     store.reset();
-    exited.set_value();
   }
 
   bool await_work() {
     std::unique_lock lock{mutex};
     while (waiting.empty() && Clock::now() < tidy_at && !stopping) {
-      changed.wait_until(lock, within_an_hour(tidy_at));
+      changed.wait_until(lock, tidy_at);
     }
     // Flushes cost the servers too, where they share the disk or the CPUs, so the group grows with
     // the load. A lone vote that is stuck delays nobody.
@@ -89,8 +87,9 @@ struct GroupCommit::Queue {
       take();
     }
     for (const auto& request : group) {
-      request->answer.set_value(
-          request->refusal ? WriteResult{LogResult::not_written, request->refusal} : result);
+      request->answer =
+          request->refusal ? WriteResult{LogResult::not_written, request->refusal} : result;
+      request->answered.open();
     }
   }
 
@@ -119,11 +118,9 @@ struct GroupCommit::Queue {
 };
 
 GroupCommit::GroupCommit(std::shared_ptr<Store> store, LogSettings settings)
-    : settings_{std::move(settings)}, queue_{std::make_shared<Queue>()} {
-  queue_->store = std::move(store);
-  exited_ = queue_->exited.get_future();
-  thread_ = start_thread([queue = queue_] { queue->run(); });
-}
+    : settings_{std::move(settings)},
+      queue_{std::make_shared<Queue>(std::move(store))},
+      thread_{[queue = queue_] { queue->run(); }} {}
 
 GroupCommit::~GroupCommit() {
   {
@@ -131,11 +128,7 @@ GroupCommit::~GroupCommit() {
     queue_->stopping = true;
   }
   queue_->changed.notify_one();
-  if (exited_.wait_for(settings_.patience) == std::future_status::ready) {
-    thread_.join();
-  } else {
-    thread_.detach();
-  }
+  thread_.join(Clock::now() + settings_.patience);
 }
 
 GroupCommit::Notice GroupCommit::announce() {
@@ -160,7 +153,6 @@ void GroupCommit::Withdraw::operator()(Queue* queue) const noexcept {
 
 WriteResult GroupCommit::write(const Change& change, Notice notice) {
   const auto request = std::make_shared<Queue::Request>(change);
-  auto answer = request->answer.get_future();
   bool first = false;
   {
     const std::lock_guard lock{queue_->mutex};
@@ -172,7 +164,7 @@ WriteResult GroupCommit::write(const Change& change, Notice notice) {
     queue_->changed.notify_one();
   }
 
-  while (answer.wait_for(settings_.patience) != std::future_status::ready) {
+  while (!request->answered.wait_until(Clock::now() + settings_.patience)) {
     const std::lock_guard lock{queue_->mutex};
     if (request->stage != Queue::Request::Stage::running) {
       const bool withdrawn = std::erase(queue_->waiting, request) > 0;
@@ -185,7 +177,7 @@ WriteResult GroupCommit::write(const Change& change, Notice notice) {
               "check its disk or server, and resume or end any stopped process that uses the log"}};
     }
   }
-  return answer.get();
+  return request->answer;
 }
 
 void GroupCommit::defer(Change change) {

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <memory>
-#include <thread>
 
+#include "base/threads.hpp"
 #include "log/store.hpp"
 
 namespace xatm::detail {
@@ -41,8 +40,7 @@ class GroupCommit {
  private:
   LogSettings settings_;
   std::shared_ptr<Queue> queue_;  // shared with the thread, which may have to be left behind
-  std::future<void> exited_;
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace xatm::detail

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "log/lmdb/lmdb_log.hpp"
 #include "log/sql/sql_location.hpp"
 
 namespace xatm::detail {
@@ -34,15 +33,16 @@ void validate_log(const Config& config) {
 }
 
 std::unique_ptr<LogLocation> locate_log(const Config& config,
+                                        const LocateDirectory& locate_directory,
+                                        const MakeParticipant& make,
                                         const std::shared_ptr<IdleConnections::Group>& group) {
   LogSettings settings{config.log, config.log_max_mib << 20U, config.reply_timeout};
   if (const auto resource = resource_named_by(config)) {
     return std::make_unique<SqlLocation>(
-        settings, std::make_shared<LogConnections>(*resource, config, make_driver, group),
-        config.name);
+        settings, std::make_shared<LogConnections>(*resource, config, make, group), config.name);
   }
   settings.directory = std::filesystem::absolute(config.log);  // or a chdir() could lead elsewhere
-  return std::make_unique<LmdbLocation>(settings);
+  return locate_directory(settings);
 }
 
 }  // namespace xatm::detail

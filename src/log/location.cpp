@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/process.hpp"
+#include "base/runtime.hpp"
 
 namespace xatm::detail {
 

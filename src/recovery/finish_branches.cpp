@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "base/process.hpp"
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 namespace {

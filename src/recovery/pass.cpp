@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/invariant.hpp"
-#include "base/process.hpp"
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "recovery/preflight.hpp"
 
-#include "base/process.hpp"
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 

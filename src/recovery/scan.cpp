@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/process.hpp"
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 namespace {

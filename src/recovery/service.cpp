@@ -166,7 +166,7 @@ void RecoveryService::note_distrust(const Scan& scan) {
 }
 
 bool RecoveryService::refresh() {
-  const std::lock_guard one_at_a_time{pass_mutex_};
+  const auto one_at_a_time = passes_.enter();
   const Owners::Own own = transactions_.snapshot(owner().epoch);
   Scan scan = scan_job(job_, log_, own);
   overlook_absent_databases(scan);
@@ -193,7 +193,7 @@ Millis RecoveryService::background_pass() {
       return job_.config().recovery_interval;
     }
   } catch (const Error& error) {
-    const std::lock_guard one_at_a_time{pass_mutex_};
+    const auto one_at_a_time = passes_.enter();
     events_.report_pass({event_of(error)});
   } catch (const std::exception& error) {
     events_.report({Event::Kind::stuck, {}, {}, fmt::format("recovery failed: {}", error.what())});

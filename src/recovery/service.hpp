@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/periodic.hpp"
+#include "base/turnstile.hpp"
 #include "job/events.hpp"
 #include "job/meter.hpp"
 #include "job/transaction_table.hpp"
@@ -62,8 +63,8 @@ class RecoveryService {
   std::shared_ptr<Log> log_;
   Log::Lease lease_;
 
-  std::mutex pass_mutex_;
-  Sequence anchored_through_{};        ///< Guarded by pass_mutex_.
+  Turnstile passes_{1};
+  Sequence anchored_through_{};        ///< Guarded by passes_.
   std::set<std::string> failed_over_;  ///< Resources that await adoption. Guarded likewise.
   Millis retry_pause_{};               ///< The background thread's alone.
 

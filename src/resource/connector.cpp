@@ -1,7 +1,5 @@
 #include "resource/connector.hpp"
 
-#include "base/process.hpp"
-
 namespace xatm::detail {
 
 std::unique_ptr<Connection> Connector::open(Opener opener, Deadline deadline) {
@@ -14,8 +12,7 @@ std::unique_ptr<Connection> Connector::open(Opener opener, Deadline deadline) {
   }
   std::list<Attempt> fresh(1);  // listed only once its thread has started
   Attempt& attempt = fresh.front();
-  attempt.thread =
-      start_thread([this, &attempt, opener = std::move(opener)] { run(attempt, opener); });
+  attempt.thread.emplace([this, &attempt, opener = std::move(opener)] { run(attempt, opener); });
   attempts_.splice(attempts_.end(), fresh);
 
   changed_.wait_until(lock, deadline, [&] { return attempt.done; });
@@ -51,19 +48,13 @@ void Connector::run(Attempt& attempt, const Opener& opener) {
 }
 
 std::size_t Connector::sweep_locked() {
-  attempts_.remove_if([](Attempt& attempt) {
-    const bool over = attempt.done && !attempt.awaited;
-    if (over) {
-      attempt.thread.join();
-    }
-    return over;
-  });
+  attempts_.remove_if([](const Attempt& attempt) { return attempt.done && !attempt.awaited; });
   return attempts_.size();
 }
 
 void Connector::finish() noexcept {
   std::unique_lock lock{mutex_};
-  changed_.wait(lock, [this] { return sweep_locked() == 0; });
+  changed_.wait_until(lock, Deadline::max(), [this] { return sweep_locked() == 0; });
 }
 
 }  // namespace xatm::detail

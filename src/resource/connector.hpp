@@ -1,11 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <exception>
 #include <list>
 #include <mutex>
-#include <thread>
 
+#include "base/threads.hpp"
 #include "resource/idle_connections.hpp"
 
 namespace xatm::detail {
@@ -30,11 +29,11 @@ class Connector {
 
  private:
   struct Attempt {
-    std::thread thread;
     bool done = false;
     bool awaited = true;
     std::unique_ptr<Connection> connection;
     std::exception_ptr failure;
+    std::optional<Thread> thread;
   };
 
   void run(Attempt& attempt, const Opener& opener);
@@ -44,7 +43,7 @@ class Connector {
   IdleConnections& idle_;
   const std::size_t most_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  Condition changed_;
   std::list<Attempt> attempts_;
 };
 

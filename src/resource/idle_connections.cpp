@@ -25,28 +25,17 @@ IdleConnections::~IdleConnections() {
   std::erase(group_->pools_, this);
 }
 
-std::unique_ptr<Connection> IdleConnections::pop_locked(std::size_t leaving) {
-  while (idle_.size() > leaving) {
-    auto connection = std::move(idle_.back());
-    idle_.pop_back();
-    if (!connection->hung_up()) {
-      return connection;
-    }
-  }
-  return nullptr;
-}
-
 std::unique_ptr<Connection> IdleConnections::take() {
   const std::lock_guard lock{mutex_};
-  return pop_locked(waiting_);
+  return idle_.take(waiting_);
 }
 
 std::unique_ptr<Connection> IdleConnections::await(Millis pause) {
   std::unique_lock lock{mutex_};
   ++waiting_;
-  returned_.wait_for(lock, pause, [this] { return !idle_.empty(); });
+  returned_.wait_for(lock, pause, [this] { return idle_.size() > 0; });
   --waiting_;
-  return pop_locked(0);
+  return idle_.take(0);
 }
 
 std::unique_ptr<Connection> IdleConnections::open(const Opener& opener) {
@@ -106,7 +95,7 @@ bool IdleConnections::has_queue() {
 
 void IdleConnections::put(std::unique_ptr<Connection> connection) {
   const std::lock_guard lock{mutex_};
-  idle_.push_back(std::move(connection));
+  idle_.put(std::move(connection));
   returned_.notify_one();
 }
 
@@ -114,11 +103,6 @@ void IdleConnections::put_if_needed(std::unique_ptr<Connection> connection) {
   if (spare() == 0) {
     put(std::move(connection));
   }
-}
-
-void IdleConnections::clear() {
-  const std::lock_guard lock{mutex_};
-  idle_.clear();
 }
 
 }  // namespace xatm::detail

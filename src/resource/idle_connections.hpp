@@ -1,11 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "base/idle.hpp"
+#include "base/threads.hpp"
 #include "resource/participant.hpp"
 
 namespace xatm::detail {
@@ -43,13 +44,12 @@ class IdleConnections {
   void put(std::unique_ptr<Connection> connection);
   /// The same, but closes it if the pool has one to spare already.
   void put_if_needed(std::unique_ptr<Connection> connection);
-  void clear();
+  void clear() { idle_.clear(); }
 
  private:
   /// Whether the only connection that this resource's errands have may be closed.
   enum class Reserve : bool { keep, close };
 
-  [[nodiscard]] std::unique_ptr<Connection> pop_locked(std::size_t leaving);
   [[nodiscard]] std::unique_ptr<Connection> await(Millis pause);
   [[nodiscard]] std::size_t spare();
   [[nodiscard]] bool has_queue();
@@ -60,8 +60,8 @@ class IdleConnections {
   const Participant& participant_;
   const Use use_;
   std::mutex mutex_;
-  std::condition_variable returned_;
-  std::vector<std::unique_ptr<Connection>> idle_;
+  Condition returned_;
+  Idle<Connection> idle_{SIZE_MAX};
   std::size_t waiting_ = 0;
 };
 

@@ -8,7 +8,7 @@
 namespace xatm::detail {
 
 void AsyncPhaseTwo::finish() {
-  for (auto& [pool, lane] : lanes_) {
+  for (auto& [resource, lane] : lanes_) {
     lane.reader.reset();
     read(lane);
   }
@@ -37,7 +37,7 @@ void AsyncPhaseTwo::await(Remains remains) {
       continue;
     }
     try {
-      Lane& lane = lanes_[branch.pool];
+      Lane& lane = lanes_[branch.pool->name()];
       if (!lane.reader) {
         lane.reader.emplace(Periodic::until_woken, [this, &lane] {
           read(lane);

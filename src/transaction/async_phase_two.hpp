@@ -43,7 +43,7 @@ class AsyncPhaseTwo {
 
   Coordinator& coordinator_;
   std::mutex mutex_;
-  std::map<const ResourcePool*, Lane> lanes_;
+  std::map<std::string, Lane> lanes_;
   std::atomic<bool> failed_ = false;
 };
 

@@ -4,8 +4,8 @@
 
 namespace xatm::detail {
 
-Coordinator::Coordinator(const Config& config, EventSink sink)
-    : job_{config}, events_{std::move(sink)}, turnstile_{config.pool_size} {}
+Coordinator::Coordinator(const Config& config, EventSink sink, Platform platform)
+    : job_{config, std::move(platform)}, events_{std::move(sink)}, turnstile_{config.pool_size} {}
 
 Coordinator::~Coordinator() {
   job_.finish_connecting();

@@ -12,7 +12,7 @@ namespace xatm::detail {
 /// Thread-safe.
 class Coordinator {
  public:
-  Coordinator(const Config& config, EventSink sink);
+  Coordinator(const Config& config, EventSink sink, Platform platform);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
   ~Coordinator();

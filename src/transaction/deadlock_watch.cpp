@@ -27,7 +27,7 @@ DeadlockWatch::DeadlockWatch(Job& job, Membership& members, Epoch own,
 
 void DeadlockWatch::add(Cancellation& cancellation) {
   const std::lock_guard lock{mutex_};
-  cancellations_.insert(&cancellation);
+  cancellations_.push_back(&cancellation);
   used_ = true;
   if (std::exchange(dormant_, false)) {
     thread_.wake();
@@ -36,7 +36,7 @@ void DeadlockWatch::add(Cancellation& cancellation) {
 
 void DeadlockWatch::remove(Cancellation& cancellation) {
   const std::lock_guard lock{mutex_};
-  cancellations_.erase(&cancellation);
+  std::erase(cancellations_, &cancellation);
 }
 
 Millis DeadlockWatch::tick() {

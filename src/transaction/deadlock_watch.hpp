@@ -36,7 +36,7 @@ class DeadlockWatch {
   std::vector<std::vector<Waiter>> suspected_;
 
   std::mutex mutex_;
-  std::set<Cancellation*> cancellations_;
+  std::vector<Cancellation*> cancellations_;
   bool used_ = false;  ///< Since the last tick.
   bool dormant_ = true;
 

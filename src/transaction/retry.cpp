@@ -1,6 +1,6 @@
 #include "transaction/retry.hpp"
 
-#include <thread>
+#include "base/threads.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 void back_off(std::size_t attempt, Deadline deadline) {
   const std::uint64_t longest_micros = std::uint64_t{4000} << std::min<std::size_t>(attempt, 8);
   const std::chrono::microseconds pause{random_bits() % longest_micros};
-  std::this_thread::sleep_until(std::min(deadline, Clock::now() + pause));
+  sleep_until(std::min(deadline, Clock::now() + pause));
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <latch>
 #include <sstream>
 
-#include "base/process.hpp"
 #include "base/retry.hpp"
+#include "base/threads.hpp"
 #include "helpers.hpp"
 #include "log/lmdb/lmdb_log.hpp"
 #include "log/value_codec.hpp"

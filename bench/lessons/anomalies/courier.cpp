@@ -4,7 +4,7 @@
 
 #include <xatm/flex/messages.hpp>
 
-#include "base/process.hpp"
+#include "base/runtime.hpp"
 #include "lessons/kit/await.hpp"
 #include "redis/connection.hpp"
 

@@ -38,7 +38,7 @@ DeliveryLoop::DeliveryLoop(const MessageContext& context, Route route)
   try {
     workers_.reserve(context.options().threads);
     while (workers_.size() < context.options().threads) {
-      workers_.push_back(start_thread([this] { work(); }));
+      workers_.emplace_back([this] { work(); });
     }
     rulings_.emplace(Millis{0}, [this] { return obey_rulings(); });
     pruning_.emplace(5 * context.options().poll, [this] { return prune(); });
@@ -54,7 +54,7 @@ void DeliveryLoop::stop() {
     stopping_ = true;
   }
   stopped_.notify_all();
-  for (std::thread& worker : workers_) {
+  for (Thread& worker : workers_) {
     worker.join();
   }
 }

@@ -3,10 +3,10 @@
 #include <condition_variable>
 #include <functional>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "base/periodic.hpp"
+#include "base/threads.hpp"
 #include "flex/messages/parked_deliveries.hpp"
 #include "flex/messages/pruning.hpp"
 
@@ -71,7 +71,7 @@ class DeliveryLoop {
   std::mutex mutex_;
   std::condition_variable stopped_;
   bool stopping_ = false;
-  std::vector<std::thread> workers_;
+  std::vector<Thread> workers_;
   std::optional<Periodic> rulings_;
   std::optional<Periodic> pruning_;
 };

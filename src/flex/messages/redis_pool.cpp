@@ -105,39 +105,25 @@ void RedisPool::greet(redis::Connection& connection) const {
   }
 }
 
-redis::Connection RedisPool::borrow() {
-  {
-    const std::lock_guard lock{mutex_};
-    while (!idle_.empty()) {
-      redis::Connection connection = std::move(idle_.back());
-      idle_.pop_back();
-      if (!connection.hung_up()) {
-        return connection;
-      }
-    }
-  }
-  // Every time, since the server may have come back with other settings.
-  redis::Connection connection{address_, timeouts_};
-  require_durable(connection);
-  greet(connection);
-  return connection;
-}
-
 redis::Response RedisPool::call(const redis::Command& command, Millis blocking) {
   const Uncancellable whole;
-  redis::Connection connection = borrow();
+  auto connection = idle_.take();
+  if (!connection) {  // checked every time, since the server may have come back with other settings
+    connection = std::make_unique<redis::Connection>(address_, timeouts_);
+    require_durable(*connection);
+    greet(*connection);
+  }
   redis::Response response;
   try {
-    response = connection.call(command, blocking);
+    response = connection->call(command, blocking);
   } catch (const Error& error) {
     if (error.server_code() != "EMPTIED") {  // as by FLUSHALL, which closes no connection
       throw;
     }
-    greet(connection);
-    response = connection.call(command, blocking);
+    greet(*connection);
+    response = connection->call(command, blocking);
   }
-  const std::lock_guard lock{mutex_};
-  idle_.push_back(std::move(connection));
+  idle_.put(std::move(connection));
   return response;
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <mutex>
-#include <vector>
-
+#include "base/idle.hpp"
 #include "redis/connection.hpp"
 
 namespace xatm::detail {
@@ -28,15 +26,13 @@ class RedisPool {
   [[nodiscard]] const std::string& prefix() const { return prefix_; }
 
  private:
-  [[nodiscard]] redis::Connection borrow();
   /// Makes or upgrades the format's key, and notes there which run of which server this is.
   void greet(redis::Connection& connection) const;
 
   const redis::Address address_;
   const redis::Timeouts timeouts_;
   const std::string prefix_;
-  std::mutex mutex_;
-  std::vector<redis::Connection> idle_;
+  Idle<redis::Connection> idle_{SIZE_MAX};
 };
 
 }  // namespace xatm::detail

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <xatm/flex/tickets.hpp>
 
-#include "base/process.hpp"
+#include "base/runtime.hpp"
 #include "base/text.hpp"
 #include "extension/local_transactions.hpp"
 #include "extension/services.hpp"

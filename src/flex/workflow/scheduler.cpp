@@ -2,8 +2,6 @@
 
 #include <system_error>
 
-#include "base/process.hpp"
-
 namespace xatm::detail {
 
 Scheduler::Scheduler(std::size_t most_threads, std::function<void(const TxId&)> task)
@@ -20,10 +18,8 @@ void Scheduler::stop() {
   }
   earlier_.notify_all();
   vacancy_.notify_all();
-  for (std::thread& thread : threads_) {
-    if (thread.joinable()) {
-      thread.join();
-    }
+  for (Thread& thread : threads_) {
+    thread.join();
   }
 }
 
@@ -60,7 +56,7 @@ void Scheduler::find_watcher() {
     vacancy_.notify_one();
   } else if (threads_.size() < most_threads_) {
     try {
-      threads_.push_back(start_thread([this] { work(); }));
+      threads_.emplace_back([this] { work(); });
     } catch (const std::system_error&) {
       // The run stays listed, for a thread that is busy now or one that a later add() starts.
     }

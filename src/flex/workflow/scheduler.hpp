@@ -7,10 +7,10 @@
 #include <mutex>
 #include <optional>
 #include <set>
-#include <thread>
 #include <utility>
 #include <vector>
 
+#include "base/threads.hpp"
 #include "base/time.hpp"
 #include "protocol/ids.hpp"
 
@@ -50,7 +50,7 @@ class Scheduler {
   std::condition_variable earlier_;
   std::condition_variable vacancy_;
   bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  std::vector<Thread> threads_;
 };
 
 }  // namespace xatm::detail

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <deque>
 
+#include "base/idle.hpp"
 #include "lock/etcd/http.hpp"
 #include "lock/etcd/messages.hpp"
-#include "lock/idle.hpp"
 
 namespace xatm::detail::locks::etcd {
 

@@ -4,7 +4,7 @@
 
 #include <xatm/error.hpp>
 
-#include "base/process.hpp"
+#include "base/runtime.hpp"
 
 namespace xatm::detail::locks::etcd {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "lock/idle.hpp"
+#include "base/idle.hpp"
 #include "redis/connection.hpp"
 
 namespace xatm::detail::locks::on_redis {

@@ -1,19 +1,24 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <mutex>
 #include <vector>
 
-namespace xatm::detail::locks {
+namespace xatm::detail {
 
 /// Connections to one server that wait to be used again. Thread-safe.
 template <class Session>
 class Idle {
  public:
-  /// Null if none is left that is still open.
-  [[nodiscard]] std::unique_ptr<Session> take() {
+  /// It closes what would be beyond `most`.
+  explicit Idle(std::size_t most) : most_{most} {}
+  Idle() : Idle{16} {}
+
+  /// Null if none is left that is still open, beyond `leaving`.
+  [[nodiscard]] std::unique_ptr<Session> take(std::size_t leaving = 0) {
     const std::lock_guard lock{mutex_};
-    while (!sessions_.empty()) {
+    while (sessions_.size() > leaving) {
       auto session = std::move(sessions_.back());
       sessions_.pop_back();
       if (!session->hung_up()) {
@@ -24,11 +29,15 @@ class Idle {
   }
 
   void put(std::unique_ptr<Session> session) {
-    constexpr std::size_t most = 16;
     const std::lock_guard lock{mutex_};
-    if (sessions_.size() < most) {
+    if (sessions_.size() < most_) {
       sessions_.push_back(std::move(session));
     }
+  }
+
+  [[nodiscard]] std::size_t size() const {
+    const std::lock_guard lock{mutex_};
+    return sessions_.size();
   }
 
   /// For when one has failed: a firewall that dropped it has probably dropped the rest.
@@ -38,8 +47,9 @@ class Idle {
   }
 
  private:
-  std::mutex mutex_;
+  const std::size_t most_;
+  mutable std::mutex mutex_;
   std::vector<std::unique_ptr<Session>> sessions_;
 };
 
-}  // namespace xatm::detail::locks
+}  // namespace xatm::detail
