@@ -27,9 +27,7 @@ class Recoverer {
   Result pass() {
     Scan scan = scan_job(job_);
     require_trust(job_, scan);
-    RecoveryReport report = scan.state && needs_recovery(scan)
-                                ? detail::recover(job_, scan, show_progress)
-                                : RecoveryReport{};
+    RecoveryReport report = recover_if_needed(job_, scan, show_progress);
     Result result{report.is_stuck() ? ExitStatus::unfinished : ExitStatus::done, report.is_stuck()};
     if (scan.state && !scan.state->incidents.empty()) {
       report.new_incidents = scan.state->incidents;  // the old ones are worth a line too

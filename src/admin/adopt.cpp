@@ -51,6 +51,12 @@ Scan scan_for_adoption(Job& job) {
   return scan;
 }
 
+void require_unchanged(bool holds) {
+  if (!holds) {
+    throw Refused{"the log or the databases changed meanwhile", "run `xatm adopt` again"};
+  }
+}
+
 /// Makes a log and a set of databases that do not belong together do so. The log is rewritten
 /// first and the anchors after; a crash in between leaves a mismatch that adopting again mends.
 class Adoption {
@@ -80,13 +86,19 @@ class Adoption {
     if (!scan_.state) {
       start_new_log();
     }
-    LogId log{};
-    const Change rewrite = [&](Records& records) { log = rewrite_log(records, entry); };
+    std::optional<LogId> adopted;
+    const Change rewrite = [&](Records& records) {
+      if (failover_alone_ || is_as_scanned(records)) {
+        adopted = rewrite_log(records, entry);
+      }
+    };
     if (failover_alone_ && scan_.distrusts_log()) {
       dynamic_cast<SqlLog&>(*scan_.log).write_past_loss(furthest_mark(), rewrite);
     } else {
       scan_.log->write(rewrite);
     }
+    require_unchanged(adopted.has_value());
+    const LogId log = *adopted;
     if (scan_.heuristics) {
       remove_heuristic_log(job_, *scan_.heuristics);
     }
@@ -94,9 +106,10 @@ class Adoption {
       const auto table = visit.anchor(job_);
       const Anchor anchor{log, databases_.at(&visit), {}};
       if (!visit.sighting.anchor) {
-        table->plant(anchor);
+        require_unchanged(table->plant(anchor).log == log);
       } else if (visit.sighting.anchor->log != log) {
-        table->rebind(anchor);
+        table->rebind(visit.sighting.anchor->log, anchor);
+        require_unchanged(table->read().value_or(Anchor{}).log == log);
       } else if (failover_alone_) {
         // A running job may have yet to tell the log of a write that the old primary took along.
         const Epoch last = scan_.log->outline().header.last_epoch;
@@ -248,9 +261,20 @@ class Adoption {
 
   void start_new_log() {
     scan_.log.reset();
+    const bool is_damaged = scan_.mismatches.front().kind == Kind::damaged_log;
+    require_unchanged(is_damaged || !job_.log().is_occupied());
     job_.log().set_aside();
     job_.log().create(job_.config().name);
     scan_.log = job_.log().open();
+    require_unchanged(scan_.log != nullptr);
+  }
+
+  /// Whether no other operator has adopted it since, and no job has started on it.
+  [[nodiscard]] bool is_as_scanned(const Records& records) const {
+    const LogHeader header = read_header(records);
+    return scan_.state ? header.id == scan_.state->header.id &&
+                             header.last_epoch == scan_.state->header.last_epoch
+                       : tables::databases.all(records).empty();
   }
 
   LogId rewrite_log(Records& records, const AuditEntry& entry) const {
@@ -310,9 +334,7 @@ bool adopt(Job& job, const Operator& person) {
   // The operator may have taken a while, so look again.
   Scan scan = scan_for_adoption(job);
   Adoption adoption{job, scan};
-  if (adoption.prepare() != accepted) {
-    throw Refused{"the log or the databases changed meanwhile", "run `xatm adopt` again"};
-  }
+  require_unchanged(adoption.prepare() == accepted);
   adoption.carry_out(person.entry("adopt", {}, fmt::to_string(fmt::join(accepted, " "))));
   return true;
 }

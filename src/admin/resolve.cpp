@@ -192,6 +192,10 @@ RecoveryReport resolve(Job& job, Scan& scan, std::string_view typed_id, Decision
     close_epochs(job, scan);
     scan.log->write([&](Records& records) { put_audit(records, entry); });
   } else {
+    // This branch may be all that shows the log to be an older one.
+    if (const auto error = mark_if_older(scan).error) {
+      throw Error{*error};
+    }
     write_heuristic(job, id, choice, entry);
   }
   return carry_out(job, scan, id, choice);

@@ -44,7 +44,9 @@ std::vector<Event> events_of(const Scan& scan, const RecoveryReport& report) {
 }
 
 Event event_of(const Error& error) {
-  const bool io = error.code() == Errc::log_io || error.code() == Errc::log_full;
+  const Errc code = error.code();
+  const bool io = code == Errc::log_io || code == Errc::log_full || code == Errc::unreachable ||
+                  code == Errc::connection_lost || error.transient();
   return {io ? Event::Kind::log_failed : Event::Kind::needs_person, {}, {}, error.what()};
 }
 

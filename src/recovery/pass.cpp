@@ -197,18 +197,25 @@ RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
   return report;
 }
 
-void require_trust(const Job& job, const Scan& scan) {
-  for (const Mismatch& mismatch : scan.mismatches) {
-    if (mismatch.kind == Mismatch::Kind::older_log && !scan.state->header.outdated) {
-      // If even this cannot be written, neither can the log catch up.
-      static_cast<void>(scan.log->try_write([&](Records& records) {
-        LogHeader header = read_header(records);
-        header.outdated = mismatch.expected;
-        write_header(records, header);
-      }));
-      break;
-    }
+RecoveryReport recover_if_needed(Job& job, Scan& scan, const Progress& progress) {
+  return scan.state && needs_recovery(scan) ? recover(job, scan, progress) : RecoveryReport{};
+}
+
+WriteResult mark_if_older(const Scan& scan) {
+  const auto older = std::ranges::find(scan.mismatches, Mismatch::Kind::older_log, &Mismatch::kind);
+  if (older == scan.mismatches.end() || scan.state->header.outdated) {
+    return {};
   }
+  return scan.log->try_write([&](Records& records) {
+    if (LogHeader header = read_header(records); header.id == scan.state->header.id) {
+      header.outdated = older->expected;
+      write_header(records, header);
+    }
+  });
+}
+
+void require_trust(const Job& job, const Scan& scan) {
+  static_cast<void>(mark_if_older(scan));  // if it cannot be written, neither can it catch up
   if (!scan.mismatches.empty()) {
     throw explain(job, scan.mismatches);
   }

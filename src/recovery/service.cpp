@@ -39,7 +39,7 @@ RecoveryService::RecoveryService(Job& job, TransactionTable& transactions, Event
     : job_{job}, transactions_{transactions}, events_{events}, meter_{meter} {
   Scan scan = start();
   log_ = scan.log;
-  const RecoveryReport report = needs_recovery(scan) ? recover(job_, scan) : RecoveryReport{};
+  const RecoveryReport report = recover_if_needed(job_, scan);
   publish(scan, report);
   const auto refuse_unless_outage = [&] {
     require_vouched_for(scan);

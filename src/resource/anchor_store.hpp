@@ -26,15 +26,16 @@ class AnchorStore {
   /// Writes the anchor unless another process just has, and returns what is there now.
   virtual Anchor plant(const Anchor& anchor) = 0;
 
-  /// Only ever raises, and only the anchor that `anchor` describes.
+  /// Only ever raises, and only the anchor that `anchor` describes. Then as flush(), even if
+  /// another process had raised it already.
   virtual void raise(const Anchor& anchor) = 0;
 
   /// Changes nothing, but returns only once all that the server has shown so far is on its disk,
   /// and on any synchronous standby's.
   virtual void flush() = 0;
 
-  /// Ties the database to another log, keeping its id.
-  virtual void rebind(const Anchor& anchor) = 0;
+  /// Ties the database to another log, keeping its id, if it is still tied to `earlier`.
+  virtual void rebind(LogId earlier, const Anchor& anchor) = 0;
 };
 
 }  // namespace xatm::detail

@@ -1,21 +1,28 @@
-# It compiles the shipped sources again, because it needs them optimised in every kind of build.
-file(GLOB protocol CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/protocol/*.cpp")
-add_library(xatm_simulated OBJECT ${protocol} "${PROJECT_SOURCE_DIR}/src/base/error.cpp"
-  "${PROJECT_SOURCE_DIR}/src/job/transaction_table.cpp")
+# It compiles the core again, because it needs it optimised in every kind of build. The real drivers
+# and LMDB are left out, and the linker drops what only they would serve.
+get_target_property(core xatm SOURCES)
+list(FILTER core EXCLUDE REGEX
+  "/src/(resource/sql/(mysql/|postgres/|replication|zone)|log/lmdb/|job/platform|api/(config|lending)|admin/check)")
+add_library(xatm_simulated OBJECT ${core})
 target_include_directories(xatm_simulated PUBLIC
   .. "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
-target_link_libraries(xatm_simulated PUBLIC fmt::fmt Boost::headers)
-target_compile_options(xatm_simulated PUBLIC -O2)
+target_link_libraries(xatm_simulated PUBLIC fmt::fmt Boost::headers Threads::Threads)
+target_compile_definitions(xatm_simulated PRIVATE XATM_VERSION="${PROJECT_VERSION}")
+# The sanitizers cannot follow its stacks.
+target_compile_options(xatm_simulated PUBLIC -O1 -ffunction-sections -fdata-sections -fno-sanitize=all)
+target_link_options(xatm_simulated PUBLIC LINKER:--gc-sections -fno-sanitize=all)
 set_target_properties(xatm_simulated PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # Linted once already.
 
-add_executable(xatm_simulator checker.cpp job.cpp log.cpp main.cpp recovery.cpp scheduler.cpp
-  server.cpp story.cpp transaction.cpp world.cpp)
+add_executable(xatm_simulator checker.cpp disk.cpp driver.cpp job.cpp main.cpp operator.cpp
+  scheduler.cpp server.cpp sql.cpp story.cpp world.cpp)
 target_link_libraries(xatm_simulator PRIVATE xatm_simulated)
 
 add_test(NAME Simulator.KeepsThePromisesAndReachesEveryFault COMMAND xatm_simulator 10000)
 add_test(NAME Simulator.ReplaysASeedExactly COMMAND bash -c [[
-  first=$("$0" --trace 8) && grep -q prepare <<<"$first" &&
-  [ "$first" = "$("$0" --trace 8)" ] && [ "$first" != "$("$0" --trace 10)" ]
+  for seed in 8 9; do
+    first=$("$0" --trace $seed) && grep -q prepare <<<"$first" &&
+      [ "$first" = "$("$0" --trace $seed)" ] && [ "$first" != "$("$0" --trace 10)" ] || exit
+  done
   ]] $<TARGET_FILE:xatm_simulator>)
 set_tests_properties(Simulator.KeepsThePromisesAndReachesEveryFault Simulator.ReplaysASeedExactly
   PROPERTIES LABELS unit)

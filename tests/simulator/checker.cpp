@@ -5,56 +5,71 @@
 namespace xatm::simulator {
 namespace {
 
-bool has_branch(const Checker::Record& record, ServerBranch::State state) {
-  return std::ranges::any_of(record.writes,
-                             [&](const ServerBranch* branch) { return branch->state == state; });
-}
-
-void require(bool holds, const Checker::Record& record, const char* otherwise) {
+void require(bool holds, const TxId& id, const char* otherwise) {
   if (!holds) {
-    throw BrokenPromise{fmt::format("transaction {} {}", name(record.id), otherwise)};
+    Story::break_promise(fmt::format("transaction {} {}", name(id), otherwise));
   }
 }
 
 }  // namespace
 
-Checker::Record& Checker::open(const TxId& id, std::optional<OnceKey> key) {
-  return records_.emplace_back(Record{id, key});
+void Checker::open(const TxId& id, std::vector<Work> work) {
+  require(records_.emplace(id, Record{std::move(work)}).second, id, "has another's id");
 }
 
-void Checker::after_step() const {
-  unsigned keys_used = 0;
-  for (const Record& record : records_) {
-    const bool committed = has_branch(record, ServerBranch::State::committed);
-    const bool rolled_back = has_branch(record, ServerBranch::State::rolled_back);
-    require(!committed || !rolled_back, record, "is split");
-    require(record.told != Outcome::committed || !rolled_back, record,
-            "was reported committed, and is lost");
-    require(record.told != Outcome::rolled_back || !committed, record,
-            "was reported rolled back, and has committed");
-    if (committed && record.key) {
-      const unsigned bit = 1U << raw(*record.key);
-      require((std::exchange(keys_used, keys_used | bit) & bit) == 0, record, "repeats a once key");
+void Checker::note(const Xid& branch, State state) {
+  Record& record = records_[branch.transaction];
+  record.branches[branch] = state;
+  record.was_hidden |= state == State::hidden;
+  check(branch.transaction);
+}
+
+void Checker::hear(const TxId& id, Completion told) {
+  records_[id].told.insert(told);
+  check(id);
+}
+
+bool Checker::has_branch(const TxId& id, State state) const {
+  return std::ranges::any_of(records_.at(id).branches,
+                             [&](const auto& branch) { return branch.second == state; });
+}
+
+void Checker::check(const TxId& id) {
+  const Record& record = records_.at(id);
+  const bool committed = has_branch(id, State::committed);
+  const bool rolled_back = has_branch(id, State::rolled_back);
+  require(!committed || !rolled_back, id, "is split");
+  require(!record.told.contains(Completion::mixed), id, "was reported mixed");
+  require(!record.told.contains(Completion::committed) || !rolled_back, id,
+          "was reported committed, and is lost");
+  require(!record.told.contains(Completion::rolled_back) || !committed, id,
+          "was reported rolled back, and has committed");
+  for (const Work& work : committed ? record.work : std::vector<Work>{}) {
+    require(done_.emplace(work, id).first->second == id || repeats_allowed_, id,
+            "repeats a once key or an item");
+  }
+}
+
+void Checker::hear_finished(const TxId& id) const {
+  const Record& record = records_.at(id);
+  require(record.was_hidden || std::ranges::all_of(record.branches,
+                                                   [](const auto& branch) {
+                                                     return branch.second == State::committed;
+                                                   }),
+          id, "was reported finished, and is not");
+}
+
+void Checker::require_none(State state) const {
+  for (const auto& entry : records_) {
+    require(!has_branch(entry.first, state), entry.first, "is never finished");
+  }
+}
+
+void Checker::require_done_as_said() const {
+  for (const Work& work : said_done_) {
+    if (!done_.contains(work)) {
+      Story::break_promise(work + " counts as done, and has not committed");
     }
-  }
-}
-
-void Checker::require_none(ServerBranch::State state) const {
-  for (const Record& record : records_) {
-    require(!has_branch(record, state), record, "is never finished");
-  }
-}
-
-void Checker::require_tidy(const Contents& log) const {
-  for (const Record& record : records_) {
-    require(!log.state.decisions.contains(record.id), record, "keeps its decision for ever");
-    const auto key = record.key ? log.keys.find(*record.key) : log.keys.end();
-    require(key == log.keys.end() || key->second != record.id ||
-                !has_branch(record, ServerBranch::State::rolled_back),
-            record, "has used up its once key without committing");
-  }
-  if (!log.state.epochs.empty()) {
-    throw BrokenPromise{"a dead epoch stays in the log for ever"};
   }
 }
 

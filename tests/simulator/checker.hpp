@@ -1,37 +1,65 @@
 #pragma once
 
-#include <deque>
-#include <stdexcept>
+#include <map>
+#include <memory>
+#include <set>
+#include <xatm/transaction.hpp>
 
-#include "simulator/server.hpp"
+#include "simulator/story.hpp"
 
 namespace xatm::simulator {
 
-class BrokenPromise : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
+/// How far a transaction has come on one server.
+enum class State : std::uint8_t {
+  active,
+  prepared,
+  hidden,  ///< MariaDB said that it was finished. It is not listed, and returns at a restart.
+  shown,   ///< Others see its commit, which is not on disk yet.
+  committed,
+  rolled_back,
 };
 
-/// Knows what each transaction really came to, and what its caller was told.
+/// Knows what each global transaction really came to, and what was said of it. Whatever finds a
+/// promise broken ends the program.
 class Checker {
  public:
-  struct Record {
-    TxId id{};
-    std::optional<OnceKey> key{};
-    std::vector<const ServerBranch*> writes{};
-    std::optional<Outcome> told{};
-  };
+  /// A once key or an item of the batch.
+  using Work = std::string;
 
-  [[nodiscard]] Record& open(const TxId& id, std::optional<OnceKey> key);
+  void open(const TxId& id, std::vector<Work> work);
+  /// A branch that has written something is now in that state.
+  void note(const Xid& branch, State state);
+  /// Someone has been told how it ends.
+  void hear(const TxId& id, Completion told);
+  /// Someone has been told that nothing of it is pending.
+  void hear_finished(const TxId& id) const;
+  /// Someone has been told that this has been done, which must be so by the end.
+  void hear_done(const Work& work) { said_done_.insert(work); }
+  /// An operator has accepted that work can be done twice.
+  void allow_repeats() { repeats_allowed_ = true; }
 
-  // Each throws BrokenPromise.
-  void after_step() const;
+  [[nodiscard]] bool has_branch(const TxId& id, State state) const;
+  [[nodiscard]] bool was_told(const TxId& id, Completion told) const {
+    return records_.at(id).told.contains(told);
+  }
   /// Branches in that state should all have been finished by now.
-  void require_none(ServerBranch::State state) const;
-  void require_tidy(const Contents& log) const;
+  void require_none(State state) const;
+  void require_done_as_said() const;
 
  private:
-  std::deque<Record> records_;
+  struct Record {
+    std::vector<Work> work{};
+    std::map<Xid, State> branches{};
+    std::set<Completion> told{};
+    bool was_hidden = false;
+  };
+
+  void check(const TxId& id);
+
+  std::map<TxId, Record> records_;
+  std::map<Work, TxId> done_;
+  std::set<Work> said_done_;
+  bool repeats_allowed_ = false;
 };
 
 }  // namespace xatm::simulator

@@ -1,87 +1,166 @@
-// Plays the part of src/transaction/coordinator.cpp.
+#include <algorithm>
 
+#include "api/access.hpp"
+#include "base/threads.hpp"
 #include "simulator/world.hpp"
 
 namespace xatm::simulator {
 namespace {
 
-bool open_epoch(World& world, Process& process) {
-  Owner owner;
-  const LogResult result = world.write_log(process, [&](Contents& contents) {
-    LogHeader& header = contents.state.header;
-    header.last_epoch = successor(header.last_epoch);
-    contents.state.epochs[header.last_epoch] = {};
-    owner = {header.job, header.id, header.last_epoch};
-    return true;
-  });
-  if (result == LogResult::durable) {
-    process.owner = owner;
-    process.holds_epoch_lock = true;
-    world.story.tell("process {} takes epoch {}", process.pid, raw(owner.epoch));
+using namespace std::chrono_literals;
+
+constexpr int batch_items = 6;
+constexpr int bad_item = 4;
+
+class Program {
+ public:
+  explicit Program(World& world)
+      : world_{world},
+        story_{world.story},
+        manager_{Access::manager_on(world.platform, world.config,
+                                    [this](const Event& event) { hear(event); })} {
+    world.require_right_log();
   }
-  return result == LogResult::durable;
-}
 
-void raise_to(Mark& mark, const Mark& least) {
-  mark = {std::max(mark.epoch, least.epoch), std::max(mark.writes, least.writes)};
-}
+  void work_at_random() {
+    in_parallel(2, [this](std::size_t /*thread*/) {
+      for (std::size_t left = 1 + story_.pick(3); left > 0; --left) {
+        try {
+          story_.one_in(10) ? run_batch(story_.one_in(2)) : transact(some_options());
+        } catch (const Error& error) {
+          judge(error);
+        }
+      }
+    });
+    if (story_.one_in(3) && manager_.wait_for_pending(100ms)) {
+      std::ranges::for_each(pending_, [this](const TxId& id) { world_.checker.hear_finished(id); });
+    }
+    story_.sleep(story_.one_in(3) ? story_.some_time(300ms) : 0us);
+  }
 
-Steps raise_anchors(World& world, Process& process) {
-  for (Server& server : world.servers) {
-    const Mark mark{process.owner->epoch, world.known_writes(process)};
-    co_await process.threads.step();
-    if (world.reaches(server)) {
-      raise_to(server.anchor.mark, mark);
-      process.enrolled.insert(server.id());
-      process.deferred.emplace_back([mark, id = server.id()](Contents& contents) {
-        raise_to(contents.state.databases[id].anchored, mark);
-      });
+  void transact(const Options& options) {
+    const std::vector<Checker::Work> work(options.once.empty() ? 0 : 1, options.once);
+    const Receipt receipt =
+        manager_.run(options, [&](Transaction& tx) { change(tx, options, work); });
+    const TxId id = parse_tx_id(receipt.id).value();
+    world_.checker.hear(id, Completion::committed);
+    if (receipt.already_done) {
+      story_.see(Sight::key_was_taken);
+    } else if (receipt.pending.empty()) {
+      world_.checker.hear_finished(id);
+    } else {
+      pending_.push_back(id);
+      story_.see(options.returns == Return::after_decision ? Sight::returned_early
+                                                           : Sight::session_lingered);
+    }
+    std::ranges::for_each(work, [this](const auto& key) { world_.checker.hear_done(key); });
+  }
+
+  void run_batch(bool has_bad_item) {
+    Batch batch{.name = "batch",
+                .chunk_size = 1 + story_.pick(4),
+                .workers = 1 + story_.pick(2),
+                .max_set_aside = 1};
+    batch.input = [](const Batch::Emit& emit) {
+      for (int item = 1; item <= batch_items; ++item) {
+        emit({item});
+      }
+    };
+    batch.work = [&](Transaction& tx, std::span<const Values> items) {
+      std::vector<Checker::Work> work;
+      for (const Values& item : items) {
+        work.push_back(item[0].as<std::string>());
+      }
+      change(tx, {}, work);
+      if (has_bad_item && std::ranges::count(work, std::to_string(bad_item)) > 0) {
+        throw std::runtime_error{"a bad item"};
+      }
+    };
+    const Summary summary = manager_.run_batch(batch);
+    story_.see(summary.already_done > 0 ? Sight::batch_resumed : Sight::batch_finished);
+    if (!summary.set_aside.empty()) {
+      story_.see(Sight::item_set_aside);
+    }
+    for (int item = 1; item <= batch_items; ++item) {
+      if (item != bad_item || summary.set_aside.empty()) {
+        world_.checker.hear_done(std::to_string(item));
+      }
     }
   }
-  co_return true;
-}
 
-Steps work(World& world, Process& process) {
-  for (std::size_t left = 1 + world.story.pick(3); left > 0; --left) {
-    co_await transact(world, process);
+ private:
+  Options some_options() {
+    Options options;
+    options.once = story_.one_in(3) ? fmt::format("key {}", story_.pick(2)) : "";
+    options.returns = story_.one_in(5) ? Return::after_decision : Return::after_commit;
+    if (story_.one_in(5)) {
+      options.timeout = std::chrono::ceil<Millis>(story_.some_time(50ms));
+    }
+    if (story_.one_in(6)) {
+      options.read_only = {story_.one_in(2) ? "a" : "b"};
+    }
+    return options;
   }
-  co_return true;
-}
 
-bool has_own_work(const Process& process) {
-  return process.in_flight.has_unfinished() || !process.discarded.empty();
-}
+  /// Works on some of the resources, in any order, and writes to at least one.
+  void change(Transaction& tx, const Options& options, std::vector<Checker::Work> work) {
+    const TxId id = parse_tx_id(tx.id()).value();
+    world_.checker.open(id, std::move(work));
+    tx.after_completion([this, id](Completion told) {
+      story_.tell("{} tells its caller", name(id));
+      story_.see(
+          std::array{Sight::committed, Sight::rolled_back, Sight::in_doubt, Sight::in_doubt}.at(
+              raw(told)));
+      world_.checker.hear(id, told);
+    });
+    bool written = false;
+    const std::size_t count = world_.config.resources.size();
+    for (std::size_t at = story_.pick(count), left = count; left > 0; --left, ++at) {
+      const std::string resource(1, static_cast<char>('a' + at % count));
+      const bool reads = std::ranges::count(options.read_only, resource) > 0;
+      if (!written || !story_.one_in(6)) {
+        tx.on(resource).exec(reads ? "SELECT FROM data ?" : "UPDATE data ?", story_.pick(8));
+        written |= !reads;
+      }
+    }
+  }
+
+  void judge(const Error& error) {
+    switch (error.code()) {
+      case Errc::timeout: return story_.see(Sight::deadline_struck);
+      case Errc::reply_lost: return story_.see(Sight::unknowable);
+      default: return world_.judge(error);
+    }
+  }
+
+  void hear(const Event& event) {
+    story_.tell("event: {}", event.message);
+    if (event.kind == Event::Kind::retried) {
+      story_.see(event.message.starts_with("deadlock") ? Sight::deadlock_broken : Sight::retried);
+    } else if (event.kind == Event::Kind::needs_person && event.transaction.empty()) {
+      world_.judge({Errc::wrong_log, event.message, ""});
+    }
+  }
+
+  World& world_;
+  Story& story_;
+  std::vector<TxId> pending_;
+  Manager manager_;
+};
 
 }  // namespace
 
-Steps run_job(World& world, Process& process) {
-  const bool trusted = co_await recover(world, process);
-  co_await process.threads.step();
-  if (!trusted || !open_epoch(world, process)) {
-    co_return false;
-  }
-  co_await raise_anchors(world, process);
-  process.threads.start(work(world, process));
-  process.threads.start(work(world, process));
+void run_job(World& world) { Program{world}.work_at_random(); }
 
-  while (process.threads.all().size() > 1 || (has_own_work(process) && !world.story.one_in(40))) {
-    co_await process.threads.step();
-    if (!process.holds_epoch_lock && world.commit_point().is_up() && world.story.one_in(20)) {
-      world.story.tell("process {} has its lock again", process.pid);
-      process.holds_epoch_lock = true;
-    }
-    if (world.story.one_in(12)) {
-      co_await recover(world, process);
-      co_await raise_anchors(world, process);
-    }
+void finish_all_work(World& world) {
+  try {
+    Program program{world};
+    program.transact({.once = "key 0"});
+    program.transact({.once = "key 1"});
+    program.run_batch(false);
+  } catch (const Error& error) {
+    Story::break_promise("the job fails though the faults have stopped: " + error.cause());
   }
-
-  if (!has_own_work(process)) {
-    world.write_log(process, [&](Contents& contents) {
-      return contents.state.epochs.erase(process.owner->epoch) > 0;
-    });
-  }
-  co_return true;
 }
 
 }  // namespace xatm::simulator

@@ -1,79 +1,77 @@
 #pragma once
 
-#include <coroutine>
-#include <cstdint>
-#include <list>
-#include <optional>
-#include <utility>
+#include <ucontext.h>
 
-#include "protocol/commit.hpp"
+#include <list>
+#include <random>
+
+#include "base/runtime.hpp"
 
 namespace xatm::simulator {
 
-/// A coroutine that returns whether it went well. It starts when it is awaited.
-class [[nodiscard]] Steps {
- public:
-  struct promise_type;  // NOLINT(readability-identifier-naming)
-  using Handle = std::coroutine_handle<promise_type>;
+using namespace detail;
+using Micros = std::chrono::microseconds;
 
-  struct Return : std::suspend_always {
-    [[nodiscard]] static std::coroutine_handle<> await_suspend(Handle done) noexcept;
-  };
-
-  struct promise_type {  // NOLINT(readability-identifier-naming)
-    Steps get_return_object() { return Steps{Handle::from_promise(*this)}; }
-    static std::suspend_always initial_suspend() { return {}; }
-    static Return final_suspend() noexcept { return {}; }
-    void return_value(bool well) { went_well = well; }
-    [[noreturn]] static void unhandled_exception() { throw; }
-
-    std::coroutine_handle<> caller = std::noop_coroutine();
-    bool went_well = false;
-  };
-
-  Steps(Steps&& other) noexcept : handle_{std::exchange(other.handle_, {})} {}
-  ~Steps();
-
-  [[nodiscard]] Handle handle() const { return handle_; }
-
-  [[nodiscard]] static bool await_ready() { return false; }
-  [[nodiscard]] Handle await_suspend(std::coroutine_handle<> caller) const;
-  bool await_resume() const { return handle_.promise().went_well; }
-
- private:
-  explicit Steps(Handle handle) : handle_{handle} {}
-
-  Handle handle_;
+/// Threads that are paused and killed together.
+struct Process {
+  std::string name;
+  std::size_t stall_odds = 0;  ///< Of its messages, one in so many is slow; 0 for none.
+  Deadline paused_until{};
 };
 
-/// One process's threads. Each runs from one `co_await` to the next, when it is chosen.
-class Threads {
+/// The Runtime of one schedule. Its threads are stacks that take turns on the thread that made it,
+/// and time passes only when all of them wait. Nothing but the seed decides their order.
+class Scheduler : public Runtime {
  public:
-  struct Thread {
-    Steps body;
-    std::coroutine_handle<> next{};
-    const std::optional<detail::Reply>* awaited = nullptr;
+  explicit Scheduler(std::uint64_t seed);
+  virtual ~Scheduler();
 
-    [[nodiscard]] bool can_run() const { return awaited == nullptr || awaited->has_value(); }
-  };
+  /// From 0 to `count` - 1.
+  [[nodiscard]] std::size_t pick(std::size_t count) { return dice_() % count; }
+  [[nodiscard]] bool one_in(std::size_t count) { return pick(count) == 0; }
+  /// About as likely to be of any order of magnitude up to `most`.
+  [[nodiscard]] Micros some_time(Micros most);
 
-  struct Pause : std::suspend_always {
-    void await_suspend(std::coroutine_handle<> next) const { thread->next = next; }
-    Thread* thread = nullptr;
-  };
+  [[nodiscard]] Process& process() const { return *running_->process; }
+  void start(Process& owner, std::function<void()> body);
+  /// Its threads never run again, and nothing of theirs is destroyed. Called by one of them, this
+  /// does not return.
+  void kill(Process& victim);
 
-  /// Lets anything else happen first.
-  [[nodiscard]] Pause step();
-  [[nodiscard]] Pause until(const std::optional<detail::Reply>& reply);
+  /// Until `deadline`, or until `channel` is signalled.
+  void park(const void* channel, Deadline deadline = Deadline::max());
+  void signal(const void* channel, Waiters waiters = Waiters::all) noexcept;
+  void sleep(Micros time) { park(nullptr, now_ + time); }
 
-  void start(Steps body);
-  void run(Thread& thread);
-  void clear() { threads_.clear(); }
-  [[nodiscard]] std::list<Thread>& all() { return threads_; }
+  Deadline now() final { return now_; }
+  Timestamp wall_time() final;
+  std::uint64_t random_bits() final { return dice_(); }
+  std::thread spawn(std::function<void()> body) final;
+  void wait(std::condition_variable& variable, std::unique_lock<std::mutex>& lock,
+            Deadline deadline) final;
+  void wake(std::condition_variable& variable, Waiters waiters) noexcept final {
+    signal(&variable, waiters);
+  }
 
  private:
-  std::list<Thread> threads_;
-  Thread* running_ = nullptr;
+  struct Fiber {
+    Process* process = nullptr;
+    Deadline wake_at{};
+    const void* channel = nullptr;
+    char* stack = nullptr;
+    std::function<void()>* body = nullptr;
+    ucontext_t context{};
+  };
+
+  static void enter();
+  void switch_to_next();
+  void end_fibers(const std::function<bool(const Fiber&)>& ends);
+
+  std::mt19937_64 dice_;
+  Deadline now_{};
+  Process director_{"the world"};
+  std::list<Fiber> fibers_{{&director_}};
+  Fiber* running_ = &fibers_.front();  ///< Null once it has ended.
 };
 
 }  // namespace xatm::simulator

@@ -4,215 +4,252 @@
 
 namespace xatm::simulator {
 
-using State = ServerBranch::State;
+using namespace std::chrono_literals;
+using Stage = Session::Stage;
 
-Server::Server(Story& story, LogFile& log, DatabaseId id, Habits habits)
-    : anchor{log.read()->state.header.id, id, {}}, story_{story}, log_{log}, habits_{habits} {}
+Server::Server(Story& story, Checker& checker, std::string name, Habits habits)
+    : story_{story}, checker_{checker}, habits_{habits}, process_{std::move(name), 30} {}
 
 void Server::crash() {
-  story_.tell("server {} goes down", raw(id()));
-  up_ = false;
+  story_.tell("{} goes down", process_.name);
+  down_until_ = story_.now() + story_.some_time(500ms);
   boot_ = successor(boot_);
+  last_session_ = {};
   while (!sessions_.empty()) {
-    drop(sessions_.begin()->first);
+    drop(*sessions_.begin()->second);
   }
-  for (auto& [xid, branch] : branches_) {
-    if (std::exchange(branch.unflushed, false) || branch.state == State::hidden) {
-      branch.state = State::prepared;
-      story_.see(Sight::branch_came_back);
+  if (!unflushed_.empty()) {
+    rows_ = durable_;
+  }
+  for (const auto& lost : std::exchange(unflushed_, {})) {
+    story_.see(lost->was_prepared ? Sight::branch_came_back : Sight::shown_commit_lost);
+    change(*lost, lost->was_prepared ? State::prepared : State::rolled_back);
+  }
+  for (const auto& [number, branch] : branches_) {
+    if (branch->state == State::hidden) {
+      change(*branch, State::prepared);
     }
   }
+  story_.kill(process_);
 }
 
-SessionId Server::connect(std::optional<Owner> tag) {
+std::shared_ptr<Session> Server::connect() {
+  if (story_.now() < down_until_) {
+    return nullptr;
+  }
   last_session_ = successor(last_session_);
-  sessions_[last_session_].tag = std::move(tag);
-  return last_session_;
+  auto session = std::make_shared<Session>(Session{last_session_, &story_.process()});
+  sessions_[session->id] = session;
+  story_.start(process_, [this, session] { serve(*session); });
+  return session;
 }
 
-void Server::hang_up(SessionId session) {
-  const auto found = sessions_.find(session);
-  if (found != sessions_.end() && found->second.stage == Session::Stage::open) {
-    found->second.stage = story_.strikes(Fault::socket_left_open) ? Session::Stage::abandoned
-                                                                  : Session::Stage::closed;
+void Server::hang_up(Session& session) {
+  if (session.stage == Stage::open) {
+    const bool unheard = story_.strikes(Fault::socket_left_open);
+    session.stage = unheard ? Stage::abandoned : Stage::closed;
+    story_.signal(&session.inbox);
   }
 }
 
-void Server::delay(SessionId session) {
-  if (const auto found = sessions_.find(session); found != sessions_.end()) {
-    found->second.delayed_until = story_.now() + story_.pick(150);
-  }
-}
-
-const ServerBranch& Server::begin(const Xid& xid) {
-  return branches_[xid] = {.session = xid.session};
-}
-
-std::shared_ptr<Call> Server::send(SessionId session, Verb verb, const Xid& xid) {
-  auto call = std::make_shared<Call>(Call{verb, xid, story_.now()});
-  const auto found = sessions_.find(session);
-  if (found == sessions_.end() || found->second.stage != Session::Stage::open) {
-    call->reply = Reply::unknown;
-  } else {
-    found->second.inbox.push_back(call);
-  }
-  return call;
-}
-
-std::vector<SessionId> Server::busy_sessions() const {
-  std::vector<SessionId> busy;
+void Server::hang_up_all(const Process& client) {
   for (const auto& [id, session] : sessions_) {
-    if (!session.inbox.empty() || session.stage >= Session::Stage::closed) {
-      busy.push_back(id);
+    if (session->client == &client) {
+      hang_up(*session);
     }
   }
-  return busy;
 }
 
-void Server::advance(SessionId session) {
-  Session& own = sessions_.at(session);
-  if (story_.now() < own.delayed_until) {
-    return;
+void Server::end_session(SessionId id) {
+  if (const auto found = sessions_.find(id);
+      found != sessions_.end() && found->second->stage < Stage::killed) {
+    story_.tell("{} ends session {}", process_.name, raw(id));
+    found->second->stage = Stage::killed;
+    story_.signal(&found->second->inbox);
+    story_.signal(&locks_);
   }
+}
+
+void Server::serve(Session& session) {
+  for (Deadline heard = story_.now(); session.stage < Stage::killed;) {
+    const Deadline silent = session.idle_timeout ? heard + *session.idle_timeout : Deadline::max();
+    const Deadline next = session.inbox.empty() ? Deadline::max() : session.inbox.front().arrives;
+    if (story_.now() >= silent || (session.inbox.empty() && session.stage == Stage::closed)) {
+      break;
+    }
+    if (story_.now() < next) {
+      story_.park(&session.inbox, std::min(silent, next));
+      continue;
+    }
+    const Session::Message message = std::move(session.inbox.front());
+    session.inbox.pop_front();
+    message.execute(session);
+    if (story_.strikes(Fault::server_crashed, message.stakes)) {
+      crash();
+    }
+    story_.signal(&session);
+    heard = story_.now();
+  }
+  story_.sleep(story_.latency(process_));
   // A statement that has begun runs to its end, even in a session that has been killed.
-  if (!own.inbox.empty() && (own.stage < Session::Stage::killed ||
-                             (own.stage == Session::Stage::killed && story_.one_in(2)))) {
-    Call& call = *own.inbox.front();
-    if (call.sent < std::exchange(latest_sent_, call.sent)) {
-      story_.see(Sight::messages_reordered);
-    }
-    call.reply = execute(session, call);
-    story_.tell("server {}, session {}: {} {}: {}", raw(id()), raw(session), name(call.verb),
-                name(call.xid.transaction), name(*call.reply));
-    if (call.verb == Verb::prepare && call.reply == Reply::done &&
-        own.stage != Session::Stage::open) {
-      story_.see(Sight::prepared_after_client_left);
-    }
-    own.inbox.pop_front();
-  } else if (habits_ != Habits::postgres && own.stage != Session::Stage::tearing_down) {
-    own.stage = Session::Stage::tearing_down;
-    if (story_.one_in(2)) {
-      delay(session);
-    }
-  } else {
-    drop(session);
+  if (!session.inbox.empty() && story_.one_in(2)) {
+    session.inbox.front().execute(session);
   }
+  if (habits_ != Habits::postgres) {
+    session.stage = Stage::tearing_down;
+    story_.sleep(story_.some_time(session.transaction ? 30ms : 1ms));
+  }
+  drop(session);
 }
 
-Reply Server::execute(SessionId session, const Call& call) {
-  ServerBranch& branch = branches_.at(call.xid);
-  if (call.verb == Verb::commit_prepared || call.verb == Verb::rollback_prepared) {
-    return finish(branch, session, call.verb);
-  }
-  if (branch.state != State::active) {
-    return call.verb == Verb::rollback_active ? Reply::done : Reply::refused;
-  }
-  return end_active(branch, call);
-}
-
-Reply Server::end_active(ServerBranch& branch, const Call& call) {
-  if (call.verb == Verb::rollback_active || story_.strikes(Fault::vote_refused)) {
-    branch.state = State::rolled_back;
-    return call.verb == Verb::rollback_active ? Reply::done : Reply::refused;
-  }
-  branch.state = call.verb == Verb::prepare ? State::prepared : State::committed;
-  if (branch.row) {
-    log_.insert(call.xid.transaction, *branch.row, branch.key);
-  }
-  return Reply::done;
-}
-
-Reply Server::finish(ServerBranch& branch, SessionId session, Verb verb) {
-  if (branch.state != State::prepared) {
-    return Reply::not_found;
-  }
-  if (habits_ != Habits::postgres && branch.session && branch.session != session) {
-    if (sessions_.at(*branch.session).stage != Session::Stage::tearing_down) {
-      return Reply::not_found;
-    }
-    branch.state = State::hidden;
-    story_.see(Sight::false_ok);
-    return Reply::done;
-  }
-  branch.state = verb == Verb::commit_prepared ? State::committed : State::rolled_back;
-  branch.unflushed = habits_ != Habits::postgres && verb == Verb::rollback_prepared;
-  return Reply::done;
-}
-
-void Server::drop(SessionId session) {
-  for (const auto& call : sessions_.at(session).inbox) {
-    call->reply = Reply::unknown;
-  }
-  sessions_.erase(session);
-  for (auto& [xid, branch] : branches_) {
-    if (branch.session == session) {
-      branch.session.reset();
-      if (branch.state == State::active) {
-        story_.tell("server {}: {} ends with its session", raw(id()), name(xid.transaction));
-        branch.state = State::rolled_back;
-      }
+void Server::drop(Session& session) {
+  if (const auto transaction = std::exchange(session.transaction, nullptr)) {
+    transaction->session.reset();
+    if (transaction->state == State::active) {
+      change(*transaction, State::rolled_back);
     }
   }
+  session.stage = Stage::gone;
+  story_.signal(&session);
+  sessions_.erase(SessionId{session.id});
 }
 
-std::vector<Xid> Server::prepared() const {
-  std::vector<Xid> listed;
-  for (const auto& [xid, branch] : branches_) {
-    if (branch.state == State::prepared) {
-      listed.push_back(xid);
+void Server::begin(Session& session) {
+  session.transaction =
+      std::make_shared<ServerTransaction>(ServerTransaction{.session = session.id});
+}
+
+void Server::lock(Session& session, const std::string& key) {
+  ServerTransaction* const own = session.transaction.get();
+  const Deadline deadline = story_.now() + session.lock_timeout;
+  for (ServerTransaction* holder = nullptr;
+       (holder = locks_.emplace(key, own).first->second) != own;) {
+    if (story_.now() >= deadline || session.stage == Stage::killed) {
+      const bool killed = session.stage == Stage::killed;
+      throw Error{killed ? Errc::connection_lost : Errc::lock_timeout, "the wait ended", ""};
+    }
+    session.waits_for = holder->session.value_or(SessionId{});
+    story_.park(&locks_, deadline);
+    session.waits_for.reset();
+  }
+  own->locks.insert(key);
+}
+
+void Server::change(ServerTransaction& transaction, State state) {
+  transaction.state = state;
+  for (const std::string& key : transaction.locks) {
+    if (state == State::prepared) {
+      locks_[key] = &transaction;
+    } else if (const auto held = locks_.find(key);
+               held != locks_.end() && held->second == &transaction) {
+      locks_.erase(held);
+      story_.signal(&locks_);
     }
   }
-  return listed;
+  if (transaction.xid && !transaction.writes.empty()) {
+    story_.tell("{} is {} on {}", name(transaction.xid->transaction),
+                std::array{"active", "prepared", "hidden", "shown", "committed", "rolled back"}.at(
+                    raw(state)),
+                process_.name);
+    checker_.note(*transaction.xid, state);
+  }
 }
 
-std::optional<BootId> Server::boot() const {
-  return habits_ == Habits::postgres ? std::nullopt : std::optional{boot_};
-}
-
-std::set<SessionId> Server::sessions_of(const Owner& owner) const {
-  std::set<SessionId> found;
-  for (const auto& [id, session] : sessions_) {
-    if (session.tag == owner && session.stage != Session::Stage::tearing_down) {
-      found.insert(id);
+// InnoDB shows a commit a moment before it flushes it. A flush takes all before it along.
+void Server::commit(const std::shared_ptr<ServerTransaction>& transaction) {
+  if (transaction->writes.empty()) {
+    return change(*transaction, State::committed);
+  }
+  if (unflushed_.empty()) {
+    durable_ = rows_;
+  }
+  for (const auto& [key, value] : transaction->writes) {
+    value ? void(rows_[key] = *value) : void(rows_.erase(key));
+  }
+  unflushed_.push_back(transaction);
+  change(*transaction, State::shown);
+  if (habits_ != Habits::postgres) {
+    const bool slow = story_.is_due(Fault::server_crashed) || story_.one_in(30);
+    story_.sleep(story_.some_time(slow ? 100ms : 500us));
+    if (slow && story_.strikes(Fault::server_crashed)) {
+      crash();
     }
   }
-  return found;
+  flush();
 }
 
-void Server::end_session(SessionId session) {
-  const auto found = sessions_.find(session);
-  if (found != sessions_.end() && found->second.stage < Session::Stage::killed) {
-    story_.tell("server {}, session {}: killed", raw(id()), raw(session));
-    found->second.stage = Session::Stage::killed;
+void Server::flush() {
+  for (const auto& transaction : std::exchange(unflushed_, {})) {
+    if (transaction->state == State::shown) {
+      change(*transaction, State::committed);
+    }
+  }
+  if (flushed) {
+    flushed(rows_);
   }
 }
 
-bool Server::seems_attached(const Xid& xid) const {
-  return habits_ == Habits::mariadb && branches_.at(xid).session.has_value();
+Answer Server::obey(Session& session, Verb verb, const Xid& xid) {
+  story_.tell("session {}: {} {}", raw(session.id), name(verb), name(xid.transaction));
+  if (verb == Verb::commit_prepared || verb == Verb::rollback_prepared) {
+    return finish(session, verb, xid);
+  }
+  const auto transaction = std::exchange(session.transaction, nullptr);
+  if (verb == Verb::rollback_active || !transaction || story_.strikes(Fault::vote_refused)) {
+    if (transaction) {
+      change(*transaction, State::rolled_back);
+    }
+    return verb == Verb::rollback_active
+               ? Answer{}
+               : Answer{Reply::refused, Error{Errc::serialization, "the vote is no", ""}};
+  }
+  if (verb == Verb::commit_one_phase) {
+    if (habits_ == Habits::mariadb_binlog && transaction->role == Role::writer) {
+      Story::break_promise("a commit in one phase goes to a server that can lose it");
+    }
+    commit(transaction);
+    return {};
+  }
+  if (session.stage != Stage::open) {
+    story_.see(Sight::prepared_after_client_left);
+  }
+  transaction->was_prepared = true;
+  change(*transaction, State::prepared);
+  flush();
+  if (habits_ != Habits::postgres) {
+    session.transaction = transaction;
+    return {};
+  }
+  transaction->session.reset();
+  return {Reply::done, std::nullopt, transaction->number};
 }
 
-bool Server::enter(const Xid& xid, const DecisionRecord& row, std::optional<OnceKey> key) {
-  if (key &&
-      (log_.read()->keys.contains(*key) || std::ranges::any_of(branches_, [&](const auto& entry) {
-         return entry.second.key == key && entry.second.state == State::active;
-       }))) {
-    story_.see(Sight::key_was_taken);
-    return false;
-  }
-  ServerBranch& branch = branches_.at(xid);
-  branch.row = row;
-  branch.key = key;
-  return branch.state == State::active;
-}
-
-Fate Server::fate_of(const TxId& id) const {
-  if (log_.read()->state.decisions.contains(id)) {
-    return Fate::committed;
-  }
-  const bool locked = std::ranges::any_of(branches_, [&](const auto& entry) {
-    return entry.first.transaction == id && entry.second.row && entry.second.state == State::active;
+Answer Server::finish(Session& session, Verb verb, const Xid& xid) {
+  const auto found = std::ranges::find_if(branches_, [&](const auto& entry) {
+    return entry.second->state == State::prepared && entry.second->xid == xid;
   });
-  return locked ? Fate::undecided : Fate::aborted;
+  const auto branch = found == branches_.end() ? nullptr : found->second;
+  const Session* other = branch && branch->session && branch->session != session.id
+                             ? sessions_.at(*branch->session).get()
+                             : nullptr;
+  if (!branch || (other != nullptr && other->stage != Stage::tearing_down)) {
+    return {Reply::not_found, Error{Errc::statement, "no such branch", ""}};
+  }
+  branch->session.reset();
+  session.transaction.reset();
+  if (other != nullptr) {
+    story_.see(Sight::false_ok);
+    change(*branch, State::hidden);
+  } else if (verb == Verb::commit_prepared) {
+    commit(branch);
+  } else {
+    change(*branch, State::rolled_back);
+    if (habits_ != Habits::postgres) {  // MariaDB does not flush a rollback
+      durable_ = unflushed_.empty() ? rows_ : durable_;
+      unflushed_.push_back(branch);
+    }
+  }
+  return {};
 }
 
 }  // namespace xatm::simulator

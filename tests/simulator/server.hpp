@@ -1,102 +1,119 @@
 #pragma once
 
-#include <deque>
-#include <map>
-#include <memory>
-#include <set>
+#include <xatm/result.hpp>
 
-#include "simulator/log.hpp"
+#include "resource/participant.hpp"
+#include "simulator/checker.hpp"
 
 namespace xatm::simulator {
+
+using Rows = std::map<std::string, std::string>;
 
 /// MySQL 8 detaches a prepared branch from its session, and so behaves as PostgreSQL does.
 enum class Habits : std::uint8_t {
   postgres,
   mariadb,
   mariadb_unseen,  ///< The account may not see whether a closing session still has its branch.
+  mariadb_binlog,  ///< A crash loses an XA commit in one phase.
 };
 
-struct Call {
-  Verb verb{};
-  Xid xid{};
-  std::uint64_t sent = 0;
-  std::optional<Reply> reply{};
+/// The row "anchor".
+struct StoredAnchor : Anchor {
+  static auto fields(auto& self) { return std::tie(self.log, self.database, self.mark); }
 };
 
-struct ServerBranch {
-  enum class State : std::uint8_t {
-    active,
-    prepared,
-    hidden,  ///< MariaDB said that it was finished. It is not listed, and returns at a restart.
-    committed,
-    rolled_back,
-  };
+struct ServerTransaction {
+  std::optional<Xid> xid{};
+  Role role = Role::last_resource;
+  ServerXid number{};
   State state = State::active;
+  bool was_prepared = false;
   std::optional<SessionId> session{};
-  bool unflushed = false;  ///< MariaDB does not flush a rollback.
-  /// What a last resource has inserted.
-  std::optional<DecisionRecord> row{};
-  std::optional<OnceKey> key{};
+  std::map<std::string, std::optional<std::string>> writes{};
+  std::set<std::string> locks{};
+  std::optional<Rows> snapshot{};
 };
 
-/// A database server. Each session takes its messages in order, whenever it is chosen.
+struct Session {
+  /// An abandoned one has lost its client, and the server does not know.
+  enum class Stage : std::uint8_t { open, abandoned, closed, killed, tearing_down, gone };
+  struct Message {
+    Deadline arrives;
+    Stakes stakes;
+    std::function<void(Session&)> execute;
+  };
+
+  SessionId id{};
+  const Process* client = nullptr;
+  Stage stage = Stage::open;
+  std::deque<Message> inbox{};
+  std::optional<Owner> tag{};
+  Deadline unkillable_until{};
+  std::optional<Millis> idle_timeout{};
+  Millis lock_timeout{};
+  std::set<std::string> named_locks{};
+  std::shared_ptr<ServerTransaction> transaction{};
+  std::optional<SessionId> waits_for{};
+};
+
+/// A database server: rows, row locks and transactions. Each session is a thread of its own, which
+/// takes its messages in order. The client waits on the session's address for its replies.
 class Server {
  public:
-  Server(Story& story, LogFile& log, DatabaseId id, Habits habits);
+  Server(Story& story, Checker& checker, std::string name, Habits habits);
 
-  [[nodiscard]] DatabaseId id() const { return anchor.database; }
-  [[nodiscard]] bool is_up() const { return up_; }
+  [[nodiscard]] Habits habits() const { return habits_; }
+  [[nodiscard]] BootId boot() const { return boot_; }
+  /// It starts again after a while. Called by one of its sessions, this does not return.
   void crash();
-  void start() { up_ = true; }
-
-  [[nodiscard]] SessionId connect(std::optional<Owner> tag);
+  /// Null while it is down.
+  [[nodiscard]] std::shared_ptr<Session> connect();
   /// The server may never hear of it.
-  void hang_up(SessionId session);
-  /// Keeps a session from its messages for a while.
-  void delay(SessionId session);
-  const ServerBranch& begin(const Xid& xid);
-  [[nodiscard]] std::shared_ptr<Call> send(SessionId session, Verb verb, const Xid& xid);
+  void hang_up(Session& session);
+  void hang_up_all(const Process& client);
+  void end_session(SessionId id);
+  [[nodiscard]] const std::map<SessionId, std::shared_ptr<Session>>& sessions() const {
+    return sessions_;
+  }
 
-  /// Those that have a step to take, or will have after a delay.
-  [[nodiscard]] std::vector<SessionId> busy_sessions() const;
-  void advance(SessionId session);
+  // What a session can do. Each throws Error as a server would answer.
+  Result ask(Session& session, std::string_view statements);
+  Answer obey(Session& session, Verb verb, const Xid& xid);
+  /// All that it has ever had, by their numbers.
+  [[nodiscard]] const std::map<ServerXid, std::shared_ptr<ServerTransaction>>& branches() const {
+    return branches_;
+  }
 
-  // What a Driver can ask.
-  [[nodiscard]] std::vector<Xid> prepared() const;
-  [[nodiscard]] std::optional<BootId> boot() const;
-  [[nodiscard]] std::set<SessionId> sessions_of(const Owner& owner) const;
-  void end_session(SessionId session);
-  [[nodiscard]] bool seems_attached(const Xid& xid) const;
-
-  // What a commit point can be asked.
-  [[nodiscard]] bool enter(const Xid& xid, const DecisionRecord& row, std::optional<OnceKey> key);
-  [[nodiscard]] Fate fate_of(const TxId& id) const;
-
-  Anchor anchor;
+  /// As they are on disk, for a restore. Only just after a crash.
+  [[nodiscard]] Rows& rows() { return rows_; }
+  /// Called with the rows whenever they have been flushed.
+  std::function<void(const Rows&)> flushed;
 
  private:
-  struct Session {
-    enum class Stage : std::uint8_t { open, abandoned, closed, killed, tearing_down };
-    std::optional<Owner> tag{};
-    Stage stage = Stage::open;
-    std::deque<std::shared_ptr<Call>> inbox{};
-    std::uint64_t delayed_until = 0;
-  };
+  class Statement;
 
-  [[nodiscard]] Reply execute(SessionId session, const Call& call);
-  [[nodiscard]] Reply end_active(ServerBranch& branch, const Call& call);
-  [[nodiscard]] Reply finish(ServerBranch& branch, SessionId session, Verb verb);
-  void drop(SessionId session);
+  void serve(Session& session);
+  void drop(Session& session);
+  void begin(Session& session);
+  void lock(Session& session, const std::string& key);
+  void change(ServerTransaction& transaction, State state);
+  void commit(const std::shared_ptr<ServerTransaction>& transaction);
+  void flush();
+  Answer finish(Session& session, Verb verb, const Xid& xid);
 
   Story& story_;
-  LogFile& log_;
+  Checker& checker_;
   Habits habits_;
-  bool up_ = true;
+  Process process_;
+  Deadline down_until_{};
   BootId boot_{1};
   SessionId last_session_{};
-  std::uint64_t latest_sent_ = 0;
-  std::map<SessionId, Session> sessions_;
-  std::map<Xid, ServerBranch> branches_;
+  std::map<SessionId, std::shared_ptr<Session>> sessions_;
+  std::map<ServerXid, std::shared_ptr<ServerTransaction>> branches_;
+  std::map<std::string, ServerTransaction*> locks_;
+  Rows rows_;
+  Rows durable_;
+  std::vector<std::shared_ptr<ServerTransaction>> unflushed_;
 };
 
 }  // namespace xatm::simulator

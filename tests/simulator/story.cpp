@@ -1,21 +1,21 @@
 #include "simulator/story.hpp"
 
+#include <cstdio>
+#include <cstdlib>
+
 namespace xatm::simulator {
 namespace {
 
-/// Those that are considered at every step must be rarer than those that wait for an occasion.
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t rarer_at_low_stakes = 30;
+
 std::uint64_t usual_odds(Fault fault) {
   switch (fault) {
-    case Fault::process_killed:
-    case Fault::process_paused:
-    case Fault::lock_lapsed: return 40;
-    case Fault::server_crashed: return 120;
-    case Fault::power_lost:
-    case Fault::log_lost:
-    case Fault::log_older: return 300;
     case Fault::socket_left_open:
     case Fault::kill_denied: return 2;
-    case Fault::query_failed: return 20;
+    case Fault::server_crashed: return 30;
+    case Fault::process_paused: return 15;
     default: return 8;
   }
 }
@@ -28,15 +28,42 @@ std::string name(const TxId& id) {
 
 // Each schedule has its own half of the faults: with all of them, little work would get far.
 Story::Story(std::uint64_t seed, Tracing tracing, Tally& tally)
-    : dice_{seed}, tracing_{tracing}, tally_{tally} {
+    : Scheduler{seed}, tracing_{tracing}, tally_{tally} {
   for (std::size_t index = 0; index < odds_.size(); ++index) {
     odds_.at(index) = one_in(2) ? 0 : usual_odds(static_cast<Fault>(index)) << pick(3);
   }
 }
 
-bool Story::is_due(Fault fault) {
+Process& Story::new_process(const std::string& kind) {
+  return processes_.emplace_back(
+      Process{fmt::format("{} {}", kind, processes_.size()), one_in(3) ? 8U : 100U});
+}
+
+void Story::end(Process& victim) {
+  tell("{} ends", victim.name);
+  release(victim);
+  kill(victim);
+}
+
+Micros Story::latency(const Process& sender) {
+  const bool stalls = !is_calm_ && sender.stall_odds != 0 && one_in(sender.stall_odds);
+  return some_time(stalls ? 100ms : 500us);
+}
+
+void Story::step(Stakes stakes) {
+  ++tally_.steps;
+  if (strikes(Fault::process_killed, stakes)) {
+    end(process());
+  }
+  if (strikes(Fault::process_paused, stakes)) {
+    process().paused_until = now() + some_time(3s);
+  }
+  sleep(latency(process()));
+}
+
+bool Story::is_due(Fault fault, Stakes stakes) {
   const std::uint64_t odds = odds_.at(raw(fault));
-  return odds != 0 && one_in(odds);
+  return odds != 0 && one_in(stakes == Stakes::high ? odds : odds * rarer_at_low_stakes);
 }
 
 void Story::record(Fault fault) {
@@ -44,12 +71,18 @@ void Story::record(Fault fault) {
   tell("FAULT {}", name(fault));
 }
 
-bool Story::strikes(Fault fault) {
-  const bool due = is_due(fault);
+bool Story::strikes(Fault fault, Stakes stakes) {
+  const bool due = is_due(fault, stakes);
   if (due) {
     record(fault);
   }
   return due;
+}
+
+void Story::end_faults() {
+  tell("the faults stop");
+  odds_ = {};
+  is_calm_ = true;
 }
 
 void Story::see(Sight sight) {
@@ -57,9 +90,10 @@ void Story::see(Sight sight) {
   tell("({})", name(sight));
 }
 
-void Story::tick() {
-  ++now_;
-  ++tally_.steps;
+void Story::break_promise(const std::string& how) {
+  fmt::print("BROKEN: {}\n", how);
+  static_cast<void>(std::fflush(stdout));
+  std::_Exit(1);
 }
 
 }  // namespace xatm::simulator

@@ -1,49 +1,46 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <boost/describe/enum.hpp>
 #include <boost/describe/enum_to_string.hpp>
 #include <boost/mp11/list.hpp>
-#include <cstdint>
-#include <random>
-#include <string>
+#include <deque>
 
 #include "protocol/commit.hpp"
-#include "protocol/recovery_plan.hpp"
+#include "protocol/ids.hpp"
+#include "simulator/scheduler.hpp"
 
 namespace xatm::detail {
 BOOST_DESCRIBE_ENUM(Verb, prepare, commit_one_phase, rollback_active, commit_prepared,
                     rollback_prepared)
-BOOST_DESCRIBE_ENUM(Reply, done, refused, not_found, unknown)
-BOOST_DESCRIBE_ENUM(LogResult, durable, not_written, unknown)
-BOOST_DESCRIBE_ENUM(Outcome, committed, rolled_back, in_doubt, unknowable)
-BOOST_DESCRIBE_ENUM(Fate, committed, aborted, undecided)
-}  // namespace xatm::detail
+}
 
 namespace xatm::simulator {
 
-using namespace detail;
-
 BOOST_DEFINE_ENUM_CLASS(Fault, process_killed, process_paused, power_lost, server_crashed,
                         request_lost, request_late, reply_lost, socket_left_open, vote_refused,
-                        query_failed, kill_denied, log_full, log_unflushed, killed_in_log_write,
-                        lock_lapsed, log_lost, log_older)
+                        kill_denied, log_full, log_unflushed, killed_in_log_write, lock_lapsed,
+                        log_lost, log_older)
 
 /// States that a run is of little worth without.
-BOOST_DEFINE_ENUM_CLASS(Sight, committed, rolled_back, in_doubt, unknowable, key_was_taken,
-                        messages_reordered, prepared_after_client_left, recovery_committed,
-                        recovery_rolled_back, recovery_yielded, session_lingered, false_ok,
-                        branch_came_back, tombstone_written, unflushed_write_lost,
-                        unflushed_write_kept, lost_log_refused, older_log_refused,
-                        probe_found_commit, probe_had_to_wait, epoch_reopened)
+BOOST_DEFINE_ENUM_CLASS(Sight, committed, rolled_back, in_doubt, unknowable, returned_early,
+                        deadline_struck, deadlock_broken, retried, key_was_taken, batch_finished,
+                        batch_resumed, item_set_aside, prepared_after_client_left,
+                        recovery_committed, recovery_rolled_back, recovery_yielded,
+                        session_lingered, false_ok, branch_came_back, shown_commit_lost,
+                        tombstone_written, unflushed_write_lost, unflushed_write_kept,
+                        lost_log_refused, older_log_refused, probe_found_commit, probe_had_to_wait,
+                        epoch_reopened, resolve_refused, resolved_as_recorded,
+                        resolved_without_proof, adopted, acknowledged, pruned)
 
 template <class Enum>
 using Counts = std::array<std::uint64_t,
                           boost::mp11::mp_size<boost::describe::describe_enumerators<Enum>>::value>;
 
 struct Tally {
+  std::uint64_t seed = 0;  ///< The one that is running.
   std::uint64_t steps = 0;
   Counts<Fault> faults{};
   Counts<Sight> sights{};
@@ -59,39 +56,48 @@ template <class Enum>
 
 enum class Tracing : bool { off, on };
 
-/// One schedule's chance and its record. Nothing else is random, so a seed replays it exactly.
-class Story {
+/// Faults are far likelier in a step that commits or prepares something.
+enum class Stakes : bool { low, high };
+
+/// One schedule's processes, its faults and its record.
+class Story : public Scheduler {
  public:
   Story(std::uint64_t seed, Tracing tracing, Tally& tally);
 
-  /// From 0 to `count` - 1.
-  [[nodiscard]] std::size_t pick(std::size_t count) { return dice_() % count; }
-  [[nodiscard]] bool one_in(std::size_t count) { return pick(count) == 0; }
+  [[nodiscard]] Process& new_process(const std::string& kind);
+  /// What the operating system does for a process that ends. It must not wait.
+  std::function<void(Process&)> release;
+  void end(Process& victim);
+
+  /// The calling process is about to do I/O, which takes time. It may be paused or killed instead.
+  void step(Stakes stakes);
+  [[nodiscard]] Micros latency(const Process& sender);
 
   /// Whether a fault is due now. It counts only once record() is called.
-  [[nodiscard]] bool is_due(Fault fault);
+  [[nodiscard]] bool is_due(Fault fault, Stakes stakes = Stakes::high);
   void record(Fault fault);
-  [[nodiscard]] bool strikes(Fault fault);
-  void end_faults() { odds_ = {}; }
+  [[nodiscard]] bool strikes(Fault fault, Stakes stakes = Stakes::high);
+  void end_faults();
 
   void see(Sight sight);
-
-  [[nodiscard]] std::uint64_t now() const { return now_; }
-  void tick();
 
   template <class... Args>
   void tell(fmt::format_string<Args...> format, Args&&... args) {
     if (tracing_ == Tracing::on) {
-      fmt::print("{:5}  {}\n", now_, fmt::format(format, std::forward<Args>(args)...));
+      fmt::print("{:9}  {}: {}\n", std::chrono::floor<Micros>(now().time_since_epoch()).count(),
+                 process().name, fmt::format(format, std::forward<Args>(args)...));
     }
   }
 
+  /// Ends the program, whose other stacks could not be unwound.
+  [[noreturn]] static void break_promise(const std::string& how);
+
  private:
-  std::mt19937_64 dice_;
   Tracing tracing_;
   Tally& tally_;
   Counts<Fault> odds_{};  ///< One in so many; 0 for never.
-  std::uint64_t now_ = 0;
+  bool is_calm_ = false;
+  std::deque<Process> processes_;
 };
 
 }  // namespace xatm::simulator

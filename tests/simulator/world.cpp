@@ -1,294 +1,261 @@
 #include "simulator/world.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
+
+#include "simulator/driver.hpp"
 
 namespace xatm::simulator {
 namespace {
 
-constexpr std::size_t most_processes = 4;
-constexpr std::uint64_t most_steps = 100'000;
+using namespace std::chrono_literals;
 
-Contents after_first_run(std::size_t databases) {
-  Contents contents;
-  contents.state.header = {job_name, LogId{1}, {}, {}, {}};
-  for (std::size_t id = 0; id < databases; ++id) {
-    contents.state.databases[DatabaseId{id}] = {};
-  }
-  return contents;
+constexpr std::size_t most_processes = 5;
+constexpr const char* log_directory = "/log";
+
+/// Takes the rows of a hosted log out of a server's.
+Rows take_log(Rows& rows) {
+  const auto begin = rows.lower_bound("log job ");
+  const auto end = rows.lower_bound("log job ~");
+  Rows taken{begin, end};
+  rows.erase(begin, end);
+  return taken;
+}
+
+WriteCount writes_of(const Rows& log) {
+  return decode<WriteCount>(boost::algorithm::unhex(log.begin()->second).substr(1));
 }
 
 }  // namespace
 
 World::World(std::uint64_t seed, Tracing tracing, Tally& tally)
-    : story{seed, tracing, tally},
-      kind{seed % 2 == 0 ? LogKind::local : LogKind::hosted},
-      log{story, kind, after_first_run(2 + story.pick(2))} {
-  story.tell("the log is {}", kind == LogKind::local ? "local" : "on server 0");
-  for (const auto& entry : log.read()->state.databases) {
-    const auto habits = static_cast<Habits>(story.pick(3));
-    story.tell("server {} is {}", raw(entry.first),
-               habits == Habits::postgres ? "PostgreSQL" : "MariaDB");
-    servers.emplace_back(story, log, entry.first, habits);
+    : story{seed, tracing, tally}, is_hosted_{seed % 2 == 1} {
+  config = {.name = "job",
+            .log = is_hosted_ ? "resource://a" : log_directory,
+            .pool_size = 2 + story.pick(3),
+            .max_attempts = 3,
+            .connect_timeout = 200ms,
+            .pool_timeout = 500ms,
+            .lock_timeout = story.one_in(4) ? 600ms : 40ms,
+            .reply_timeout = 800ms,
+            .finish_timeout = story.one_in(2) ? 20ms : 200ms,
+            .recovery_interval = story.one_in(3) ? 20ms : 300ms,
+            .owner_timeout = 1s};
+  for (std::string name = story.one_in(3) ? "c" : "b"; name >= "a"; --name[0]) {
+    const auto habits = story.one_in(2) ? Habits::postgres : static_cast<Habits>(1 + story.pick(3));
+    story.tell("server {} has habits {}", name, raw(habits));
+    servers_.try_emplace(name, story, checker, "server " + name, habits);
+    config.resources[name].url = name;
   }
+  servers_.at("a").flushed = [this](Rows rows) {
+    if (Rows log_rows = take_log(rows); !log_rows.empty() && !has_swapped_) {
+      hosted_history_.push_back(std::move(log_rows));
+    }
+  };
+  platform = {[this](const ResourceConfig& resource, const ConnectionSettings& settings) {
+                return make_fake_driver(story, servers_.at(resource.url), settings);
+              },
+              [this](const LogSettings& settings) { return disk_.locate(settings); }};
+  story.release = [this](const Process& process) {
+    disk_.release(process);
+    for (auto& [name, server] : servers_) {
+      server.hang_up_all(process);
+    }
+    std::erase(processes_, &process);
+    story.signal(&processes_);
+  };
 }
 
 void World::run() {
-  for (const std::uint64_t end = 100 + story.pick(400); story.now() < end;) {
-    if (processes_.size() < most_processes && story.one_in(1 + 15 * processes_.size())) {
-      Process& process = new_process();
-      process.threads.start(story.one_in(3) ? recover(*this, process) : run_job(*this, process));
+  for (std::size_t left = 4 + story.pick(10); left > 0; --left) {
+    if (processes_.size() < most_processes) {
+      if (story.one_in(log == LogFate::right ? 8 : 2)) {
+        launch("operator", operate);
+      } else {
+        story.one_in(3) ? launch("recover", recover_once) : launch("job", run_job);
+      }
     }
-    strike_processes();
-    strike_servers();
-    strike_log();
-    step();
+    story.sleep(story.some_time(200ms));
+    let_locks_lapse();
+    if (story.strikes(Fault::power_lost)) {
+      lose_power();
+    }
+    if (!has_swapped_) {
+      swap_log();
+    } else if (log == LogFate::wrong && story.one_in(4)) {
+      put_log_back();
+    }
   }
 
-  story.tell("the faults stop");
+  await_processes();
   story.end_faults();
-  if (log.is_wrong()) {
-    kill_all();
-    log.put_back();
+  if (log == LogFate::wrong) {
+    put_log_back();
   }
-  std::ranges::for_each(servers, &Server::start);
-  run_to_rest();
+  story.sleep(config.owner_timeout + 500ms);
+  nothing_to_adopt = log == LogFate::right;
+  for (int tries = 0; !nothing_to_adopt; ++tries) {
+    if (tries == 10) {
+      Story::break_promise("the operator never gets to adopt");
+    }
+    run_alone(operate);
+  }
   recover_thrice();
-  checker.require_none(ServerBranch::State::prepared);
 
   // Only a restart brings out what MariaDB has hidden, and lets its tombstones go.
   for (int restarts = 0; restarts < 2; ++restarts) {
-    std::ranges::for_each(servers, &Server::crash);
-    std::ranges::for_each(servers, &Server::start);
+    crash_servers();
+    story.sleep(1s);
     recover_thrice();
   }
-  checker.require_none(ServerBranch::State::prepared);
-  checker.require_none(ServerBranch::State::hidden);
-  checker.require_tidy(*log.read());
+  checker.require_none(State::hidden);
+  run_alone(require_tidy_log);
+  run_alone(finish_all_work);
+  checker.require_done_as_said();
 }
 
-void World::run_to_rest() {
-  while (step()) {
-    if (story.now() > most_steps) {
-      throw BrokenPromise{"the work never ends, though the faults have"};
+void World::launch(const std::string& kind, const std::function<void(World&)>& program) {
+  story.start(*processes_.emplace_back(&story.new_process(kind)), [this, program] {
+    story.tell("starts");
+    try {
+      program(*this);
+    } catch (const Error& error) {
+      judge(error);
     }
+    story.end(story.process());
+  });
+}
+
+void World::run_alone(const std::function<void(World&)>& program) {
+  launch("last", program);
+  await_processes();
+}
+
+void World::await_processes() {
+  for (const Deadline deadline = story.now() + 10min; !processes_.empty();) {
+    if (story.now() >= deadline) {
+      Story::break_promise(processes_.front()->name + " never ends");
+    }
+    story.park(&processes_, deadline);
   }
 }
 
 // A pass may have to leave a branch to the next, once the session that it has killed is gone.
 void World::recover_thrice() {
   for (int pass = 0; pass < 3; ++pass) {
-    Process& process = new_process();
-    process.threads.start(recover(*this, process));
-    run_to_rest();
-    const LogState& state = log.read()->state;
-    if (state.epochs.empty() && state.decisions.empty() &&
-        std::ranges::all_of(servers, &std::vector<Xid>::empty, &Server::prepared)) {
-      return;
-    }
+    run_alone(recover_once);
   }
+  checker.require_none(State::prepared);
 }
 
-bool World::step() {
-  story.tick();
-  std::vector<std::pair<Process*, Threads::Thread*>> threads;
-  std::vector<std::pair<Server*, SessionId>> sessions;
-  for (Process& process : processes_) {
-    for (Threads::Thread& thread : process.threads.all()) {
-      if (thread.can_run() && story.now() >= process.paused_until) {
-        threads.emplace_back(&process, &thread);
-      }
-    }
-  }
-  for (Server& one : servers) {
-    for (const SessionId session : one.busy_sessions()) {
-      sessions.emplace_back(&one, session);
-    }
-  }
-  if (threads.empty() && sessions.empty()) {
-    return !processes_.empty();
-  }
-  if (const std::size_t choice = story.pick(threads.size() + sessions.size());
-      choice < sessions.size()) {
-    sessions[choice].first->advance(sessions[choice].second);
-  } else {
-    const auto [process, thread] = threads[choice - sessions.size()];
-    process->threads.run(*thread);
-    if (process->dying || process->threads.all().empty()) {
-      kill(*process);
-    }
-  }
-  checker.after_step();
-  return true;
-}
-
-Process& World::new_process() {
-  Process& process = processes_.emplace_back();
-  process.pid = ++last_pid_;
-  story.tell("process {} starts", process.pid);
-  return process;
-}
-
-void World::kill(Process& process) {
-  story.tell("process {} ends", process.pid);
-  for (const auto& [database, session] : process.connections) {
-    server(database).hang_up(session);
-  }
-  recovery_lock = recovery_lock == &process ? nullptr : recovery_lock;
-  processes_.remove_if([&](const Process& one) { return &one == &process; });
-}
-
-void World::kill_all() {
+void World::lose_power() {
   while (!processes_.empty()) {
-    kill(processes_.front());
+    story.end(*processes_.front());
+  }
+  disk_.lose_power();
+}
+
+void World::crash_servers() {
+  for (auto& [name, server] : servers_) {
+    server.crash();
   }
 }
 
-void World::strike_processes() {
-  if (processes_.empty()) {
-    return;
-  }
-  Process& victim =
-      *std::next(processes_.begin(), static_cast<std::ptrdiff_t>(story.pick(processes_.size())));
-  if (story.strikes(Fault::process_paused)) {
-    victim.paused_until = story.now() + story.pick(120);
-  }
-  if (kind == LogKind::hosted && story.strikes(Fault::lock_lapsed)) {
-    story.tell("process {} loses its locks, and lives", victim.pid);
-    victim.holds_epoch_lock = false;
-    recovery_lock = recovery_lock == &victim ? nullptr : recovery_lock;
-  }
-  if (story.strikes(Fault::process_killed)) {
-    kill(victim);
-  }
-}
-
-void World::strike_servers() {
-  Server& victim = servers[story.pick(servers.size())];
-  if (!victim.is_up() && story.one_in(10)) {
-    story.tell("server {} is back", raw(victim.id()));
-    victim.start();
-  } else if (victim.is_up() && story.strikes(Fault::server_crashed)) {
-    victim.crash();
-    if (kind == LogKind::hosted && &victim == &commit_point()) {
-      recovery_lock = nullptr;
-      for (Process& process : processes_) {
-        process.holds_epoch_lock = false;
-      }
+void World::let_locks_lapse() {
+  Server& host = servers_.at("a");
+  for (const auto& [id, session] : host.sessions()) {
+    if (!session->named_locks.empty() && story.strikes(Fault::lock_lapsed)) {
+      host.end_session(id);
     }
   }
+}
+
+// An older log goes unseen unless a database within reach knows better, as the manual states.
+bool World::is_known_to_all(const std::optional<WriteCount>& older) {
+  return std::ranges::all_of(servers_, [&](auto& entry) {
+    Server& server = entry.second;
+    const auto anchor = server.rows().find("anchor");
+    return anchor != server.rows().end() &&
+           (!older || decode<StoredAnchor>(anchor->second).mark.writes > *older ||
+            std::ranges::any_of(server.branches(), [&](const auto& branch) {
+              return branch.second->state == State::prepared && branch.second->xid->writes > *older;
+            }));
+  });
 }
 
 // The log is swapped only while everything is down, as for a restore.
-void World::strike_log() {
-  const auto swap_for = [&](Fault fault, const Snapshot& wrong) {
-    story.record(fault);
-    kill_all();
-    std::ranges::for_each(servers, &Server::crash);
-    log.replace_with(wrong);
-  };
-  if (log.is_wrong()) {
-    if (story.one_in(80)) {
-      kill_all();
-      log.put_back();
-    }
-  } else if (story.strikes(Fault::power_lost)) {
-    kill_all();
-    log.lose_power();
-  } else if (story.is_due(Fault::log_lost)) {
-    swap_for(Fault::log_lost, nullptr);
-  } else if (story.is_due(Fault::log_older) && !log.history().empty()) {
-    const Snapshot older = log.history()[story.pick(log.history().size())];
-    if (is_witnessed_as_older(older->state)) {
-      swap_for(Fault::log_older, older);
-    }
+void World::swap_log() {
+  const bool lost = story.is_due(Fault::log_lost);
+  const auto file = disk_.files.find(log_directory);
+  const std::size_t versions =
+      file == disk_.files.end() ? hosted_history_.size() : file->second->history.size();
+  if (versions == 0 || (!lost && !story.is_due(Fault::log_older))) {
+    return;
+  }
+  lose_power();
+  crash_servers();
+  const std::size_t version = story.pick(versions);
+  const WriteCount writes =
+      is_hosted_ ? writes_of(hosted_history_[version]) : file->second->history[version]->writes;
+  if (!is_known_to_all(lost ? std::nullopt : std::optional{writes})) {
+    return;
+  }
+  story.record(lost ? Fault::log_lost : Fault::log_older);
+  has_swapped_ = true;
+  log = story.one_in(2) ? LogFate::wrong : LogFate::gone_for_good;
+  if (is_hosted_) {
+    Rows& rows = servers_.at("a").rows();
+    right_rows_ = take_log(rows);
+    rows.merge(lost ? Rows{} : Rows{hosted_history_[version]});
+    return;
+  }
+  right_file_ = file->second;
+  right_contents_ = std::exchange(right_file_->written, right_file_->history[version]);
+  right_file_->shown = right_file_->written;
+  if (lost) {
+    disk_.files.erase(file);
   }
 }
 
-// docs/protocol.md states that an older log goes unseen unless a database within reach knows
-// better.
-bool World::is_witnessed_as_older(const LogState& older) const {
-  return std::ranges::all_of(servers, [&](const Server& one) {
-    return one.anchor.mark.writes > older.writes ||
-           std::ranges::any_of(one.prepared(),
-                               [&](const Xid& xid) { return xid.writes > older.writes; });
-  });
-}
-
-bool World::reaches(const Server& target) {
-  return target.is_up() && !story.strikes(Fault::query_failed);
-}
-
-LogResult World::write_log(Process& process, const Edit& edit) {
-  if (log.is_wrong()) {
-    throw BrokenPromise{"a lost or older log is trusted"};
+void World::put_log_back() {
+  story.tell("the right log is put back");
+  lose_power();
+  crash_servers();
+  if (is_hosted_) {
+    take_log(servers_.at("a").rows());
+    servers_.at("a").rows().merge(right_rows_);
+  } else {
+    right_file_->shown = right_file_->written = right_contents_;
+    disk_.files[log_directory] = right_file_;
   }
-  if (!reaches_log()) {
-    return LogResult::not_written;
+  log = LogFate::right;
+}
+
+Decision World::truth(const TxId& id) const {
+  const bool logged =
+      right_contents_ && right_contents_->records.contains(tables::decisions.spell(id));
+  return logged || checker.has_branch(id, State::committed) ||
+                 checker.was_told(id, Completion::committed)
+             ? Decision::commit
+             : Decision::rollback;
+}
+
+void World::judge(const Error& error) {
+  story.tell("{}", error.what());
+  if (error.code() != Errc::wrong_log && error.code() != Errc::wrong_database) {
+    return;
   }
-  auto ending = LogFile::Ending::flushed;
-  process.dying = story.strikes(Fault::killed_in_log_write);
-  if (process.dying || story.strikes(Fault::log_unflushed)) {
-    ending = LogFile::Ending::unflushed;
-  } else if (story.strikes(Fault::log_full)) {
-    ending = LogFile::Ending::refused;
+  if (log == LogFate::right) {
+    Story::break_promise("the right log is refused: " + error.cause());
   }
-  const auto reopen_and_edit = [&](Contents& contents) {
-    LogState& state = contents.state;
-    if (kind == LogKind::hosted && process.owner) {
-      const auto own = state.epochs.find(process.owner->epoch);
-      if (own == state.epochs.end() || own->second.closed_at) {
-        state.epochs[process.owner->epoch] = {{}, {}, {}, std::nullopt, successor(state.writes)};
-        story.see(Sight::epoch_reopened);
-      }
-    }
-    for (const auto& change : process.deferred) {
-      change(contents);
-    }
-    return edit(contents);
-  };
-  const LogResult result = log.write(reopen_and_edit, ending);
-  if (result == LogResult::durable) {
-    process.deferred.clear();
-    process.acknowledged = log.read()->state.writes;
+  story.see(error.cause().starts_with("missing") ? Sight::lost_log_refused
+                                                 : Sight::older_log_refused);
+}
+
+void World::require_right_log() const {
+  if (log == LogFate::wrong) {
+    Story::break_promise("a lost or older log is trusted");
   }
-  return result;
-}
-
-WriteCount World::known_writes(const Process& process) const {
-  return kind == LogKind::local ? log.read()->state.writes : process.acknowledged;
-}
-
-bool World::is_alive(Epoch epoch) const {
-  return std::ranges::any_of(processes_, [&](const Process& process) {
-    return process.holds_epoch_lock && process.owner->epoch == epoch;
-  });
-}
-
-SessionId World::connect(Process& process, Server& target, std::optional<Owner> tag) {
-  const SessionId session = target.connect(std::move(tag));
-  process.connections.emplace(target.id(), session);
-  return session;
-}
-
-void World::hang_up(Process& process, Server& target, SessionId session) {
-  process.connections.erase({target.id(), session});
-  target.hang_up(session);
-}
-
-std::shared_ptr<Call> World::send(Process& process, SessionId session, Verb verb, const Xid& xid) {
-  Server& target = server(xid.database);
-  if (!story.strikes(Fault::request_lost)) {
-    auto call = target.send(session, verb, xid);
-    if (story.strikes(Fault::request_late)) {
-      target.delay(session);
-    } else if (!story.strikes(Fault::reply_lost)) {
-      return call;
-    }
-  }
-  story.tell("process {} gives up on {} {} at server {}", process.pid, name(verb),
-             name(xid.transaction), raw(target.id()));
-  hang_up(process, target, session);
-  return std::make_shared<Call>(Call{verb, xid, story.now(), Reply::unknown});
 }
 
 }  // namespace xatm::simulator

@@ -1,84 +1,69 @@
 #pragma once
 
-#include <list>
-
-#include "job/transaction_table.hpp"
-#include "simulator/checker.hpp"
-#include "simulator/scheduler.hpp"
+#include "job/platform.hpp"
+#include "simulator/disk.hpp"
+#include "simulator/server.hpp"
 
 namespace xatm::simulator {
 
-/// A job with a Manager, or an `xatm recover`, which has no owner.
-struct Process {
-  int pid = 0;
-  std::optional<Owner> owner{};
-  bool holds_epoch_lock = false;
-  bool dying = false;
-  std::uint64_t paused_until = 0;
-  WriteCount acknowledged{};
-  TransactionTable in_flight{};
-  std::set<DatabaseId> enrolled{};
-  std::set<std::pair<DatabaseId, SessionId>> connections{};
-  std::set<std::pair<DatabaseId, SessionId>> discarded{};
-  std::vector<std::function<void(Contents&)>> deferred{};
-  Threads threads{};
-};
-
-/// Everything in one schedule, and what a process can do to it in one step.
+/// Everything in one schedule: a job's machine and its servers, from before its first run.
 class World {
  public:
   World(std::uint64_t seed, Tracing tracing, Tally& tally);
 
   /// Work under faults, and then recovery without them.
-  /// @throws BrokenPromise
   void run();
 
-  [[nodiscard]] Server& server(DatabaseId id) { return servers.at(raw(id)); }
-  [[nodiscard]] Server& commit_point() { return servers.front(); }
-  /// Whether one query gets its answer.
-  [[nodiscard]] bool reaches(const Server& target);
-  [[nodiscard]] bool reaches_log() { return kind == LogKind::local || reaches(commit_point()); }
+  /// A process has met this error, which must have a reason.
+  void judge(const Error& error);
+  /// A process has accepted the log, and goes on to work with it.
+  void require_right_log() const;
+  /// How a transaction must end, as a careful operator would find out from the data.
+  [[nodiscard]] Decision truth(const TxId& id) const;
 
-  LogResult write_log(Process& process, const Edit& edit);
-  /// A count that the log has durably reached, as far as the process knows.
-  [[nodiscard]] WriteCount known_writes(const Process& process) const;
-  [[nodiscard]] bool is_alive(Epoch epoch) const;
-
-  SessionId connect(Process& process, Server& target, std::optional<Owner> tag);
-  void hang_up(Process& process, Server& target, SessionId session);
-  /// Across a network that may lose it, delay it or lose its reply. The connection is then closed.
-  [[nodiscard]] std::shared_ptr<Call> send(Process& process, SessionId session, Verb verb,
-                                           const Xid& xid);
+  enum class LogFate : std::uint8_t { right, wrong, gone_for_good };
 
   Story story;
-  const LogKind kind;
-  LogFile log;
-  std::deque<Server> servers;
   Checker checker;
-  const Process* recovery_lock = nullptr;
+  Config config;
+  Platform platform;
+  LogFate log = LogFate::right;
+  bool nothing_to_adopt = false;
 
  private:
-  Process& new_process();
-  void kill(Process& process);
-  void kill_all();
-  /// Returns false if nothing is left to happen.
-  bool step();
-  void strike_processes();
-  void strike_servers();
-  void strike_log();
-  [[nodiscard]] bool is_witnessed_as_older(const LogState& older) const;
-  void run_to_rest();
+  void launch(const std::string& kind, const std::function<void(World&)>& program);
+  void run_alone(const std::function<void(World&)>& program);
+  void await_processes();
+  void lose_power();
+  void crash_servers();
+  void let_locks_lapse();
+  void swap_log();
+  [[nodiscard]] bool is_known_to_all(const std::optional<WriteCount>& older);
+  void put_log_back();
   void recover_thrice();
 
-  std::list<Process> processes_;
-  int last_pid_ = 0;
+  bool is_hosted_;
+  Disk disk_{story};
+  std::map<std::string, Server> servers_;
+  std::vector<Process*> processes_;
+  std::vector<Rows> hosted_history_;
+  std::shared_ptr<LogFile> right_file_;
+  std::shared_ptr<const Contents> right_contents_;
+  Rows right_rows_;
+  bool has_swapped_ = false;
 };
 
-/// A Manager's life: start-up, a few transactions on two threads, and background recovery.
-Steps run_job(World& world, Process& process);
-/// One transaction.
-Steps transact(World& world, Process& process);
-/// One pass of recovery. It goes well if it could compare the log with a database, and trusts it.
-Steps recover(World& world, Process& process);
+// What a process can be. Each is the shipped code, called as a user would.
+
+/// A Manager's life, with a few transactions on two threads, or a batch.
+void run_job(World& world);
+/// Every key and item again, none of which may then be missing or done twice.
+void finish_all_work(World& world);
+/// One pass of `xatm recover`.
+void recover_once(World& world);
+/// `xatm status`, and then `resolve`, `adopt`, `acknowledge` or `prune`.
+void operate(World& world);
+/// After recovery, nothing may be left in the log.
+void require_tidy_log(World& world);
 
 }  // namespace xatm::simulator

@@ -210,7 +210,7 @@ void Barrier::erase(const std::vector<TxId>& runs) {
                 "DELETE FROM xatm_barrier WHERE log_id = ? AND epoch = ? AND run BETWEEN ? AND ?"),
             ranges);
         branch.state().attempt([&](SqlConnection& connection) {
-          AnchorTable{local_.driver(), connection, services.config().name}.raise(anchor);
+          AnchorTable{local_.driver(), connection, services.config().name}.raise_within(anchor);
         });
       },
       pruning_options(local_.services().config()));

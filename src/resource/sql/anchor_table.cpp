@@ -95,32 +95,37 @@ Anchor AnchorTable::plant(const Anchor& anchor) {
   }
 }
 
-void AnchorTable::raise(const Anchor& anchor) {
-  connection_.ask(
-      fmt::format("UPDATE xatm_anchor SET epoch = GREATEST(epoch, {}), writes = GREATEST(writes, "
-                  "{}) WHERE name = '{}' AND log_id = '{}' AND database_id = '{}'",
-                  raw(anchor.mark.epoch), raw(anchor.mark.writes), job_, base36(raw(anchor.log)),
-                  base36(raw(anchor.database))));
+std::string AnchorTable::raising(const Anchor& anchor) const {
+  return fmt::format(
+      "UPDATE xatm_anchor SET epoch = GREATEST(epoch, {}), writes = GREATEST(writes, {}) WHERE "
+      "name = '{}' AND log_id = '{}' AND database_id = '{}'",
+      raw(anchor.mark.epoch), raw(anchor.mark.writes), job_, base36(raw(anchor.log)),
+      base36(raw(anchor.database)));
 }
 
-void AnchorTable::flush() {
-  // There and back, because MySQL does not write a row that keeps its values.
-  const std::string change = fmt::format(
-      "UPDATE xatm_anchor SET writes = writes + 1 WHERE name = '{0}'; "
-      "UPDATE xatm_anchor SET writes = writes - 1 WHERE name = '{0}'",
-      job_);
+void AnchorTable::raise(const Anchor& anchor) { flush_with(raising(anchor) + "; "); }
+
+void AnchorTable::flush() { flush_with(""); }
+
+void AnchorTable::flush_with(const std::string& first) {
   try {
-    connection_.ask(fmt::format("START TRANSACTION; {}; COMMIT", change));
+    // There and back, because MySQL does not write a row that keeps its values.
+    connection_.ask(fmt::format(
+        "START TRANSACTION; {0}UPDATE xatm_anchor SET writes = writes + 1 WHERE name = '{1}'; "
+        "UPDATE xatm_anchor SET writes = writes - 1 WHERE name = '{1}'; COMMIT",
+        first, job_));
   } catch (const Error&) {
     connection_.sever();
     throw;
   }
 }
 
-void AnchorTable::rebind(const Anchor& anchor) {
+void AnchorTable::rebind(LogId earlier, const Anchor& anchor) {
   connection_.ask(
-      fmt::format("UPDATE xatm_anchor SET log_id = '{}', epoch = {}, writes = {} WHERE name = '{}'",
-                  base36(raw(anchor.log)), raw(anchor.mark.epoch), raw(anchor.mark.writes), job_));
+      fmt::format("UPDATE xatm_anchor SET log_id = '{}', epoch = {}, writes = {} WHERE name = '{}' "
+                  "AND log_id = '{}'",
+                  base36(raw(anchor.log)), raw(anchor.mark.epoch), raw(anchor.mark.writes), job_,
+                  base36(raw(earlier))));
 }
 
 Error AnchorTable::without_privilege(const Error& denial) const {

@@ -19,9 +19,14 @@ class AnchorTable final : public AnchorStore {
   Anchor plant(const Anchor& anchor) override;
   void raise(const Anchor& anchor) override;
   void flush() override;
-  void rebind(const Anchor& anchor) override;
+  void rebind(LogId earlier, const Anchor& anchor) override;
+
+  /// As raise(), inside a transaction that writes something else too.
+  void raise_within(const Anchor& anchor) { connection_.ask(raising(anchor)); }
 
  private:
+  [[nodiscard]] std::string raising(const Anchor& anchor) const;
+  void flush_with(const std::string& first);
   [[nodiscard]] std::optional<Result> select();
   [[nodiscard]] Error without_privilege(const Error& denial) const;
 

@@ -1,0 +1,116 @@
+#include "admin/intervention.hpp"
+#include "admin/status.hpp"
+#include "simulator/world.hpp"
+
+namespace xatm::simulator {
+namespace {
+
+using LogFate = World::LogFate;
+
+Completion completion_of(Decision decision) {
+  return decision == Decision::commit ? Completion::committed : Completion::rolled_back;
+}
+
+/// Tries either choice, which the command must refuse unless it is right. Only where it says that
+/// nothing is proved does the operator look at the data.
+void resolve_at_random(World& world, Job& job, const TxId& id) {
+  const bool careful = world.log == LogFate::gone_for_good;
+  const Decision choice = careful ? world.truth(id) : static_cast<Decision>(world.story.pick(2));
+  Sight sight = Sight::resolved_as_recorded;
+  const auto confirm = [&](const std::vector<std::string>& /*consequences*/) {
+    if (world.log == LogFate::right) {
+      Story::break_promise("the operator is left to guess, though the log is right");
+    }
+    if (choice != world.truth(id)) {
+      throw Refused{"the data says otherwise", ""};
+    }
+    sight = Sight::resolved_without_proof;
+  };
+  try {
+    Scan scan = scan_job(job);
+    static_cast<void>(resolve(job, scan, to_string(id), choice, {"someone", "", confirm}));
+    world.story.see(sight);
+  } catch (const Refused& refusal) {
+    world.story.tell("{}", refusal.what());
+    world.story.see(Sight::resolve_refused);
+  }
+}
+
+}  // namespace
+
+void recover_once(World& world) {
+  Job job{world.config, world.platform};
+  Scan scan = scan_job(job);
+  require_trust(job, scan);
+  if (scan.is_vouched_for()) {
+    world.require_right_log();
+  }
+  const RecoveryReport report = recover_if_needed(job, scan);
+  for (const StepReport& done : report.steps) {
+    const bool commit = done.step.decision == Decision::commit;
+    world.story.see(commit ? Sight::recovery_committed : Sight::recovery_rolled_back);
+  }
+  if (report.yielded) {
+    world.story.see(Sight::recovery_yielded);
+  }
+  for (const auto& [id, record] : scan.state.value_or(LogState{}).decisions) {
+    if (record.stage == DecisionRecord::Stage::tombstone) {
+      world.story.see(Sight::tombstone_written);
+    }
+  }
+  for (const auto& [epoch, record] : scan.state.value_or(LogState{}).epochs) {
+    if (record.reopened_at != WriteCount{}) {
+      world.story.see(Sight::epoch_reopened);
+    }
+  }
+}
+
+void operate(World& world) {
+  Job job{world.config, world.platform};
+  const Operator person{"someone", "",
+                        [&](const auto& /*lines*/) { world.checker.allow_repeats(); }};
+  const Status status = status_of(job, "key 0");
+  std::ranges::for_each(status.refusals, [&](const Error& error) { world.judge(error); });
+  if (status.once->state == OnceStatus::State::done) {
+    world.checker.hear_done("key 0");
+  }
+  for (const TransactionStatus& transaction : status.transactions) {
+    const auto& decision = transaction.ruling.decision;
+    if (decision && world.checker.has_branch(transaction.id, State::prepared)) {
+      world.checker.hear(transaction.id, completion_of(*decision));
+    }
+  }
+  for (const TransactionStatus& transaction : status.transactions) {
+    resolve_at_random(world, job, transaction.id);
+  }
+  for (const IncidentStatus& found : status.incidents) {
+    if (found.incident.kind != Incident::Kind::reply_lost) {
+      Story::break_promise(name(found.id) + " needs a person: " + found.incident.detail);
+    }
+    acknowledge(job, to_string(found.id), person);
+    world.story.see(Sight::acknowledged);
+  }
+  if (world.log == LogFate::gone_for_good) {
+    const bool adopted = adopt(job, person);
+    world.nothing_to_adopt = !adopted;
+    if (adopted) {
+      world.story.see(Sight::adopted);
+    }
+  } else if (world.story.one_in(10) && prune(job, {Millis{0}, {}}, person).keys > 0) {
+    world.story.see(Sight::pruned);
+  }
+}
+
+void require_tidy_log(World& world) {
+  const Job job{world.config, world.platform};
+  const auto log = job.log().open();
+  const LogState state = log ? log->state() : LogState{};
+  if (!state.decisions.empty()) {
+    Story::break_promise(name(state.decisions.begin()->first) + " keeps its decision for ever");
+  }
+  if (!state.epochs.empty()) {
+    Story::break_promise("a dead epoch stays in the log for ever");
+  }
+}
+
+}  // namespace xatm::simulator
