@@ -15,18 +15,71 @@ bug 'a live owner taken as dead' simulator src/protocol/recovery_plan.cpp \
 bug 'a decision retired while its branch is listed' simulator src/protocol/recovery_plan.cpp \
   ' || listed.contains(id)' ''
 bug 'a failed scan taken as empty' simulator src/protocol/recovery_plan.cpp \
-  $'if (scan == nullptr) {\n      return std::nullopt;' $'if (scan == nullptr) {\n      continue;'
+  $'if (listing == nullptr) {\n      return std::nullopt;' $'if (listing == nullptr) {\n      continue;'
 bug "MariaDB's OK believed, with no tombstone" simulator src/protocol/recovery_plan.cpp \
   'left.participants.push_back(participant);' ''
-bug 'abort presumed while the commit point waits' simulator src/protocol/recovery_plan.cpp \
-  $'Fate::undecided) {\n    return std::nullopt;' $'Fate::undecided) {\n    return Decision::rollback;'
+bug 'abort presumed while the commit point waits' simulator src/protocol/last_resource.cpp \
+  $'  if (fate == Fate::undecided) {\n    return std::nullopt;' $'  if (fate == Fate::undecided) {\n    return Decision::rollback;'
 bug 'an older log trusted' simulator src/protocol/identity.cpp \
   'if (reached.lags(anchor.mark)) {' 'if (false) {'
+
+# Each order of reads and writes that recovery relies on.
+bug 'order: the log only before the databases' simulator src/recovery/scan.cpp \
+  'scan.state = read_log(job, scan);' 'scan.state = before ? before : read_log(job, scan);'
+bug 'order: the log only after the databases' simulator src/recovery/scan.cpp \
+  '{before ? &*before : nullptr,' '{scan.state ? &*scan.state : nullptr,'
+bug 'order: the epochs after who is alive' simulator src/recovery/scan.cpp \
+  'scan.owners.log = scan.state->header.id;' \
+  'scan.owners.log = scan.state->header.id; scan.owners.last_epoch = scan.state->header.last_epoch;'
+bug 'order: the anchor only before the branches' simulator src/recovery/scan.cpp \
+  'if (!visit.sighting.anchor && !visit.sighting.branches.empty()) {' 'if (false) {'
+bug 'order: who is alive after the decisions' simulator src/recovery/pass.cpp \
+  '  retire(scan, report);' \
+  '  scan.owners.alive = scan.log->owners(*scan.state).alive; retire(scan, report);'
+bug 'order: the decisions after the listings' simulator src/recovery/pass.cpp \
+  '  retire(scan, report);' '  scan.state = scan.log->state(); retire(scan, report);'
+bug 'order: own transactions after the listings' simulator src/recovery/service.cpp \
+  'transactions_.settle(own,' 'transactions_.settle(transactions_.snapshot(owner().epoch),'
+bug 'order: the listing before the session fence' simulator src/recovery/session_fence.cpp \
+  $'patience);\n  visit.list_prepared(job);' 'patience);'
+bug 'order: the epoch before the lost decision' simulator src/log/sql/sql_log.cpp \
+  $'LostDecision lost{inquire(id)};\n  lost.counted_as_alive = lost.inquiry.fate == Fate::aborted && read(is_counted_as_alive);' \
+  'const bool alive = read(is_counted_as_alive); LostDecision lost{inquire(id), alive};'
+bug 'order: an epoch shown before it is locked' simulator src/log/log.cpp \
+  $'} while (!lease.lock->try_take(raw(header.last_epoch)));\n    write_header(records, header);\n    tables::epochs.put(records, header.last_epoch, this_process());\n    lease.owner = {header.job, header.id, header.last_epoch};\n  });' \
+  '} while (false); write_header(records, header); tables::epochs.put(records, header.last_epoch, this_process());
+  lease.owner = {header.job, header.id, header.last_epoch}; }); (void)lease.lock->try_take(raw(lease.owner.epoch));'
+bug 'order: an anchor on record before it is raised' simulator src/recovery/anchors.cpp \
+  '  visit.anchor(job)->raise(' \
+  '  log.write([&](Records& records) { remember(records, raised, false); }); visit.anchor(job)->raise('
+bug 'order: decisions read outside the write lock' simulator src/log/local_log.cpp \
+  $'write([&](const Records& records) {\n      for' $'[&](auto look) { read([&](const Records& all) { look(all); return 0; }); }([&](const Records& records) {\n      for'
+
+bug 'a presumed abort that the log is not asked about' simulator src/recovery/pass.cpp \
+  'scan.log->outcomes_of(presumed);' 'scan.log->outcomes_of({});'
+bug 'a decision retired before its commit is on disk' simulator src/recovery/pass.cpp \
+  '      make_listing_last(job, scan, visit);' ''
+bug 'a decision believed before it is on disk' simulator src/log/sql/sql_log.cpp \
+  '      records.rely_on();' ''
+bug 'a raised anchor that may not be on disk' simulator src/resource/sql/anchor_table.cpp \
+  'flush_with(raising(anchor) + "; ");' 'connection_.ask(raising(anchor));'
+bug 'an early return that takes phase two as done' simulator src/transaction/async_phase_two.cpp \
+  'receive().reply == Reply::done;' 'receive().reply != Reply::not_found;'
+bug 'a once key not checked with the decision' simulator src/log/local_log.cpp \
+  'claim ? find_holder(records, *claim)' 'false ? find_holder(records, *claim)'
+bug "a batch's progress not locked" simulator src/log/sql/sql_log.cpp \
+  ' + " FOR UPDATE"' ''
+bug 'an operator who overrules the log' simulator src/admin/resolve.cpp \
+  '  refuse_contradiction(ruling, choice);' ''
+bug 'an operator who overrules a live owner' simulator src/admin/resolve.cpp \
+  '    refuse_live_owner(scan, id.owner);' ''
+bug 'an older log forgotten once it is resolved' simulator src/admin/resolve.cpp \
+  'mark_if_older(scan).error' 'WriteResult{}.error'
 
 bug 'a log that is never flushed' 'crash SystemCalls.*' src/log/lmdb/environment.cpp \
   'flags | MDB_NOTLS' 'flags | MDB_NOSYNC | MDB_NOTLS'
 bug 'a fence that ends no session' 'crash *FenceCrash*' src/recovery/session_fence.cpp \
-  'lingering.merge(driver.sessions(connection, database, owner));' 'static_cast<void>(owner);'
+  'lingering.merge(participant.sessions(connection, database, owner));' 'static_cast<void>(owner);'
 bug 'an unproved vote' 'servers PreparedGuard.*' src/resource/sql/postgres/guard.cpp \
   '"1 / (current_setting(' '"(current_setting('
 bug 'a MySQL session that is not reset' 'sql *SessionState*' src/resource/sql/mysql/session.cpp \

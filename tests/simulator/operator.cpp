@@ -87,8 +87,10 @@ void operate(World& world) {
     if (found.incident.kind != Incident::Kind::reply_lost) {
       Story::break_promise(name(found.id) + " needs a person: " + found.incident.detail);
     }
-    acknowledge(job, to_string(found.id), person);
-    world.story.see(Sight::acknowledged);
+    if (status.refusals.empty()) {
+      acknowledge(job, to_string(found.id), person);
+      world.story.see(Sight::acknowledged);
+    }
   }
   if (world.log == LogFate::gone_for_good) {
     const bool adopted = adopt(job, person);
