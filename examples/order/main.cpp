@@ -1,5 +1,5 @@
 // Three customers: one pays, one orders what is sold out, and one pays too late. It reads
-// ./xatm.toml, and needs the tables of orders.sql and ledger.sql; see docs/patterns.md.
+// ./xatm.toml, and needs the tables of orders.sql and ledger.sql; see docs/guide/patterns.md.
 
 #include <iostream>
 #include <thread>

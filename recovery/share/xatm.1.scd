@@ -122,5 +122,5 @@ _LOG_/rescue
 
 # SEE ALSO
 
-_runbook.md_, _command.md_ and _configuration.md_, in _share/doc/xatm_ under the
-installation's prefix.
+The manual, in _share/doc/xatm_ under the installation's prefix. Start with
+_README.md_, or with _operations/runbook.md_ if something is wrong.

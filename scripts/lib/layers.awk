@@ -1,4 +1,4 @@
-# Checks the direction of includes that docs/architecture.md describes. The files are named from
+# Checks the direction of includes that docs/internals/architecture.md describes. The files are named from
 # the checkout's root.
 
 BEGIN {
@@ -67,7 +67,7 @@ FNR == 1 {
   split(FILENAME, path, "/")
   layer = path[1] == "src" ? path[2] : ""
   if (layer != "" && !(layer in uses)) {
-    refuse("give src/" layer " a place in scripts/lib/layers.awk and docs/architecture.md")
+    refuse("give src/" layer " a place in scripts/lib/layers.awk and docs/internals/architecture.md")
     layer = ""
   }
 }

@@ -34,7 +34,7 @@ server_client() { REDISCLI_AUTH=$password redis-cli -h 127.0.0.1 -p "$port" "$@"
 
 server_ready() { [[ $(server_client ping) == PONG ]]; }
 
-# Writes the record that docs/formats.md describes, in the databases that the tests use.
+# Writes the record that docs/internals/formats.md describes, in the databases that the tests use.
 server_unused() {
   server_client EVAL "
     local history = string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)')
