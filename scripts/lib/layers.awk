@@ -1,5 +1,5 @@
-# Checks the direction of includes that docs/internals/architecture.md describes. The files are named from
-# the checkout's root.
+# Checks the direction of includes that docs/internals/architecture.md describes. The files are
+# named from the checkout's root.
 
 BEGIN {
   # What each directory of src/ may include, besides itself.

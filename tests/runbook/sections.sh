@@ -6,7 +6,7 @@ expect_documented() {
   local name
   (($# > 0)) || die "there is nothing to look up"
   for name; do
-    grep -qF "\`$name\`" "$root/docs/operations/command.md" || die "docs/operations/command.md lacks $name"
+    grep -qF "\`$name\`" "$root/docs/operations/command.md" || die "command.md lacks $name"
   done
 }
 
