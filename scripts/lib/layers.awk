@@ -1,5 +1,5 @@
-# Checks the direction of includes that docs/architecture.md describes. The files are named from
-# the checkout's root.
+# Checks the direction of includes that docs/internals/architecture.md describes. The files are
+# named from the checkout's root.
 
 BEGIN {
   # What each directory of src/ may include, besides itself.
@@ -79,7 +79,7 @@ FNR == 1 {
   layer = path[1] == "src" ? path[2] : ""
   if ((layer "/" path[3]) in uses) layer = layer "/" path[3]
   if (layer != "" && !(layer in uses)) {
-    refuse("give src/" layer " a place in scripts/lib/layers.awk and docs/architecture.md")
+    refuse("give src/" layer " a place in scripts/lib/layers.awk and docs/internals/architecture.md")
     layer = ""
   }
 }
