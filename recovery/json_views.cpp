@@ -4,7 +4,7 @@
 #include "output.hpp"
 #include "status_views.hpp"
 
-// The keys are a contract: docs/command.md lists them.
+// The keys are a contract: docs/operations/command.md lists them.
 
 namespace xatm::cli {
 namespace {

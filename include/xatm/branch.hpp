@@ -19,7 +19,7 @@ class BranchState;
 /// SQL and placeholders are the server's own: `?` on MySQL, `$1` on PostgreSQL. A statement that
 /// fails throws an Error and dooms the whole transaction, even if the caller catches it; use
 /// savepoint() for a failure that is expected. What the SQL does to its session ends with the
-/// transaction; see docs/sql.md.
+/// transaction; see docs/guide/sql.md.
 class Branch {
  public:
   /// @cond

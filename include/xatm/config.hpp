@@ -36,7 +36,8 @@ struct ResourceConfig {
 };
 
 /// A job's settings. Each field is the key of the same name in xatm.toml; see
-/// docs/configuration.md. The Manager checks a Config that was built in code as load() does.
+/// docs/operations/configuration.md. The Manager checks a Config that was built in code as load()
+/// does.
 struct Config {
   /// The job's identity: 1 to 32 ASCII letters, digits, '_', '-' or '.'.
   std::string name{};

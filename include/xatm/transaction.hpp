@@ -16,7 +16,7 @@ namespace detail {
 class TransactionState;
 }
 
-/// See docs/isolation.md for what each level does and does not promise across databases.
+/// See docs/guide/isolation.md for what each level does and does not promise across databases.
 enum class Isolation : std::uint8_t {
   server_default,  ///< Whatever each server is set to.
   read_committed,

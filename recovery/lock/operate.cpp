@@ -16,7 +16,7 @@ namespace {
 
 using detail::locks::LockListing;
 
-// The keys are a contract: docs/locks.md lists them.
+// The keys are a contract: docs/guide/locks.md lists them.
 void print_json(const std::vector<LockListing>& listings) {
   boost::json::array locks;
   for (const LockListing& lock : listings) {

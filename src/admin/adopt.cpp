@@ -57,6 +57,18 @@ void require_unchanged(bool holds) {
   }
 }
 
+bool has_sound_log(const Job& job) {
+  try {
+    const auto log = job.log().open();
+    return log && !log->state().header.job.empty();
+  } catch (const Error& error) {
+    if (error.code() != Errc::wrong_log) {
+      throw;
+    }
+    return false;
+  }
+}
+
 /// Makes a log and a set of databases that do not belong together do so. The log is rewritten
 /// first and the anchors after; a crash in between leaves a mismatch that adopting again mends.
 class Adoption {
@@ -106,7 +118,7 @@ class Adoption {
       const auto table = visit.anchor(job_);
       const Anchor anchor{log, databases_.at(&visit), {}};
       if (!visit.sighting.anchor) {
-        require_unchanged(table->plant(anchor).log == log);
+        require_unchanged(table->plant(anchor).database == anchor.database);
       } else if (visit.sighting.anchor->log != log) {
         table->rebind(visit.sighting.anchor->log, anchor);
         require_unchanged(table->read().value_or(Anchor{}).log == log);
@@ -261,15 +273,14 @@ class Adoption {
 
   void start_new_log() {
     scan_.log.reset();
-    const bool is_damaged = scan_.mismatches.front().kind == Kind::damaged_log;
-    require_unchanged(is_damaged || !job_.log().is_occupied());
+    require_unchanged(!has_sound_log(job_));
     job_.log().set_aside();
     job_.log().create(job_.config().name);
     scan_.log = job_.log().open();
     require_unchanged(scan_.log != nullptr);
   }
 
-  /// Whether no other operator has adopted it since, and no job has started on it.
+  /// Whether no other operator has given it a new id since, and no job has started on it.
   [[nodiscard]] bool is_as_scanned(const Records& records) const {
     const LogHeader header = read_header(records);
     return scan_.state ? header.id == scan_.state->header.id &&

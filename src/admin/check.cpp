@@ -86,7 +86,7 @@ void check_records(Subject& section, const Job& job, const Scan& scan) {
   }
 }
 
-void check_commit_point(Subject& log, LogConnections& connections) {
+void check_log_table(Subject& log, LogConnections& connections) {
   connections.rehearse();
   log.add(
       {Level::ok, fmt::format("the account can keep it in resource '{}'", connections.resource())});
@@ -139,7 +139,7 @@ std::vector<Checked> check(Job& job) {
 
   Scan scan = scan_job(job);
   log.attempt([&] {
-    return hosted != nullptr ? check_commit_point(log, hosted->connections())
+    return hosted != nullptr ? check_log_table(log, hosted->connections())
                              : check_disk(log, settings.directory);
   });
   if (scan.state && hosted == nullptr) {

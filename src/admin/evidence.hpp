@@ -9,7 +9,7 @@
 
 namespace xatm::detail {
 
-/// One of the job's prepared branches. It is good while its Scan is not scanned again.
+/// One of the job's prepared branches. It is good while its resource is not listed again.
 struct Sighted {
   Visit* visit;
   const Listed* branch;

@@ -12,7 +12,7 @@
 
 namespace xatm::detail {
 
-/// A guard said no, and nothing was changed.
+/// A guard said no. Nothing was changed, or only what running the command again completes.
 class Refused : public Error {
  public:
   Refused(std::string cause, std::string remedy)

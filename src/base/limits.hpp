@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-/// The limits that docs/configuration.md states.
+/// The limits that docs/operations/configuration.md states.
 namespace xatm::detail::limits {
 
 inline constexpr std::size_t job_name = 32;

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "base/process.hpp"
+
 namespace xatm::detail {
 namespace {
 
@@ -47,6 +49,7 @@ class SystemRuntime final : public Runtime {
 
   void wait(std::condition_variable& variable, std::unique_lock<std::mutex>& lock,
             Deadline deadline) override {
+    const Uncancellable whole;  // others may hold pointers into the waiter's stack
     variable.wait_until(lock, within_an_hour(deadline));
   }
 

@@ -31,6 +31,9 @@ Thread::Thread(std::function<void()> body)
 
 void Thread::join(Deadline deadline) noexcept {
   const Uncancellable whole;
+  if (native_.get_id() == std::this_thread::get_id()) {
+    std::terminate();  // as by exit() in a callback. A hang would keep recovery from its branches.
+  }
   const auto ended = std::exchange(ended_, nullptr);
   const bool in_time = ended && ended->wait_until(deadline);
   if (native_.joinable()) {

@@ -42,7 +42,7 @@ struct TableSet {
   std::vector<std::string> upgrade{};
 };
 
-/// LocalTransactions transactions on one resource, from the Manager's pool. Thread-safe, and cheap
+/// Local transactions on one resource, from the Manager's pool. Thread-safe, and cheap
 /// to make.
 class LocalTransactions {
  public:

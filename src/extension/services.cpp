@@ -13,8 +13,6 @@ Membership& Services::membership() const { return coordinator_->membership(); }
 void Services::report(const Event& event) const noexcept { coordinator_->events().report(event); }
 void Services::require_trusted_log() const { coordinator_->recovery().require_trusted_log(); }
 
-void Services::require_no_failover(FailoverOf scope) const {
-  coordinator_->recovery().require_no_failover(scope);
-}
+void Services::require_no_failover() const { coordinator_->recovery().require_no_failover(); }
 
 }  // namespace xatm::detail

@@ -22,7 +22,7 @@ class Services {
 
   /// As RecoveryService has them.
   void require_trusted_log() const;
-  void require_no_failover(FailoverOf scope = FailoverOf::any_resource) const;
+  void require_no_failover() const;
 
  private:
   friend class LocalTransactions;

@@ -27,7 +27,7 @@ class TransactionTable {
   [[nodiscard]] Owners::Own snapshot(Epoch epoch) const;
   [[nodiscard]] bool has_unfinished() const;
 
-  /// Strikes off what scans made after `own` was taken show to be finished.
+  /// Strikes off what listings made after `own` was taken show to be finished.
   void settle(const Owners::Own& own, std::span<const Listing> listings);
 
   /// Waits for that, and returns the branches still unfinished when `patience` runs out.

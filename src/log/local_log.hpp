@@ -11,12 +11,13 @@ class LocalLog : public Log {
   void decide(Records& records, const TxId& id, const DecisionRecord& record) const;
 
   [[nodiscard]] WriteCount writes() const final;
+  [[nodiscard]] bool can_lose_writes() const final { return false; }
   [[nodiscard]] bool dead_can_return() const final { return false; }
 
   [[nodiscard]] std::optional<std::string> last_resource() const final { return std::nullopt; }
   void open(Proposal& proposal) final { proposal.notice = announce(); }
   [[nodiscard]] Decided commit(Proposal& proposal) final;
-  /// A flush that failed may have landed, which only a later write of the log settles.
+  /// It has no last resource to ask about.
   [[nodiscard]] std::optional<Reply> outcome_of_lost(const Proposal& /*proposal*/) final {
     return Reply::unknown;
   }

@@ -36,9 +36,9 @@ class LogLocation {
   /// Deletes a log, as far as it can.
   virtual void remove() const = 0;
 
-  enum class Start : bool { first, later };
-  /// Throws what would keep a job that starts now from writing its log, and changes nothing.
-  virtual void preflight(Start start) const = 0;
+  enum class Step : bool { write, create };
+  /// Throws what can be told beforehand to keep a job from that, and changes nothing.
+  virtual void preflight(Step step) const = 0;
 
  protected:
   using Fill = std::function<void(Records&, FileIdentity)>;

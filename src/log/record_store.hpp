@@ -38,6 +38,8 @@ class RecordStore {
 
   /// A count that the log has durably reached. It makes no round trip.
   [[nodiscard]] virtual WriteCount writes() const = 0;
+  /// Whether a failover can take writes with it that were durable.
+  [[nodiscard]] virtual bool can_lose_writes() const = 0;
 
  protected:
   RecordStore(std::shared_ptr<Store> store, const LogSettings& settings)

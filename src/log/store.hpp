@@ -26,9 +26,6 @@ struct LogSettings {
   [[nodiscard]] std::filesystem::path file() const { return directory / "data.mdb"; }
 };
 
-/// Whose failover matters to a caller.
-enum class FailoverOf : bool { any_resource, the_log };
-
 struct WriteResult {
   LogResult result = LogResult::durable;
   std::optional<Error> error;  ///< Set unless the write is durable.

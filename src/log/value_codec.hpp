@@ -6,7 +6,7 @@
 
 namespace xatm::detail {
 
-/// The byte form of a list of values, which docs/formats.md describes.
+/// The byte form of a list of values, which docs/internals/formats.md describes.
 [[nodiscard]] std::string encode_values(const Values& values);
 /// @throws Error  Errc::wrong_log
 [[nodiscard]] Values decode_values(std::string_view bytes);

@@ -38,7 +38,8 @@ enum class Outcome : std::uint8_t {
 enum class Role : std::uint8_t {
   writer,
   reader,         ///< Declared read-only, and held to that by its server.
-  last_resource,  ///< On the commit point. It is never prepared: its plain commit is the decision.
+  last_resource,  ///< On the log's resource. It is never prepared: its plain commit is the
+                  ///< decision.
 };
 
 /// `attached` rules out one phase: something must be written with the decision, or the server could
@@ -58,7 +59,7 @@ struct Send {
 /// Tell the log that a decision is coming. With a last resource, that inserts its row there.
 struct OpenDecision {};
 
-/// Make the decision to commit durable. This is the commit point.
+/// Make the decision to commit durable. This is the log's resource.
 struct CommitDecision {};
 
 /// Find out how this branch's one-phase commit ended, which went unanswered.

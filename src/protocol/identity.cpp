@@ -241,7 +241,7 @@ std::vector<Mismatch> judge(std::string_view job, LogReadings log,
 
 void judge_failovers(const LogState& before, const LogState& after,
                      std::span<const Sighting> sightings,
-                     const std::optional<std::string>& commit_point,
+                     const std::optional<std::string>& log_resource,
                      std::vector<Mismatch>& mismatches) {
   for (const Sighting& seen : sightings) {
     if (!seen.primary || !seen.anchor || seen.anchor->log != after.header.id) {
@@ -251,7 +251,7 @@ void judge_failovers(const LogState& before, const LogState& after,
     if (record == nullptr) {
       continue;
     }
-    const bool holds_log = seen.resource == commit_point;
+    const bool holds_log = seen.resource == log_resource;
     const bool anchor_lags =
         std::erase_if(mismatches, [&](const Mismatch& one) {
           return one.kind == Kind::restored_database && one.resource == seen.resource;

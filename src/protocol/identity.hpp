@@ -76,10 +76,10 @@ struct LogReadings {
                                               const Sighting& sighting);
 
 /// Adds each failover that may have lost commits to what the other judges found, in place of the
-/// restored database that it can look like. `commit_point` is the resource that holds the log.
+/// restored database that it can look like. `log_resource` is the resource that holds the log.
 void judge_failovers(const LogState& before, const LogState& after,
                      std::span<const Sighting> sightings,
-                     const std::optional<std::string>& commit_point,
+                     const std::optional<std::string>& log_resource,
                      std::vector<Mismatch>& mismatches);
 
 }  // namespace xatm::detail

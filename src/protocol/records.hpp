@@ -11,7 +11,7 @@
 #include "protocol/ids.hpp"
 
 // What the log and the anchors hold. Each fields() gives the stored order, which is part of the
-// format in docs/formats.md: a change needs a new format version and a migration.
+// format in docs/internals/formats.md: a change needs a new format version and a migration.
 
 namespace xatm::detail {
 

@@ -20,8 +20,8 @@ const Listing* listing_of(std::span<const Listing> listings, DatabaseId database
   return found == listings.end() ? nullptr : &*found;
 }
 
-/// What is left of a decision whose branches no scan lists: a tombstone naming the servers that
-/// could bring one back. Nothing, if a database that it needs was not scanned.
+/// What is left of a decision whose branches no listing lists: a tombstone naming the servers that
+/// could bring one back. Nothing, if a database that it needs was not listed.
 std::optional<DecisionRecord> remains(const LogState& log, const DecisionRecord& record,
                                       std::span<const Listing> listings) {
   DecisionRecord left = record;
@@ -117,7 +117,7 @@ Retirement plan_retirement(const LogState& log, const Owners& owners,
     }
   }
 
-  // "Unknown XID" proves nothing, so only a scan that lacks the branch retires its decision.
+  // "Unknown XID" proves nothing, so only a listing that lacks the branch retires its decision.
   Retirement retirement;
   for (const auto& [id, record] : log.decisions) {
     if (!owners.is_orphan(id) || listed.contains(id)) {

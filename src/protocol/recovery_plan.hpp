@@ -10,7 +10,7 @@
 
 namespace xatm::detail {
 
-/// Which transactions nobody is driving any more. Take it BEFORE scanning and reading decisions:
+/// Which transactions nobody is driving any more. Take it BEFORE listing and reading decisions:
 /// taken after, a transaction could decide and leave in between, and we would see no owner and no
 /// decision, and roll it back.
 struct Owners {
@@ -44,7 +44,7 @@ struct FenceTargets {
 [[nodiscard]] FenceTargets plan_fence(const LogState& log, const Owners& owners,
                                       std::span<const Xid> prepared);
 
-/// A successful listing of one database's prepared branches. A failed scan has no Listing.
+/// A successful listing of one database's prepared branches. A failed attempt has no Listing.
 struct Listing {
   DatabaseId database{};
   std::vector<Xid> branches;
@@ -77,7 +77,7 @@ struct Retirement {
   }
 };
 
-/// What the log no longer needs, given scans made after the fence and the steps.
+/// What the log no longer needs, given listings made after the fence and the steps.
 [[nodiscard]] Retirement plan_retirement(const LogState& log, const Owners& owners,
                                          std::span<const Listing> listings);
 

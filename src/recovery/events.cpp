@@ -45,9 +45,13 @@ std::vector<Event> events_of(const Scan& scan, const RecoveryReport& report) {
 
 Event event_of(const Error& error) {
   const Errc code = error.code();
-  const bool io = code == Errc::log_io || code == Errc::log_full || code == Errc::unreachable ||
-                  code == Errc::connection_lost || error.transient();
-  return {io ? Event::Kind::log_failed : Event::Kind::needs_person, {}, {}, error.what()};
+  Event::Kind kind = Event::Kind::needs_person;
+  if (code == Errc::log_io || code == Errc::log_full || error.transient()) {
+    kind = Event::Kind::log_failed;
+  } else if (code == Errc::unreachable || code == Errc::connection_lost) {
+    kind = Event::Kind::unreachable;
+  }
+  return {kind, {}, {}, error.what()};
 }
 
 }  // namespace xatm::detail

@@ -23,12 +23,11 @@ std::optional<Decision> own_outcome(const Scan& scan, const TxId& id) {
 
 }  // namespace
 
-bool may_have_failed_over(Job& job, const RecordStore& log, FailoverOf scope) {
+bool may_have_failed_over(Job& job, const RecordStore& log) {
   const auto primaries =
       log.read([](const Records& records) { return tables::primaries.all(records); });
   return std::ranges::any_of(job.pools(), [&](ResourcePool& pool) {
-    if (pool.config().lossless_failover ||
-        (scope == FailoverOf::the_log && pool.name() != job.log().resource())) {
+    if (pool.config().lossless_failover) {
       return false;
     }
     try {

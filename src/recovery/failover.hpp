@@ -8,7 +8,7 @@
 namespace xatm::detail {
 
 /// Whether a resource within reach leads to a server that the log does not have on record.
-[[nodiscard]] bool may_have_failed_over(Job& job, const RecordStore& log, FailoverOf scope);
+[[nodiscard]] bool may_have_failed_over(Job& job, const RecordStore& log);
 
 /// Writes to the heuristic log how this Manager's unfinished transactions end, where the log no
 /// longer proves it, so that `xatm adopt` need not ask a person. It finishes none of them.

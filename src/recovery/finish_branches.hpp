@@ -25,7 +25,7 @@ struct ResourceReport {
   Listing listing;
 };
 
-/// Fences the resource, sends it the steps that `plan` gives for its scan, and scans it again.
+/// Fences the resource, sends it the steps that `plan` gives for its listing, and lists it again.
 [[nodiscard]] ResourceReport finish_branches(
     Visit& visit, const Job& job, const FenceTargets& targets, const Owners& owners,
     const std::function<std::vector<Step>(const Listing&)>& plan,

@@ -11,7 +11,7 @@ namespace xatm::detail {
 
 struct RecoveryReport {
   std::vector<StepReport> steps;
-  /// Of each database that was fenced and scanned, as it was left.
+  /// Of each database that was fenced and listed, as it was left.
   std::vector<Listing> listings;
   std::map<TxId, Incident> new_incidents;
   /// Another process held the recovery lock, so the work of the dead was left to it.

@@ -12,10 +12,12 @@ void preflight(const Job& job, Scan& scan) {
       static_cast<void>(visit.participant().lock_space(*visit.connection));
     });
   });
+  job.log().preflight(LogLocation::Step::write);
   if (scan.is_first_run()) {
+    require_fit_for_work(scan);
     require_reached(scan);
+    job.log().preflight(LogLocation::Step::create);
   }
-  job.log().preflight(scan.is_first_run() ? LogLocation::Start::first : LogLocation::Start::later);
 }
 
 void require_fit_for_work(const Visit& visit) {

@@ -55,7 +55,7 @@ struct Scan {
   Owners owners;
   std::optional<HeuristicLog>
       heuristics;                 ///< Its decisions are also in `state`, unless that has its own.
-  std::set<TxId> may_yet_commit;  ///< Of the dead, as far as a commit point has been asked.
+  std::set<TxId> may_yet_commit;  ///< Of the dead, as far as the log has been asked.
   std::vector<Visit> visits;
   std::vector<Mismatch> mismatches;
 

@@ -83,7 +83,6 @@ Scan RecoveryService::start() {
     require_trust(job_, scan);
   };
   if (scan.is_first_run()) {
-    require_fit_for_work(scan);
     create_job(job_, scan);
     look_again();
   }
@@ -216,8 +215,8 @@ void RecoveryService::require_trusted_log() {
   }
 }
 
-void RecoveryService::require_no_failover(FailoverOf scope) {
-  if (may_have_failed_over(job_, *log_, scope)) {
+void RecoveryService::require_no_failover() {
+  if (may_have_failed_over(job_, *log_)) {
     refresh();
   }
   require_trusted_log();

@@ -33,7 +33,7 @@ class RecoveryService {
   void require_trusted_log();
   /// The same, but it asks the servers, since a failover may have come after that pass. Call it
   /// before answering from the log alone that work is done.
-  void require_no_failover(FailoverOf scope = FailoverOf::any_resource);
+  void require_no_failover();
 
   /// A new connection, proved to lead to the right database and tagged as this epoch's.
   [[nodiscard]] std::unique_ptr<Connection> connect(ResourcePool& pool);

@@ -13,7 +13,7 @@ namespace xatm::detail {
 std::set<SessionId> end_sessions(ResourcePool& pool, Connection& connection, DatabaseId database,
                                  const FenceTargets& targets, Millis patience);
 
-/// Fences and then scans. Without the fence a PREPARE still on its way would be missed, and
+/// Fences and then lists. Without the fence a PREPARE still on its way would be missed, and
 /// MariaDB could answer OK to a commit that it does not make.
 [[nodiscard]] Listing fence_and_list(Visit& visit, const std::string& job,
                                      const FenceTargets& targets, const Owners& owners,

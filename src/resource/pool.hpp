@@ -31,7 +31,8 @@ class ResourcePool {
     ResourcePool* pool = nullptr;
     void operator()(Connection* connection) const noexcept;
   };
-  /// A connection for xatm's own errands, outside the pool so that they never wait for it.
+  /// A connection for xatm's own errands, apart from those of transactions, so that it never waits
+  /// for them.
   using Control = std::unique_ptr<Connection, Shelve>;
   [[nodiscard]] Control control();
 

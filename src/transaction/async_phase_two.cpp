@@ -72,8 +72,7 @@ void AsyncPhaseTwo::read(Lane& lane) noexcept {
 bool await_pending(Coordinator& coordinator, Millis patience) {
   const bool ended = coordinator.transactions().await_all(patience);
   if (coordinator.meter().read().left_pending > 0) {
-    for (const auto& [id, incident] : coordinator.records().read(
-             [](const Records& records) { return tables::incidents.all(records); })) {
+    for (const auto& [id, incident] : coordinator.recovery().log().state().incidents) {
       if (id.owner == coordinator.owner() && incident.kind == Incident::Kind::contradicted) {
         throw Mixed{mixed_error(incident.detail), to_string(id)};
       }

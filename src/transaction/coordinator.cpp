@@ -10,8 +10,8 @@ Coordinator::Coordinator(const Config& config, EventSink sink, Platform platform
 Coordinator::~Coordinator() {
   job_.finish_connecting();
   async_phase_two_.finish();
-  if (async_phase_two_
-          .has_failed()) {  // it gets the time that a caller who waited would have given
+  // What has failed gets the time that a caller who waited would have given it.
+  if (async_phase_two_.has_failed()) {
     static_cast<void>(transactions_.await_all(config().finish_timeout));
   }
 }

@@ -31,8 +31,8 @@ Reply keep_inquiring(Coordinator& coordinator, BranchState& branch,
   branch.pool.note_discarded(branch.connection->session());
   std::optional<Reply> outcome;
   static_cast<void>(keep_trying(coordinator.config().finish_timeout, [&] {
-    coordinator.recovery()
-        .end_cut_sessions();  // or the COMMIT might be on its way, and hold locks, for hours
+    // Or the COMMIT might be on its way, and hold its locks, for hours.
+    coordinator.recovery().end_cut_sessions();
     try {
       outcome = inquire();
     } catch (const Error&) {

@@ -83,8 +83,7 @@ Receipt already_done(Coordinator& coordinator, const std::string& winner) {
 
 std::uint64_t pending_items(Coordinator& coordinator, BatchId run) {
   coordinator.recovery().require_no_failover();
-  const auto decisions = coordinator.records().read(
-      [](const Records& records) { return tables::decisions.all(records); });
+  const auto decisions = coordinator.recovery().log().state().decisions;
   std::set<TxId> chunks;
   for (const auto& [id, record] : decisions) {
     if (record.share && record.share->run == run) {

@@ -158,7 +158,7 @@ BranchState& TransactionState::on(std::string_view resource) {
 }
 
 // MySQL at SERIALIZABLE locks what it reads, but PostgreSQL reads a snapshot, which can be older
-// than what the same transaction sees elsewhere. Under its lock no other strict transaction runs
+// than what the same transaction sees elsewhere. Under this lock no other strict transaction runs
 // there, and the lock comes before the snapshot. A fixed order keeps these locks from deadlocking.
 void TransactionState::take_exclusive_locks() {
   if (options_.isolation != Isolation::strict) {

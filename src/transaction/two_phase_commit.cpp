@@ -170,11 +170,13 @@ class TwoPhaseCommit {
   }
 
   Reply inquire(BranchState& branch) {
-    if (&branch != last_resource_) {
-      return inquire_at_server(coordinator_, branch);
+    const bool decides = &branch == last_resource_;
+    const Reply reply = decides ? inquire_at_log(coordinator_, branch, proposal_)
+                                : inquire_at_server(coordinator_, branch);
+    if (reply == Reply::done) {
+      logged_ = Logged{decides};
+      ending_.error = decides ? ending_.error : std::nullopt;
     }
-    const Reply reply = inquire_at_log(coordinator_, branch, proposal_);
-    logged_ = Logged{reply == Reply::done};
     return reply;
   }
 

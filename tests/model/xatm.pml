@@ -1,4 +1,4 @@
-/* One transaction of xatm, from its owner's start until the log has forgotten both. docs/model.md
+/* One transaction of xatm, from its owner's start until the log has forgotten both. docs/internals/model.md
  * ties each step to the code.
  *
  *   -DHOSTED         the log is a table in resource 0, whose branch is the decider

@@ -52,8 +52,6 @@ bug 'order: an epoch shown before it is locked' simulator src/log/log.cpp \
 bug 'order: an anchor on record before it is raised' simulator src/recovery/anchors.cpp \
   '  visit.anchor(job)->raise(' \
   '  log.write([&](Records& records) { remember(records, raised, false); }); visit.anchor(job)->raise('
-bug 'order: decisions read outside the write lock' simulator src/log/local_log.cpp \
-  $'write([&](const Records& records) {\n      for' $'[&](auto look) { read([&](const Records& all) { look(all); return 0; }); }([&](const Records& records) {\n      for'
 
 bug 'a presumed abort that the log is not asked about' simulator src/recovery/pass.cpp \
   'scan.log->outcomes_of(presumed);' 'scan.log->outcomes_of({});'

@@ -189,7 +189,7 @@ class Disk::Location final : public LogLocation {
       disk_.files.erase(name());
     }
   }
-  void preflight(Start /*start*/) const override {}
+  void preflight(Step /*step*/) const override {}
 
  private:
   void create_with(const Fill& fill) const override {

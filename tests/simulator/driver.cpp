@@ -54,7 +54,8 @@ class FakeConnection final : public SqlConnection {
     const bool late = !dropped && story_.strikes(Fault::request_late, stakes);
     const bool unheard = dropped || late || story_.strikes(Fault::reply_lost, stakes);
     if (unheard) {
-      reset_at_ = story_.now() + story_.some_time(late ? 5ms : 1s);
+      story_.process().shaken_for = 12;
+      reset_at_ = story_.now() + story_.some_time(late || story_.one_in(2) ? 5ms : 1s);
     }
     if (!dropped) {
       session_->inbox.push_back({story_.now() + (late ? story_.some_time(300ms) : 0us), stakes,
@@ -228,7 +229,7 @@ class FakeDriver final : public SqlDriver {
       const auto found = server.sessions().find(victim);
       if (found != server.sessions().end() && story.now() >= found->second->unkillable_until) {
         const bool denied = story.strikes(simulator::Fault::kill_denied);
-        denied ? void(found->second->unkillable_until = story.now() + story.some_time(1500ms))
+        denied ? void(found->second->unkillable_until = story.now() + Millis{story.pick(4000)})
                : server.end_session(victim);
       }
       return true;

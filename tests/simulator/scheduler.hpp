@@ -16,6 +16,7 @@ using Micros = std::chrono::microseconds;
 struct Process {
   std::string name;
   std::size_t stall_odds = 0;  ///< Of its messages, one in so many is slow; 0 for none.
+  std::size_t shaken_for = 0;  ///< So many more steps are at high stakes, after a lost reply.
   Deadline paused_until{};
 };
 

@@ -169,9 +169,10 @@ void Server::commit(const std::shared_ptr<ServerTransaction>& transaction) {
   unflushed_.push_back(transaction);
   change(*transaction, State::shown);
   if (habits_ != Habits::postgres) {
-    const bool slow = story_.is_due(Fault::server_crashed) || story_.one_in(30);
-    story_.sleep(story_.some_time(slow ? 100ms : 500us));
-    if (slow && story_.strikes(Fault::server_crashed)) {
+    const bool is_doomed = story_.is_due(Fault::server_crashed);
+    story_.sleep(story_.some_time(is_doomed || story_.one_in(30) ? 500ms : 500us));
+    if (is_doomed) {
+      story_.record(Fault::server_crashed);
       crash();
     }
   }

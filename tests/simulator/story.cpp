@@ -55,8 +55,12 @@ void Story::step(Stakes stakes) {
   if (strikes(Fault::process_killed, stakes)) {
     end(process());
   }
-  if (strikes(Fault::process_paused, stakes)) {
-    process().paused_until = now() + some_time(3s);
+  const bool shaken = process().shaken_for > 0;
+  process().shaken_for -= shaken ? 1 : 0;
+  if (strikes(Fault::process_paused, shaken ? Stakes::high : stakes)) {
+    const Millis pause{pick(one_in(2) ? 3000 : 100)};
+    process().paused_until = now() + pause;
+    meanwhile(pause);
   }
   sleep(latency(process()));
 }

@@ -67,6 +67,8 @@ class Story : public Scheduler {
   [[nodiscard]] Process& new_process(const std::string& kind);
   /// What the operating system does for a process that ends. It must not wait.
   std::function<void(Process&)> release;
+  /// Something that may happen within a process's pause. It must not wait either.
+  std::function<void(Millis pause)> meanwhile;
   void end(Process& victim);
 
   /// The calling process is about to do I/O, which takes time. It may be paused or killed instead.

@@ -64,6 +64,14 @@ World::World(std::uint64_t seed, Tracing tracing, Tally& tally)
     std::erase(processes_, &process);
     story.signal(&processes_);
   };
+  story.meanwhile = [this](Millis pause) {
+    if (pause > config.owner_timeout && processes_.size() < most_processes) {
+      launch("recover", [pause](World& world) {
+        world.story.sleep(pause * 3 / 4);
+        recover_once(world);
+      });
+    }
+  };
 }
 
 void World::run() {
@@ -92,7 +100,7 @@ void World::run() {
   if (log == LogFate::wrong) {
     put_log_back();
   }
-  story.sleep(config.owner_timeout + 500ms);
+  story.sleep(5s);
   nothing_to_adopt = log == LogFate::right;
   for (int tries = 0; !nothing_to_adopt; ++tries) {
     if (tries == 10) {

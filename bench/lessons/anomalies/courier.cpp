@@ -13,7 +13,7 @@ namespace {
 
 constexpr const char* courier_group = "payee";
 
-/// A new topic, under the key that docs/formats.md gives it.
+/// A new topic, under the key that docs/internals/formats.md gives it.
 class StreamCourier : public Courier {
  public:
   explicit StreamCourier(const Stage& stage)

@@ -72,7 +72,7 @@ report::Findings run(Context& context) {
   if (results.of(detection, "first_ms").median >= timeout.count()) {
     caveats.emplace_back(
         "Even with detection, no transfer was done before the lock timeout. Detection needs the "
-        "optional grants of docs/configuration.md, which `xatm check` reports.");
+        "optional grants of docs/operations/servers.md, which `xatm check` reports.");
   }
   if (std::ranges::any_of(deadlocking, [&](const Approach& approach) {
         return results.of(approach, "restarts").lowest < 1;

@@ -15,7 +15,7 @@ struct Message {
   std::chrono::milliseconds delay{};
 };
 
-/// Settings for every kind of producer and consumer; see docs/messages.md.
+/// Settings for every kind of producer and consumer; see docs/guide/messages.md.
 struct MessageOptions {
   /// Topics of one name are the same topic only within one space. The default is the job's name,
   /// so jobs that exchange messages must name a space that they share.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reliable messages; see docs/messages.md.
+// Reliable messages; see docs/guide/messages.md.
 
 #include <xatm/flex/consumer.hpp>
 #include <xatm/flex/half_messages.hpp>

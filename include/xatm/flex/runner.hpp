@@ -26,7 +26,8 @@ struct Definitions {
   Retry retry{};
 };
 
-/// Runs sagas and TCCs, and finishes those that a crash or a fault left behind; see docs/sagas.md.
+/// Runs sagas and TCCs, and finishes those that a crash or a fault left behind; see
+/// docs/guide/sagas.md.
 ///
 /// All members are thread-safe. The Manager, and whatever the steps refer to, must outlive it.
 /// Any number of Runners may share a Manager or a log.

@@ -50,7 +50,7 @@ class UndoRun {
 };
 
 /// Global transactions of ordinary SQL, whose branches commit at once and are undone from images of
-/// the rows that they changed; see docs/undo.md.
+/// the rows that they changed; see docs/guide/undo.md.
 ///
 /// All members are thread-safe. The Manager must outlive it. Any number of UndoLogs, of any jobs,
 /// may share a database, and they respect each other's locks.

@@ -15,7 +15,7 @@ class Hold;
 }  // namespace xatm::detail::locks
 
 /// Locks between machines. A holder that is paused can outlive its lock without knowing, so protect
-/// data with <xatm/lock/fence.hpp> as well. See docs/locks.md.
+/// data with <xatm/lock/fence.hpp> as well. See docs/guide/locks.md.
 namespace xatm::lock {
 
 struct Config {

@@ -10,7 +10,7 @@
 
 namespace xatm::detail {
 
-/// The message's row in xatm_applied is the only last resource. The producer inserts it with its
+/// The message's row in xatm_applied alone decides. The producer inserts it with its
 /// work, and a check-back inserts it to drop the message; whichever commits has won.
 class HalfState : public MessageContext {
  public:

@@ -3,7 +3,7 @@
 #include <string_view>
 
 /// What RedisBroker runs on the server, where each script is atomic and costs at most one flush.
-/// docs/formats.md describes the keys.
+/// docs/internals/formats.md describes the keys.
 namespace xatm::detail::lua {
 
 /// Comes before every script. Each gets the prefix of its keys, a topic or a sender, and a group;

@@ -2,7 +2,7 @@
 
 #include "extension/local_transactions.hpp"
 
-// The tables of messages, which docs/formats.md describes.
+// The tables of messages, which docs/internals/formats.md describes.
 
 namespace xatm::detail {
 

@@ -6,7 +6,7 @@
 
 #include "protocol/ids.hpp"
 
-// Where the log keeps the runs of xatm::flex and their outcomes; see docs/formats.md.
+// Where the log keeps the runs of xatm::flex and their outcomes; see docs/internals/formats.md.
 
 namespace xatm::detail {
 

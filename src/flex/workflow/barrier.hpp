@@ -57,7 +57,7 @@ class Barrier {
   void prune(const FinishedRuns& finished);
 
  private:
-  /// Stored; see docs/formats.md.
+  /// Stored; see docs/internals/formats.md.
   enum class Mark : std::uint8_t { applied = 1, barred = 2, undone = 3, confirmed = 4 };
 
   void transact(const Work& work, std::optional<Millis> timeout = {});

@@ -87,9 +87,8 @@ std::variant<HeldRun, flex::Outcome> WorkflowEngine::begin(StoredRun run,
   const Uncancellable whole;
   reconciler_->services().require_trusted_log();
   RecordStore& log = reconciler_->services().records();
-  if (!options.once.empty()) {
-    reconciler_->services().require_no_failover(
-        FailoverOf::the_log);  // which could have lost the key
+  if (!options.once.empty() && log.can_lose_writes()) {  // and with them the key
+    reconciler_->services().require_no_failover();
   }
   run.label = options.label;
   run.once = options.once;

@@ -49,7 +49,7 @@ class HeldRun {
   StoredRun run_;
 };
 
-/// The one durable driver: it records runs in the log, retries them with pauses that survive a
+/// The one durable engine: it records runs in the log, retries them with pauses that survive a
 /// restart, parks them, obeys rulings, and takes over from the dead. Thread-safe.
 class WorkflowEngine {
  public:

@@ -10,7 +10,7 @@
 
 namespace xatm::detail {
 
-/// A Runner's sagas and TCCs, as the driver sees them. Thread-safe.
+/// A Runner's sagas and TCCs, as the engine sees them. Thread-safe.
 class Registry : public RunPattern {
  public:
   /// @throws Error  as the constructor of flex::Runner does.

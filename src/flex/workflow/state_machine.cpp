@@ -79,7 +79,7 @@ Verdict StateMachine::take_up(Records& records, const TxId& id, StoredRun run,
   if (ruling == Parked::Ruling::retry || run.halt == RunHalt::unknown) {
     run.attempts = 0;
   }
-  // The run keeps its dead owner, so any driver that knows it can still take it.
+  // The run keeps its dead owner, so any engine that knows it can still take it.
   if (const auto objection = pattern_.objection(run)) {
     return halted(records, id, std::move(run), RunHalt::unknown, *objection);
   }

@@ -10,7 +10,7 @@
 
 namespace xatm::detail {
 
-/// What a driver is to a run.
+/// What an engine is to a run.
 enum class Standing : std::uint8_t {
   owner,   ///< It is ours, and no caller holds it; or its owner is dead, and it is ours to take.
   helper,  ///< Someone alive has it. We may turn it back once it is overdue, but never end it.

@@ -9,7 +9,8 @@
 
 #include "protocol/ids.hpp"
 
-// What the log holds of a run. The order of each fields() is part of the format in docs/formats.md.
+// What the log holds of a run. The order of each fields() is part of the format in
+// docs/internals/formats.md.
 
 namespace xatm::detail {
 
@@ -28,7 +29,7 @@ enum class Lateness : std::uint8_t { on_time, overdue, released };
 enum class RunHalt : std::uint8_t {
   none,
   parked,   ///< Until an operator's ruling.
-  unknown,  ///< Parked for want of a definition, and so also until a driver that has one sees it.
+  unknown,  ///< Parked for want of a definition, and so also until an engine that has one sees it.
 };
 
 template <>
@@ -57,7 +58,7 @@ struct StoredRun {
   std::string payload{};
   std::optional<Timestamp> deadline{};  ///< For leaving `trying`.
 
-  // Kept by the driver.
+  // Kept by the engine.
   std::string label{};
   std::string once{};
   Epoch owner{};

@@ -3,7 +3,8 @@
 #include <string_view>
 
 // Unless it says otherwise, a script's KEYS are the lock, its waiters, the last token and the
-// server's record, and its first argument is an owner. docs/formats.md describes the keys.
+// server's record, and its first argument is an owner. docs/internals/formats.md describes the
+// keys.
 namespace xatm::detail::locks::on_redis::lock_lua {
 
 /// Comes before each of the others. Times are the server's, in microseconds.

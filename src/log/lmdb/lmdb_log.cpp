@@ -46,7 +46,7 @@ bool LmdbLocation::is_occupied() const {
   return std::filesystem::exists(settings().file(), ignored);
 }
 
-void LmdbLocation::preflight(Start /*start*/) const { require_writable(settings().directory); }
+void LmdbLocation::preflight(Step /*step*/) const { require_writable(settings().directory); }
 
 void LmdbLocation::create_with(const Fill& fill) const { Environment::create(settings(), fill); }
 

@@ -18,7 +18,7 @@ class LmdbLocation final : public LogLocation {
   [[nodiscard]] bool is_occupied() const override;
   [[nodiscard]] std::unique_ptr<Log> open() const override { return open_local(); }
   void remove() const override;
-  void preflight(Start start) const override;
+  void preflight(Step step) const override;
 
  private:
   void create_with(const Fill& fill) const override;

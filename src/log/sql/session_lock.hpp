@@ -8,7 +8,7 @@
 
 namespace xatm::detail {
 
-/// A lock of the commit point's, held by a session that a thread keeps from falling silent. If the
+/// A lock of the log's server, held by a session that a thread keeps from falling silent. If the
 /// session is lost all the same, the thread takes the lock again as soon as it can.
 ///
 /// So unlike a kernel's lock, a free one does not prove its owner dead. It only says whose sessions

@@ -30,8 +30,8 @@ class SqlLocation final : public LogLocation {
     return store->exists() ? std::make_unique<SqlLog>(store, settings()) : nullptr;
   }
   void remove() const override { new_store()->remove(); }
-  void preflight(Start start) const override {
-    if (start == Start::first) {  // later, opening an epoch rehearses, after recovery has run
+  void preflight(Step step) const override {
+    if (step == Step::create) {  // later, opening an epoch rehearses, after recovery has run
       connections_->rehearse();
     }
   }

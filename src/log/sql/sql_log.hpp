@@ -32,6 +32,7 @@ class SqlLog final : public Log {
   [[nodiscard]] Lease open_epoch() override;
   [[nodiscard]] WriteResult end_epoch(Epoch epoch) override;
   [[nodiscard]] bool is_alive(Epoch epoch) const override;
+  [[nodiscard]] bool can_lose_writes() const override { return true; }
   [[nodiscard]] bool dead_can_return() const override { return true; }
   [[nodiscard]] std::unique_ptr<WaitBoard> open_wait_board(Epoch own) override;
   [[nodiscard]] FileIdentity file() const override { return {}; }

@@ -7,7 +7,7 @@
 
 namespace xatm::detail {
 
-/// Records over one open transaction on the commit point, whose own checks stand in for ours.
+/// Records over one open transaction on the log's resource, whose own checks stand in for ours.
 /// Changes are held back, and sent together when something needs them there.
 class SqlRecords final : public Records {
  public:
