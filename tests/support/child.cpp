@@ -1,5 +1,6 @@
 #include "support/child.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <spawn.h>
@@ -8,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <ostream>
 #include <stdexcept>
@@ -28,7 +30,28 @@ std::string contents(const Descriptor& file) {
   return text;
 }
 
-pid_t spawn(Arguments command, const std::array<int, 3>& standard_streams) {
+std::vector<char*> pointers_to(Arguments& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) {
+    pointers.push_back(word.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Arguments environment_with(const Arguments& variables) {
+  Arguments all = variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view inherited{*entry};
+    const std::string_view name = inherited.substr(0, inherited.find('=') + 1);
+    if (std::ranges::none_of(variables, [&](const auto& own) { return own.starts_with(name); })) {
+      all.emplace_back(inherited);
+    }
+  }
+  return all;
+}
+
+pid_t spawn(Arguments command, Arguments environment, const std::array<int, 3>& standard_streams) {
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   int target = 0;
@@ -47,13 +70,9 @@ pid_t spawn(Arguments command, const std::array<int, 3>& standard_streams) {
   ::posix_spawnattr_setsigdefault(&attributes, &defaults);
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
-  std::vector<char*> argv;
-  for (std::string& argument : command) {
-    argv.push_back(argument.data());
-  }
-  argv.push_back(nullptr);
   pid_t pid = 0;
-  const int error = ::posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environ);
+  const int error = ::posix_spawnp(&pid, command[0].c_str(), &actions, &attributes,
+                                   pointers_to(command).data(), pointers_to(environment).data());
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
@@ -70,12 +89,21 @@ std::ostream& operator<<(std::ostream& stream, const Finished& finished) {
                 << finished.err;
 }
 
-Child::Child(const Arguments& command) : out_{make_capture()}, err_{make_capture()} {
+Child::Child(const Arguments& command, Output output, const Arguments& variables)
+    : out_{make_capture()}, err_{make_capture()} {
   std::array<int, 2> ends{};
   checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
   in_ = Descriptor{ends[0]};
   const Descriptor theirs{ends[1]};
-  pid_ = spawn(command, {theirs.get(), out_.get(), err_.get()});
+  std::array streams{theirs.get(), out_.get(), err_.get()};
+  Descriptor writing_end;
+  if (output == Output::streamed) {
+    checked(::pipe2(ends.data(), O_CLOEXEC), "pipe2");
+    stream_ = Descriptor{ends[0]};
+    writing_end = Descriptor{ends[1]};
+    streams = {theirs.get(), writing_end.get(), STDERR_FILENO};
+  }
+  pid_ = spawn(command, environment_with(variables), streams);
 }
 
 Child::~Child() { kill(); }
@@ -95,6 +123,21 @@ bool Child::running() {
 
 std::string Child::out() const { return contents(out_); }
 
+std::optional<std::string> Child::next_line() {
+  std::size_t end = 0;
+  while ((end = unread_.find('\n')) == std::string::npos) {
+    std::array<char, 4096> buffer{};
+    const ssize_t size = TEMP_FAILURE_RETRY(::read(stream_.get(), buffer.data(), buffer.size()));
+    if (size <= 0) {
+      return unread_.empty() ? std::nullopt : std::optional{std::exchange(unread_, {})};
+    }
+    unread_.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+  std::string line = unread_.substr(0, end);
+  unread_.erase(0, end + 1);
+  return line;
+}
+
 void Child::send(std::string_view text) {
   ::send(in_.get(), text.data(), text.size(), MSG_NOSIGNAL);
 }
@@ -113,17 +156,36 @@ Finished Child::finish(std::chrono::seconds bound) {
     throw std::runtime_error{
         fmt::format("a child process did not end; it printed:\n{}{}", out(), contents(err_))};
   }
+  return wait();
+}
+
+Finished Child::wait() {
+  ::shutdown(in_.get(), SHUT_WR);
+  while (running()) {  // which does the reaping, under the lock
+    siginfo_t ended{};
+    if (::waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOWAIT) < 0 && errno != EINTR) {
+      break;
+    }
+  }
+  const std::scoped_lock lock{mutex_};
   return {status_.value_or(-1), out(), contents(err_)};
 }
 
-Finished run_checked(const Arguments& command, std::chrono::seconds bound) {
-  Finished finished = Child{command}.finish(bound);
+Arguments tethered(Arguments command) {
+  command.insert(command.begin(), {"setpriv", "--pdeathsig", "KILL"});
+  return command;
+}
+
+Finished succeeded(std::string_view command, Finished finished) {
   if (finished.status != 0) {
-    throw std::runtime_error{fmt::format("`{}` ended with status {}:\n{}{}",
-                                         fmt::join(command, " "), finished.status, finished.out,
-                                         finished.err)};
+    throw std::runtime_error{fmt::format("`{}` ended with status {}:\n{}{}", command,
+                                         finished.status, finished.out, finished.err)};
   }
   return finished;
+}
+
+Finished run_checked(const Arguments& command, std::chrono::seconds bound) {
+  return succeeded(fmt::to_string(fmt::join(command, " ")), Child{command}.finish(bound));
 }
 
 }  // namespace xatm::test

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdint>
 #include <iosfwd>
 #include <mutex>
 #include <optional>
@@ -30,10 +31,17 @@ inline constexpr int killed_status = 128 + SIGKILL;
 
 std::ostream& operator<<(std::ostream& stream, const Finished& finished);
 
-/// A child process whose output is kept. Any thread may kill it; the destructor does.
+enum class Output : std::uint8_t {
+  kept,      ///< For out() and Finished.
+  streamed,  ///< To next_line(), with errors going to this process's own stderr.
+};
+
+/// A child process. Any thread may kill it; the destructor does.
 class Child {
  public:
-  explicit Child(const Arguments& command);
+  /// The first word is looked for on the PATH. `variables` are as in "NAME=VALUE".
+  explicit Child(const Arguments& command, Output output = Output::kept,
+                 const Arguments& variables = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -42,6 +50,8 @@ class Child {
   [[nodiscard]] bool running();
   /// All that it has printed so far.
   [[nodiscard]] std::string out() const;
+  /// Waits for a line of streamed output. Nothing once that has ended.
+  std::optional<std::string> next_line();
 
   /// Writes to its standard input. Text sent to a dead child is dropped.
   void send(std::string_view text);
@@ -51,6 +61,8 @@ class Child {
 
   /// Ends its input and waits for it to exit. Throws if that takes longer than `bound`.
   Finished finish(std::chrono::seconds bound = patience);
+  /// The same with no bound, and so with no polling.
+  Finished wait();
 
  private:
   void reap(int flags);
@@ -58,10 +70,18 @@ class Child {
   Descriptor in_;
   Descriptor out_;
   Descriptor err_;
+  Descriptor stream_;
+  std::string unread_;  // of the stream
   pid_t pid_ = 0;
   std::mutex mutex_;
   std::optional<int> status_;  // once set, pid_ may name someone else's process
 };
+
+/// `command`, such that it dies with the thread that starts it.
+[[nodiscard]] Arguments tethered(Arguments command);
+
+/// Returns `finished`, or throws with its output if `command` failed.
+Finished succeeded(std::string_view command, Finished finished);
 
 /// Runs a command to its end, and throws with its output unless it succeeds.
 Finished run_checked(const Arguments& command, std::chrono::seconds bound = patience);

@@ -116,30 +116,18 @@ bool Database::has_transfer(int number) {
 
 Strings Database::prepared(std::string_view prefix) {
   Strings ids;
-  for (const Strings& row :
-       sql().run(server_ == Server::mysql
-                     ? "XA RECOVER"
-                     : "SELECT gid FROM pg_prepared_xacts WHERE database = current_database()")) {
-    if (row.back().starts_with(prefix)) {
-      ids.push_back(row.back());
+  for (const PreparedBranch& branch : sql().prepared_branches(prefix)) {
+    if (branch.id.starts_with(prefix)) {
+      ids.push_back(branch.id);
     }
   }
   return ids;
 }
 
 void Database::roll_back_prepared(std::string_view prefix) {
-  if (server_ == Server::postgres) {
-    for (const std::string& gid : prepared(prefix)) {
-      succeeds(sql(), fmt::format("ROLLBACK PREPARED '{}'", gid));
-    }
-    return;
-  }
-  for (const Strings& row : sql().run("XA RECOVER")) {
-    const std::string& data = row.at(3);
-    const std::size_t gtrid_size = std::stoul(row.at(1));
-    if (data.starts_with(prefix)) {
-      succeeds(sql(), fmt::format("XA ROLLBACK '{}', '{}', {}", data.substr(0, gtrid_size),
-                                  data.substr(gtrid_size), row.at(0)));
+  for (const PreparedBranch& branch : sql().prepared_branches(prefix)) {
+    if (branch.id.starts_with(prefix)) {
+      succeeds(sql(), branch.rollback);
     }
   }
 }

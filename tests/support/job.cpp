@@ -60,14 +60,14 @@ bool Job::sync() {
   request("sync", ++syncs_);
   const auto answered = [this] { return !word_after(fmt::format("synced {} ", syncs_)).empty(); };
   if (!eventually([&] { return answered() || !running(); })) {
-    throw std::runtime_error{"the job is stuck; it printed:\n" + out()};
+    throw std::runtime_error{fmt::format("the job is stuck; it printed:\n{}", out())};
   }
   return answered();
 }
 
 std::string Job::word_after(const std::string& prefix) const {
-  const std::string text = "\n" + out();
-  const std::size_t line = text.rfind("\n" + prefix);
+  const std::string text = fmt::format("\n{}", out());
+  const std::size_t line = text.rfind(fmt::format("\n{}", prefix));
   if (line == std::string::npos) {
     return {};
   }

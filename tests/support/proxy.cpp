@@ -1,30 +1,40 @@
 #include "support/proxy.hpp"
 
+#include <fmt/core.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <deque>
+#include <stdexcept>
+
+#include "base/process.hpp"
 
 namespace xatm::test {
 namespace {
 
 using namespace std::string_view_literals;
 
-sockaddr_in loopback(std::uint16_t port) {
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_port = htons(port);
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  return address;
+std::shared_ptr<addrinfo> resolve(const std::string& host, std::uint16_t port) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  if (const int error = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
+    throw std::runtime_error{fmt::format("cannot resolve {}: {}", host, ::gai_strerror(error))};
+  }
+  return {found, ::freeaddrinfo};
 }
 
-// Accepted sockets inherit TCP_NODELAY from the listener.
-Descriptor make_socket() {
-  Descriptor socket{checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
+// Accepted sockets inherit TCP_NODELAY from the listener. A failure shows at the socket's first
+// use.
+Descriptor make_socket(int family) {
+  Descriptor socket{::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   const int on = 1;
-  checked(::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   return socket;
 }
 
@@ -87,62 +97,21 @@ std::string receive_reply(Server server, const Descriptor& socket, std::string_v
 
 }  // namespace
 
-int Trap::hits() const {
-  const std::scoped_lock lock{mutex_};
-  return hits_;
-}
-
-bool Trap::wait_for_hits(int count) const {
-  std::unique_lock lock{mutex_};
-  return changed_.wait_for(lock, patience, [&] { return hits_ >= count; });
-}
-
-void Trap::release(Effect effect) {
-  const std::scoped_lock lock{mutex_};
-  released_ = released_.value_or(effect);
-  changed_.notify_all();
-}
-
-bool Trap::released() const {
-  const std::scoped_lock lock{mutex_};
-  return released_.has_value();
-}
-
-bool Trap::matches(std::string_view message) {
-  const std::scoped_lock lock{mutex_};
-  return !released_ && message.find(fault_.text) != std::string_view::npos &&
-         (!fault_.only_if || fault_.only_if(message)) &&
-         (++matches_ == fault_.nth || fault_.nth == Fault::every);
-}
-
-Effect Trap::spring() {
-  if (fault_.action) {
-    fault_.action();
-  }
-  {
-    const std::scoped_lock lock{mutex_};
-    ++hits_;
-    changed_.notify_all();
-  }
-  return fault_.effect == Effect::hold ? wait_for_release() : fault_.effect;
-}
-
-Effect Trap::wait_for_release() {
-  std::unique_lock lock{mutex_};
-  changed_.wait(lock, [&] { return released_.has_value(); });
-  return released_.value_or(Effect::cut);
-}
-
-Proxy::Proxy(Server server)
-    : server_{server}, server_port_{port_of(server)}, listener_{make_socket()} {
-  sockaddr_in address = loopback(0);
+Proxy::Proxy(Server server, const std::string& host, std::uint16_t port, Tap tap)
+    : server_{server},
+      addresses_{resolve(host, port)},
+      tap_{std::move(tap)},
+      listener_{make_socket(AF_INET)} {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   checked(::bind(listener_.get(), generic, size), "bind");
   checked(::listen(listener_.get(), SOMAXCONN), "listen");
   checked(::getsockname(listener_.get(), generic, &size), "getsockname");
   port_ = ntohs(address.sin_port);
-  acceptor_ = std::thread{[this] { accept_all(); }};
+  acceptor_ = detail::start_thread([this] { accept_all(); });  // so no signal interrupts a call
 }
 
 Proxy::~Proxy() {
@@ -202,20 +171,15 @@ void Proxy::accept_all() {
       return ended;
     });
     if (!disconnected_) {
-      Link& link = links_.emplace_back(Link{std::move(client), make_socket(), {}});
+      Link& link = links_.emplace_back(Link{connections_, std::move(client), {}, {}});
       link.thread = std::thread{[this, &link] { serve(link); }};
     }
   }
 }
 
 void Proxy::serve(Link& link) {
-  const sockaddr_in address = loopback(server_port_);
-  bool open = ::connect(link.server.get(), reinterpret_cast<const sockaddr*>(&address),
-                        sizeof address) == 0;
-  std::array<pollfd, 2> sides{{{link.server.get(), POLLIN, 0}, {link.client.get(), POLLIN, 0}}};
-  while (open && ::poll(sides.data(), sides.size(), -1) > 0) {
-    open =
-        sides[0].revents != 0 ? transmit(link.client, receive(link.server)) : forward_message(link);
+  if (connect(link)) {
+    relay(link);
   }
   // shutdown() ends the connection even if a forked child holds a copy of the descriptor.
   ::shutdown(link.client.get(), SHUT_RDWR);
@@ -223,6 +187,61 @@ void Proxy::serve(Link& link) {
   const std::scoped_lock lock{mutex_};
   link.client = {};
   link.server = {};
+}
+
+bool Proxy::connect(Link& link) {
+  for (const addrinfo* address = addresses_.get(); address != nullptr; address = address->ai_next) {
+    {
+      const std::scoped_lock lock{mutex_};
+      link.server = make_socket(address->ai_family);
+    }
+    if (::connect(link.server.get(), address->ai_addr, address->ai_addrlen) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void Proxy::relay(const Link& link) {
+  using std::chrono::nanoseconds;
+  using std::chrono::steady_clock;
+  constexpr std::size_t most_held = 64;  // after which reading pauses, to hold a sender back
+  ::prctl(PR_SET_TIMERSLACK, 1UL);       // or each delay would run up to 50 us over
+
+  std::deque<Passage> held;  // until `left`
+  std::array<pollfd, 2> sides{{{link.server.get(), POLLIN, 0}, {link.client.get(), POLLIN, 0}}};
+  while (true) {
+    const nanoseconds wait = held.empty() ? nanoseconds{} : held.front().left - steady_clock::now();
+    if (!held.empty() && wait <= nanoseconds{}) {
+      if (!deliver(link, held.front())) {
+        return;
+      }
+      held.pop_front();
+      continue;
+    }
+    const timespec timeout{wait.count() / std::nano::den, wait.count() % std::nano::den};
+    if (::ppoll(sides.data(), held.size() < most_held ? sides.size() : 0,
+                held.empty() ? nullptr : &timeout, nullptr) > 0) {
+      const bool reply = sides[0].revents != 0;
+      Passage& passage = held.emplace_back(Passage{
+          link.number, reply ? Passage::Direction::to_client : Passage::Direction::to_server,
+          receive(reply ? link.server : link.client), steady_clock::now()});
+      passage.left = passage.entered + std::chrono::duration_cast<nanoseconds>(one_way_.load());
+      if (passage.bytes.empty()) {
+        sides.at(reply ? 0 : 1).fd = -1;
+      }
+    }
+  }
+}
+
+// Returns whether the link stays open.
+bool Proxy::deliver(const Link& link, Passage& passage) {
+  if (tap_) {  // first, so that whoever gets the bytes finds that the tap has seen them
+    passage.left = std::chrono::steady_clock::now();
+    tap_(passage);
+  }
+  return passage.direction == Passage::Direction::to_client ? transmit(link.client, passage.bytes)
+                                                            : forward_message(link, passage.bytes);
 }
 
 std::vector<Trap*> Proxy::traps_for(std::string_view message) {
@@ -256,8 +275,7 @@ bool Proxy::strike(Trap& trap, const Link& link, std::string& data) {
 }
 
 // Returns whether the link stays open.
-bool Proxy::forward_message(const Link& link) {
-  std::string message = receive(link.client);
+bool Proxy::forward_message(const Link& link, std::string& message) {
   std::vector<Trap*> after;
   for (Trap* trap : traps_for(message)) {
     if (trap->fault_.moment == Moment::after) {

@@ -1,77 +1,52 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
 
 #include "support/descriptor.hpp"
-#include "support/moment.hpp"
 #include "support/sandbox.hpp"
+#include "support/trap.hpp"
+
+struct addrinfo;
 
 namespace xatm::test {
 
-/// What becomes of the message or reply that a fault has stopped.
-enum class Effect : std::uint8_t {
-  pass,        ///< It goes on.
-  cut,         ///< It is dropped, and both sides are closed.
-  cut_client,  ///< As `cut`, but the server's side lasts until it hangs up or the trap is released.
-  hold,        ///< It waits, with both sides open, until the trap is released.
-  refuse,      ///< `before` only: it is misspelled, so that the real server answers with an error.
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
+/// Bytes on their way through a proxy. None means that the sender has closed.
+struct Passage {
+  enum class Direction : std::uint8_t { to_server, to_client };
+
+  int connection = 0;
+  Direction direction = Direction::to_server;
+  std::string bytes{};
+  std::chrono::steady_clock::time_point entered{};
+  std::chrono::steady_clock::time_point left{};
 };
 
-struct Fault {
-  static constexpr int every = 0;
-
-  std::string text{};  ///< Matches the client messages that contain it.
-  Moment moment = Moment::before;
-  Effect effect = Effect::pass;
-  int nth = 1;  ///< Which match springs the trap, counted over all connections; or `every`.
-  std::function<void()> action{};                   ///< Runs first, on the proxy's thread.
-  std::function<bool(std::string_view)> only_if{};  ///< A further test, of the whole message.
-};
-
-/// A fault that has been set on a proxy.
-class Trap {
- public:
-  explicit Trap(Fault fault) : fault_{std::move(fault)} {}
-
-  /// How often it has sprung and run its action.
-  [[nodiscard]] int hits() const;
-  [[nodiscard]] bool wait_for_hits(int count = 1) const;
-
-  /// Disarms the trap, and applies `effect` to whatever it is holding.
-  void release(Effect effect = Effect::pass);
-
- private:
-  friend class Proxy;
-
-  [[nodiscard]] bool released() const;
-  bool matches(std::string_view message);
-  Effect spring();
-  Effect wait_for_release();
-
-  const Fault fault_;
-  mutable std::mutex mutex_;
-  mutable std::condition_variable changed_;
-  int matches_ = 0;
-  int hits_ = 0;
-  std::optional<Effect> released_;
-};
-
-/// A loopback relay to a sandbox server that injects faults at chosen messages. It can only match
-/// text while TLS is off.
+/// A loopback relay to one server, which can inject faults at chosen messages, delay what passes,
+/// and show it to a listener. It can only match text while TLS is off.
 class Proxy {
  public:
-  explicit Proxy(Server server);
+  /// Called on the connection's thread, just before the bytes leave. It must not throw.
+  using Tap = std::function<void(const Passage&)>;
+
+  /// To the sandbox's server.
+  explicit Proxy(Server server) : Proxy{server, "127.0.0.1", port_of(server)} {}
+  /// @throws std::runtime_error  if `host` has no address.
+  Proxy(Server server, const std::string& host, std::uint16_t port, Tap tap = {});
   Proxy(const Proxy&) = delete;
   Proxy& operator=(const Proxy&) = delete;
+  /// Cuts every connection.
   ~Proxy();
 
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
@@ -80,6 +55,11 @@ class Proxy {
   Trap& set(Fault fault);
   /// A trap that only counts the messages containing `text`.
   Trap& watch(std::string text) { return set({.text = std::move(text), .nth = Fault::every}); }
+
+  /// As on a longer network, bytes that enter from now on take half of `round_trip` each way, and
+  /// do not wait for those ahead of them to arrive. A reply that a fault stops is neither delayed
+  /// nor tapped.
+  void set_delay(Milliseconds round_trip) { one_way_ = round_trip / 2; }
 
   /// How many connections it has accepted.
   [[nodiscard]] int connections() const;
@@ -92,6 +72,7 @@ class Proxy {
 
  private:
   struct Link {
+    int number = 0;
     Descriptor client;
     Descriptor server;
     std::thread thread;
@@ -99,13 +80,18 @@ class Proxy {
 
   void accept_all();
   void serve(Link& link);
-  bool forward_message(const Link& link);
+  bool connect(Link& link);
+  void relay(const Link& link);
+  bool deliver(const Link& link, Passage& passage);
+  bool forward_message(const Link& link, std::string& message);
   std::vector<Trap*> traps_for(std::string_view message);
   static bool strike(Trap& trap, const Link& link, std::string& data);
   static void wait_for_server_or_release(const Trap& trap, const Link& link);
 
   const Server server_;
-  const std::uint16_t server_port_;
+  const std::shared_ptr<addrinfo> addresses_;
+  const Tap tap_;
+  std::atomic<Milliseconds> one_way_{};
   Descriptor listener_;
   std::uint16_t port_ = 0;
   mutable std::mutex mutex_;  // guards the rest, and the closing of a link's descriptors

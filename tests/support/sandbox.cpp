@@ -17,7 +17,7 @@ std::string sandbox_variable(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr) {
     throw std::runtime_error{std::string{name} +
-                             " is not set: run the tests with scripts/test, or start servers "
+                             " is not set: use scripts/test or scripts/bench, or start servers "
                              "with eval \"$(scripts/sandbox up)\""};
   }
   return value;

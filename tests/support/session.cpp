@@ -4,24 +4,54 @@
 #include <libpq-fe.h>
 #include <mysql.h>
 
+#include <array>
+#include <boost/algorithm/hex.hpp>
+#include <boost/url/url.hpp>
 #include <stdexcept>
 
 namespace xatm::test {
-namespace {
 
-class MysqlSession final : public Session {
+Endpoint Endpoint::in_sandbox(Server server, const std::string& database) {
+  constexpr const char* password_variable = "XATM_ADMIN_PASSWORD";
+  const bool mysql = server == Server::mysql;
+  return {.server = server,
+          .port = port_of(server),
+          .user = mysql ? "root" : "postgres",
+          .password = sandbox_variable(password_variable),
+          .password_env = password_variable,
+          .database = database.empty() && !mysql ? "postgres" : database};
+}
+
+std::string Endpoint::url() const {
+  const bool mysql = server == Server::mysql;
+  boost::urls::url url;
+  url.set_scheme(mysql ? "mysql" : "postgresql")
+      .set_user(user)
+      .set_host_address(host)
+      .set_port_number(port)
+      .set_query(mysql ? "ssl_mode=disabled" : "sslmode=disable&gssencmode=disable");
+  url.segments().push_back(database);
+  return {url.data(), url.size()};
+}
+
+class Session::Mysql final : public Driver {
  public:
-  explicit MysqlSession(const std::string& database) {
-    const std::string password = sandbox_variable("XATM_ADMIN_PASSWORD");
-    if (mysql_real_connect(handle_.get(), "127.0.0.1", "root", password.c_str(),
-                           database.empty() ? nullptr : database.c_str(), port_of(Server::mysql),
-                           nullptr, CLIENT_MULTI_STATEMENTS) == nullptr) {
+  Mysql(const Endpoint& endpoint, std::chrono::seconds timeout) {
+    turn_off_tls();
+    const unsigned protocol = MYSQL_PROTOCOL_TCP;  // or "localhost" would mean a socket
+    const auto seconds = static_cast<unsigned>(timeout.count());
+    mysql_options(handle_.get(), MYSQL_OPT_PROTOCOL, &protocol);
+    mysql_options(handle_.get(), MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
+    if (mysql_real_connect(handle_.get(), endpoint.host.c_str(), endpoint.user.c_str(),
+                           endpoint.password.c_str(),
+                           endpoint.database.empty() ? nullptr : endpoint.database.c_str(),
+                           endpoint.port, nullptr, CLIENT_MULTI_STATEMENTS) == nullptr) {
       fail("connect");
     }
-    // The timeouts turn a lock that xatm wrongly left behind into a failure instead of a hang.
-    MysqlSession::run(
+    run(fmt::format(
         "SET NAMES utf8mb4;"
-        "SET time_zone = '+00:00', lock_wait_timeout = 20, innodb_lock_wait_timeout = 20");
+        "SET time_zone = '+00:00', lock_wait_timeout = {0}, innodb_lock_wait_timeout = {0}",
+        seconds));
   }
 
   std::vector<Strings> run(const std::string& sql) override {
@@ -36,7 +66,38 @@ class MysqlSession final : public Session {
     return rows;
   }
 
+  void prepare(const std::string& sql) override {
+    statement_.reset(mysql_stmt_init(handle_.get()));
+    if (!statement_ || mysql_stmt_prepare(statement_.get(), sql.data(), sql.size()) != 0) {
+      fail(sql, statement_.get());
+    }
+  }
+
+  void execute(std::int64_t first, std::int64_t second) override {
+    std::array<MYSQL_BIND, 2> binds{};
+    binds[0].buffer_type = binds[1].buffer_type = MYSQL_TYPE_LONGLONG;
+    binds[0].buffer = &first;
+    binds[1].buffer = &second;
+    if (static_cast<bool>(mysql_stmt_bind_param(statement_.get(), binds.data())) ||
+        mysql_stmt_execute(statement_.get()) != 0) {
+      fail("execute", statement_.get());
+    }
+  }
+
  private:
+  void turn_off_tls() {
+#ifdef MARIADB_PACKAGE_VERSION
+    const my_bool off = 0;
+    mysql_options(handle_.get(), MYSQL_OPT_SSL_ENFORCE, &off);
+    mysql_options(handle_.get(), MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &off);
+#else
+    const unsigned mode = SSL_MODE_DISABLED;
+    const bool on = true;  // MySQL takes a password without TLS only under its RSA key
+    mysql_options(handle_.get(), MYSQL_OPT_SSL_MODE, &mode);
+    mysql_options(handle_.get(), MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &on);
+#endif
+  }
+
   std::vector<Strings> read_rows() {
     const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result{
         mysql_store_result(handle_.get()), mysql_free_result};
@@ -51,34 +112,59 @@ class MysqlSession final : public Session {
     return rows;
   }
 
-  [[noreturn]] void fail(const std::string& sql) const {
-    throw std::runtime_error{fmt::format("mysql: {}: error {}: {}", sql, mysql_errno(handle_.get()),
-                                         mysql_error(handle_.get()))};
+  [[noreturn]] void fail(const std::string& sql, MYSQL_STMT* statement = nullptr) const {
+    throw std::runtime_error{fmt::format(
+        "MySQL failed at \"{}\": error {}: {}", sql,
+        statement != nullptr ? mysql_stmt_errno(statement) : mysql_errno(handle_.get()),
+        statement != nullptr ? mysql_stmt_error(statement) : mysql_error(handle_.get()))};
   }
 
   std::unique_ptr<MYSQL, decltype(&mysql_close)> handle_{mysql_init(nullptr), mysql_close};
+  std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> statement_{nullptr, mysql_stmt_close};
 };
 
-class PostgresSession final : public Session {
+class Session::Postgres final : public Driver {
  public:
-  explicit PostgresSession(const std::string& database)
-      : handle_{PQconnectdb(fmt::format("host={} port={} user=postgres password='{}' dbname={} "
-                                        "client_encoding=UTF8 options='-c timezone=UTC "
-                                        "-c lock_timeout=20s -c client_min_messages=error'",
-                                        sandbox_variable("XATM_POSTGRES_SOCKET_DIR"),
-                                        port_of(Server::postgres),
-                                        sandbox_variable("XATM_ADMIN_PASSWORD"),
-                                        database.empty() ? "postgres" : database)
-                                .c_str()),
-                PQfinish} {
+  Postgres(const Endpoint& endpoint, std::chrono::seconds timeout) {
+    const std::string options =
+        fmt::format("port={} connect_timeout={} sslmode=disable gssencmode=disable", endpoint.port,
+                    timeout.count());
+    // Only the first "dbname" is read as a list of options.
+    const std::array<const char*, 6> keys{"dbname", "host", "user", "password", "dbname"};
+    const std::array<const char*, 6> values{options.c_str(), endpoint.host.c_str(),
+                                            endpoint.user.c_str(), endpoint.password.c_str(),
+                                            endpoint.database.c_str()};
+    handle_.reset(PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1));
     if (PQstatus(handle_.get()) != CONNECTION_OK) {
       fail("connect");
     }
+    run(
+        fmt::format("SET client_encoding = UTF8; SET timezone = 'UTC';"
+                    "SET lock_timeout = '{}s'; SET client_min_messages = error",
+                    timeout.count()));
   }
 
   std::vector<Strings> run(const std::string& sql) override {
-    const std::unique_ptr<PGresult, decltype(&PQclear)> result{PQexec(handle_.get(), sql.c_str()),
-                                                               PQclear};
+    return take(PQexec(handle_.get(), sql.c_str()), sql);
+  }
+
+  void prepare(const std::string& sql) override {
+    take(PQprepare(handle_.get(), statement_name, sql.c_str(), 0, nullptr), sql);
+  }
+
+  void execute(std::int64_t first, std::int64_t second) override {
+    const std::array texts{std::to_string(first), std::to_string(second)};
+    const std::array values{texts[0].c_str(), texts[1].c_str()};
+    take(PQexecPrepared(handle_.get(), statement_name, values.size(), values.data(), nullptr,
+                        nullptr, 0),
+         "execute");
+  }
+
+ private:
+  static constexpr const char* statement_name = "prepared";
+
+  std::vector<Strings> take(PGresult* reply, const std::string& sql) const {
+    const std::unique_ptr<PGresult, decltype(&PQclear)> result{reply, PQclear};
     const ExecStatusType status = PQresultStatus(result.get());
     if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
       fail(sql);
@@ -94,21 +180,29 @@ class PostgresSession final : public Session {
     return rows;
   }
 
- private:
   [[noreturn]] void fail(const std::string& sql) const {
-    throw std::runtime_error{fmt::format("postgres: {}: {}", sql, PQerrorMessage(handle_.get()))};
+    throw std::runtime_error{
+        fmt::format("PostgreSQL failed at \"{}\": {}", sql, PQerrorMessage(handle_.get()))};
   }
 
-  std::unique_ptr<PGconn, decltype(&PQfinish)> handle_;
+  std::unique_ptr<PGconn, decltype(&PQfinish)> handle_{nullptr, PQfinish};
 };
 
-}  // namespace
+Session::Session(const Endpoint& endpoint, std::chrono::seconds timeout)
+    : server_{endpoint.server} {
+  if (server_ == Server::mysql) {
+    driver_ = std::make_unique<Mysql>(endpoint, timeout);
+  } else {
+    driver_ = std::make_unique<Postgres>(endpoint, timeout);
+  }
+}
 
 std::unique_ptr<Session> Session::open(Server server, const std::string& database) {
-  if (server == Server::mysql) {
-    return std::make_unique<MysqlSession>(database);
+  Endpoint endpoint = Endpoint::in_sandbox(server, database);
+  if (server == Server::postgres) {
+    endpoint.host = sandbox_variable("XATM_POSTGRES_SOCKET_DIR");
   }
-  return std::make_unique<PostgresSession>(database);
+  return std::make_unique<Session>(endpoint, std::chrono::seconds{20});
 }
 
 Strings Session::column(const std::string& sql) {
@@ -125,6 +219,28 @@ std::string Session::text(const std::string& sql) {
     throw std::runtime_error{fmt::format("{}: {} rows instead of one", sql, values.size())};
   }
   return values.front();
+}
+
+std::vector<PreparedBranch> Session::prepared_branches(std::string_view mark) {
+  std::vector<PreparedBranch> branches;
+  if (server_ == Server::mysql) {
+    for (const Strings& row : run("XA RECOVER")) {  // format, two lengths, and the two joined
+      const std::string& id = row.at(3);
+      const std::size_t gtrid = std::stoul(row.at(1));
+      branches.push_back({id, fmt::format("XA ROLLBACK X'{}', X'{}', {}",
+                                          boost::algorithm::hex(id.substr(0, gtrid)),
+                                          boost::algorithm::hex(id.substr(gtrid)), row.at(0))});
+    }
+  } else {
+    for (const Strings& row : run("SELECT gid, 'ROLLBACK PREPARED ' || quote_literal(gid) "
+                                  "FROM pg_prepared_xacts WHERE database = current_database()")) {
+      branches.push_back({row.at(0), row.at(1)});
+    }
+  }
+  std::erase_if(branches, [mark](const PreparedBranch& branch) {
+    return branch.id.find(mark) == std::string::npos;
+  });
+  return branches;
 }
 
 }  // namespace xatm::test
