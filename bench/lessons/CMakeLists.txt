@@ -11,10 +11,10 @@ configure_file(kit/registry.cpp.in registry.cpp @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(xatm_lessons_lib STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/registry.cpp")
-target_link_libraries(xatm_lessons_lib PUBLIC xatm_bench_base xatm_report Boost::json)
+target_link_libraries(xatm_lessons_lib PUBLIC xatm_bench_harness Boost::json)
 target_compile_definitions(xatm_lessons_lib PRIVATE
-  XATM_SANDBOX_SCRIPT="${PROJECT_SOURCE_DIR}/scripts/sandbox" XATM_COMMAND="$<TARGET_FILE:xatm_cli>"
-  BOOST_PROCESS_USE_STD_FS XATM_BITRONIX_DRIVER="${CMAKE_CURRENT_SOURCE_DIR}/comparison/BitronixDriver.java")
+  XATM_SANDBOX_SCRIPT="${PROJECT_SOURCE_DIR}/scripts/sandbox"
+  XATM_BITRONIX_DRIVER="${CMAKE_CURRENT_SOURCE_DIR}/comparison/BitronixDriver.java")
 
 file(GLOB program CONFIGURE_DEPENDS *.cpp)
 add_executable(xatm_lessons ${program})

@@ -7,7 +7,7 @@
 
 #include "lessons/request.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 bool is_called(const Lesson& lesson, const std::string& word) {
@@ -112,4 +112,4 @@ std::vector<Assignment> assign(const Wishes& wishes) {
   return assignments;
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -7,11 +7,11 @@
 #include <xatm/error.hpp>
 #include <xatm/manager.hpp>
 
-#include "lessons/kit/site.hpp"
-#include "lessons/kit/stop.hpp"
+#include "harness/bank.hpp"
+#include "harness/stop.hpp"
 #include "report/output.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 report::Findings not_run(const std::string& reason) {
@@ -38,7 +38,7 @@ report::Chapter teach(const Assignment& assignment, const Servers& servers,
   const Lesson& lesson = assignment.lesson;
   fmt::print(stderr, "Lesson {}: {}\n", lesson.number, lesson.title);
   const Stopwatch stopwatch;
-  bench::TrialLog trials{out / (lesson.name + ".json")};
+  TrialLog trials{out / (lesson.name + ".json")};
   Context context{servers, assignment.settings, trials};
   report::Findings findings = findings_of(lesson, context);
   throw_if_stopped();  // Its last measurements may have been cut short.
@@ -61,14 +61,19 @@ report::Fact parameters_of(const Assignment& assignment) {
 
 /// A Manager refuses servers that cannot keep its guarantees, and says what to change.
 void require_fit(const Servers& servers) {
-  const Site site{servers, {.accounts = 1}};
-  const Manager manager{site.config()};
+  const Bank bank{servers, {.accounts = 1}};
+  const Manager manager{bank.config()};
 }
 
 void teach_all(const Course& course, report::Report& report) {
   const Servers servers = course.own_databases ? Servers{*course.own_databases} : Servers{};
   require_fit(servers);
-  std::ranges::copy(servers.facts(), std::back_inserter(report.setup));
+  report.setup.push_back({"servers", servers.are_users_own()
+                                         ? "the user's own, with a throwaway Redis on this machine"
+                                         : "throwaway, on this machine"});
+  for (const auto& [name, value] : servers.settings()) {
+    report.setup.push_back({name, value});
+  }
   std::ranges::transform(course.assignments, std::back_inserter(report.setup), parameters_of);
   for (const report::Fact& fact : report.setup) {
     benchmark::AddCustomContext(fact.name, fact.value);
@@ -105,4 +110,4 @@ report::Ending hold(const Course& course) {
   return report.ending;
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

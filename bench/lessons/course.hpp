@@ -6,7 +6,7 @@
 
 #include "lessons/request.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 
 struct Course {
   std::vector<Assignment> assignments{};
@@ -23,4 +23,4 @@ report::Ending hold(const Course& course);
 /// The hardware, the system and the build.
 std::vector<report::Fact> machine_facts();
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -9,7 +9,7 @@
 
 #include "lessons/course.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 #ifdef __OPTIMIZE__
@@ -45,4 +45,4 @@ std::vector<report::Fact> machine_facts() {
           {"xatm", fmt::format("{}, {}, by compiler {}", version(), build_kind, __VERSION__)}};
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -3,10 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "harness/stop.hpp"
 #include "lessons/course.hpp"
-#include "lessons/kit/stop.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 constexpr int refused_status = 2;
@@ -72,14 +72,14 @@ int run_program(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace xatm::lessons
+}  // namespace xatm::bench
 
 int main(int argc, char** argv) {
   try {
-    return xatm::lessons::run_program(argc, argv);
-  } catch (const xatm::lessons::Refusal& refusal) {
+    return xatm::bench::run_program(argc, argv);
+  } catch (const xatm::bench::Refusal& refusal) {
     fmt::print(stderr, "xatm_lessons: {}\n", refusal.what());
-    return xatm::lessons::refused_status;
+    return xatm::bench::refused_status;
   } catch (const std::exception& error) {
     fmt::print(stderr, "xatm_lessons: {}\n", error.what());
     return 1;

@@ -5,10 +5,11 @@
 
 #include "lessons/request.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 struct UrlForm {
+  Server server;
   const char* option;
   const char* scheme;
   const char* other_scheme;
@@ -16,9 +17,10 @@ struct UrlForm {
   const char* password_env;
 };
 
-constexpr UrlForm mysql_form{"--mysql", "mysql", "mariadb", 3306, "XATM_BENCH_MYSQL_PASSWORD"};
-constexpr UrlForm postgres_form{"--postgres", "postgresql", "postgres", 5432,
-                                "XATM_BENCH_POSTGRES_PASSWORD"};
+constexpr UrlForm mysql_form{Server::mysql, "--mysql", "mysql",
+                             "mariadb",     3306,      "XATM_BENCH_MYSQL_PASSWORD"};
+constexpr UrlForm postgres_form{Server::postgres, "--postgres", "postgresql",
+                                "postgres",       5432,         "XATM_BENCH_POSTGRES_PASSWORD"};
 
 /// No refusal repeats the URL, which may hold a password.
 Endpoint endpoint_in(const std::string& text, const UrlForm& form) {
@@ -40,7 +42,8 @@ Endpoint endpoint_in(const std::string& text, const UrlForm& form) {
     throw Refusal{fmt::format("{} needs a URL like {}://user@host:{}/database", form.option,
                               form.scheme, form.port)};
   }
-  Endpoint endpoint{.host = url->host_address(),
+  Endpoint endpoint{.server = form.server,
+                    .host = url->host_address(),
                     .port = url->has_port() ? url->port_number() : form.port,
                     .user = url->user(),
                     .database = url->segments().front()};
@@ -62,4 +65,4 @@ std::optional<Databases> own_databases(const Wishes& wishes) {
                    endpoint_in(wishes.postgres_url, postgres_form)};
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -9,7 +9,7 @@
 #include "lessons/kit/context.hpp"
 #include "lessons/kit/lesson.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 
 /// Bad input, found before anything has run.
 class Refusal : public std::runtime_error {
@@ -43,4 +43,4 @@ std::vector<Assignment> assign(const Wishes& wishes);
 /// @throws Refusal
 std::optional<Databases> own_databases(const Wishes& wishes);
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -4,7 +4,7 @@
 
 #include "lessons/anomalies/scripts.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 class ScriptedAnomaly : public testing::TestWithParam<Anomaly> {};
@@ -29,4 +29,4 @@ INSTANTIATE_TEST_SUITE_P(Lessons, ScriptedAnomaly,
                          [](const auto& row) { return std::string{row.param.key}; });
 
 }  // namespace
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -7,7 +7,7 @@
 #include "lessons/blocking/episode.hpp"
 #include "lessons/blocking/victim.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 namespace {
 
 struct Aftermath {
@@ -29,10 +29,10 @@ TEST_P(KilledCoordinator, LeavesWhatItsPatternMustUntilTheJobRestarts) {
   };
   const Aftermath& expected = aftermaths.at(GetParam().key);
   const Servers servers;
-  Site site{servers, {.accounts = 1}};  // so that a bystander comes to the row at once
+  Bank bank{servers, {.accounts = 1}};  // so that a bystander comes to the row at once
 
   const Episode episode = stage_crash(
-      GetParam(), {.outage = Milliseconds{600}, .sessions_per_database = 1}, servers, site);
+      GetParam(), {.outage = Milliseconds{600}, .sessions_per_database = 1}, servers, bank);
 
   EXPECT_EQ(episode.blocked_at(episode.restarted), expected.locked_databases);
   EXPECT_EQ(episode.missing_cents_at(episode.restarted), expected.missing_cents);
@@ -72,4 +72,4 @@ TEST(Audits, AWrongStretchLastsUntilTheNextRightAuditOrTheLast) {
 }
 
 }  // namespace
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

@@ -2,31 +2,29 @@
 
 #include <gtest/gtest.h>
 
+#include "contestants/contestant.hpp"
 #include "lessons/deadlock/arena.hpp"
-#include "lessons/kit/drivers.hpp"
 #include "lessons/long_job/job.hpp"
 #include "lessons/serialization/workload.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 class Errands : public testing::TestWithParam<Pattern> {};
 
 TEST_P(Errands, MakeEveryTransferOnceWhicheverLegComesFirst) {
   const Servers servers;
-  Site site{servers, {.accounts = 4}};
-  ErrandRunner runner{GetParam(), site, site.config(), {1, 2}};
+  Bank bank{servers, {.accounts = 4}};
+  ErrandRunner runner{GetParam(), bank, bank.config(), {1, 2}};
 
   EXPECT_EQ(runner.run({{{0, 1, 30}, {2, 3, 500}}, FirstLeg::debit}), 0U);
   EXPECT_EQ(runner.run({{{0, 3, 7}}, FirstLeg::credit}), 0U);
 
-  const std::string changes = "SELECT cents - " + std::to_string(bench::opening_cents) + " FROM " +
-                              site.accounts_table() + " ORDER BY id";
-  EXPECT_EQ(MysqlSession{site.direct().mysql}.run(changes),
-            (bench::Rows{{"-37"}, {"0"}, {"-500"}, {"0"}}));
-  EXPECT_EQ(PostgresSession{site.direct().postgres}.run(changes),
-            (bench::Rows{{"0"}, {"30"}, {"0"}, {"507"}}));
-  site.check_invariant();
+  const std::string changes = "SELECT cents - " + std::to_string(opening_cents) + " FROM " +
+                              bank.accounts_table() + " ORDER BY id";
+  EXPECT_EQ(Session{bank.direct().mysql}.column(changes), (Strings{"-37", "0", "-500", "0"}));
+  EXPECT_EQ(Session{bank.direct().postgres}.column(changes), (Strings{"0", "30", "0", "507"}));
+  bank.check_invariant();
 }
 
 INSTANTIATE_TEST_SUITE_P(Lessons, Errands,
@@ -70,14 +68,14 @@ TEST(LongJob, KeepsABystanderWaitingUnderXa) {
 TEST(CheckedTransfers, AbortAsEachServersLevelMakesThem) {
   using serialization::Sharing;
   const Servers servers;
-  Site site{servers, {.accounts = 100, .delay = Milliseconds{2}}};
-  serialization::CheckedTransfers transfers{site, 1};
+  Bank bank{servers, {.accounts = 100, .delay = Milliseconds{2}}};
+  serialization::CheckedTransfers transfers{bank, 1};
   const auto lost_and_deadlocked = [&](Isolation isolation, Sharing sharing) {
     serialization::Losses losses;
     drive(ClosedLoop{4, Milliseconds{300}}, [&](std::size_t client, Random& random) {
       return transfers.transfer({Pattern::xa, isolation, sharing}, client, random, losses);
     });
-    site.check_invariant();
+    bank.check_invariant();
     return std::pair{losses.attempts > 0, losses.deadlocks > 0};
   };
 
@@ -92,4 +90,4 @@ TEST(CheckedTransfers, AbortAsEachServersLevelMakesThem) {
 }
 
 }  // namespace
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -1,8 +1,8 @@
-#include "lessons/kit/decoder.hpp"
+#include "harness/decoder.hpp"
 
 #include <gtest/gtest.h>
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 TEST(Decoder, PassesOverValuesThatAreSentAsVariables) {
@@ -11,8 +11,8 @@ TEST(Decoder, PassesOverValuesThatAreSentAsVariables) {
       "SET @xatm_sql = NULL,@xatm_0=_utf8mb4 X'61',@xatm_1=_binary X'62';"
       "EXECUTE p USING @xatm_0,@xatm_1;";
   const std::string header{static_cast<char>(query.size()), 0, 0, 0};
-  EXPECT_EQ(Decoder{Wire::mysql}.request(header + query), std::vector<std::string>{"DO ?,?"});
+  EXPECT_EQ(Decoder{Server::mysql}.request(header + query), std::vector<std::string>{"DO ?,?"});
 }
 
 }  // namespace
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -7,21 +7,20 @@
 
 #include "lessons/kit/lock_hold.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 /// Times a transfer's lock with no help from the wire. A gatekeeper locks the row, and the transfer
 /// and then a waiter queue behind it. The transfer has the lock from when the gatekeeper lets go
 /// until the waiter gets it. Both are connected directly.
-template <class Session>
 class LockQueue {
  public:
-  LockQueue(const Endpoint& endpoint, const Site& site, std::string count_waiting)
+  LockQueue(const Endpoint& endpoint, const Bank& bank, std::string count_waiting)
       : gatekeeper_{endpoint},
         waiter_{endpoint},
         onlooker_{endpoint},
         take_row_{
-            fmt::format("SELECT cents FROM {} WHERE id = 0 FOR UPDATE", site.accounts_table())},
+            fmt::format("SELECT cents FROM {} WHERE id = 0 FOR UPDATE", bank.accounts_table())},
         count_waiting_{std::move(count_waiting)} {}
 
   /// What the instrument says of one transfer, divided by what the waiter found.
@@ -64,8 +63,7 @@ class LockQueue {
 
 /// A busy machine wakes each of the parties late by another amount, so the median is judged, and a
 /// miss is measured again. A fault of the instrument would show every time.
-template <class Session>
-void expect_agreement(Team& team, LockQueue<Session> queue, const std::string& resource) {
+void expect_agreement(Team& team, LockQueue queue, const std::string& resource) {
   constexpr double tolerance = 0.1;
   double median = 0;
   for (int tries = 0; tries < 8 && std::abs(median - 1) > tolerance; ++tries) {
@@ -88,13 +86,13 @@ TEST_P(LockHoldInstrument, AgreesWithASessionThatWaitsForTheLock) {
   // hold.
   if (GetParam() == Pattern::xa) {
     expect_agreement(team,
-                     LockQueue<MysqlSession>{servers.databases().mysql, team.site,
-                                             "SHOW STATUS LIKE 'Innodb_row_lock_current_waits'"},
+                     LockQueue{servers.databases().mysql, team.bank,
+                               "SHOW STATUS LIKE 'Innodb_row_lock_current_waits'"},
                      mysql_resource);
   }
   expect_agreement(team,
-                   LockQueue<PostgresSession>{servers.databases().postgres, team.site,
-                                              "SELECT count(*) FROM pg_locks WHERE NOT granted"},
+                   LockQueue{servers.databases().postgres, team.bank,
+                             "SELECT count(*) FROM pg_locks WHERE NOT granted"},
                    postgres_resource);
 }
 
@@ -102,4 +100,4 @@ INSTANTIATE_TEST_SUITE_P(Patterns, LockHoldInstrument, testing::Values(Pattern::
                          [](const auto& test) { return pattern_name(test.param); });
 
 }  // namespace
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

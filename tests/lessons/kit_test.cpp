@@ -4,9 +4,9 @@
 #include <atomic>
 #include <thread>
 
-#include "lessons/kit/drivers.hpp"
+#include "contestants/contestant.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 TEST(LessonKit, EveryContestantKeepsTheInvariantOnAHotRow) {
@@ -32,12 +32,12 @@ TEST(LessonKit, AMessageIsAcknowledgedBeforeItTakesEffect) {
   Team team{servers, Pattern::outbox, {.accounts = 10}, {.think = wait}};
 
   const Reply reply = team.contestant->transfer({1, 2, 30});
-  EXPECT_THROW(team.site.check_invariant(), std::runtime_error);
+  EXPECT_THROW(team.bank.check_invariant(), std::runtime_error);
   const Instant released = Clock::now();
   go_on.set_value();
 
   EXPECT_GT(await_effect(reply, {}), released);
-  EXPECT_NO_THROW(team.site.check_invariant());
+  EXPECT_NO_THROW(team.bank.check_invariant());
 }
 
 TEST(LessonKit, AnAbortIsCountedAndLeavesNoTrace) {
@@ -47,8 +47,8 @@ TEST(LessonKit, AnAbortIsCountedAndLeavesNoTrace) {
     config.max_attempts = 3;
   };
   Team team{servers, Pattern::xa, {.accounts = 10}, {.configure = impatient}};
-  PostgresSession blocker{team.site.direct().postgres};
-  blocker.run(fmt::format("BEGIN; SELECT 1 FROM {} FOR UPDATE", team.site.accounts_table()));
+  Session blocker{team.bank.direct().postgres};
+  blocker.run(fmt::format("BEGIN; SELECT 1 FROM {} FOR UPDATE", team.bank.accounts_table()));
 
   const Tally tally = drive(ClosedLoop{.duration = Seconds{0.2}}, team, Keys::hot());
 
@@ -57,26 +57,27 @@ TEST(LessonKit, AnAbortIsCountedAndLeavesNoTrace) {
   EXPECT_EQ(tally.retries, 2 * tally.aborted);
 }
 
-TEST(LessonKit, ASiteTakesItsPreparedBranchesWithIt) {
+TEST(LessonKit, ABankTakesItsPreparedBranchesWithIt) {
   const Servers servers;
   std::string xid;
   {
-    const Site site{servers, {.accounts = 10}};
-    xid = site.name() + ":left";
-    const std::string update = fmt::format("UPDATE {} SET cents = 0", site.accounts_table());
-    MysqlSession mysql{site.direct().mysql};
+    const Bank bank{servers, {.accounts = 10}};
+    xid = bank.name() + ":left";
+    const std::string update = fmt::format("UPDATE {} SET cents = 0", bank.accounts_table());
+    Session mysql{bank.direct().mysql};
     mysql.run(fmt::format("XA START '{}'", xid));
     mysql.run(update);
     mysql.run(fmt::format("XA END '{}'", xid));
     mysql.run(fmt::format("XA PREPARE '{}'", xid));
-    PostgresSession{site.direct().postgres}.run(
+    Session{bank.direct().postgres}.run(
         fmt::format("BEGIN; {}; PREPARE TRANSACTION '{}'", update, xid));
   }
 
-  MysqlSession mysql{servers.databases().mysql};
-  PostgresSession postgres{servers.databases().postgres};
-  EXPECT_NO_THROW(bench::check_none_prepared(mysql, postgres, xid));
-  EXPECT_EQ(mysql.run("SHOW TABLES"), bench::Rows{});
+  Session mysql{servers.databases().mysql};
+  Session postgres{servers.databases().postgres};
+  EXPECT_NO_THROW(check_none_prepared(mysql, xid));
+  EXPECT_NO_THROW(check_none_prepared(postgres, xid));
+  EXPECT_EQ(mysql.column("SHOW TABLES"), Strings{});
 }
 
 TEST(LessonKit, AnOpenLoopChargesAStallToTheWorkThatFellDueMeanwhile) {
@@ -108,10 +109,10 @@ TEST(LessonKit, SkewedKeysFavourTheFirstAccount) {
 
 TEST(LessonKit, TheProxyAddsItsDelayToOpenConnections) {
   const Servers servers;
-  Site site{servers, {.accounts = 1, .delay = Milliseconds{0}}};
-  PostgresSession session{site.delayed().postgres};
+  Bank bank{servers, {.accounts = 1, .delay = Milliseconds{0}}};
+  Session session{bank.delayed().postgres};
   const std::string large = "SELECT repeat('x', 8000000)";  // more than the proxy will hold
-  site.set_delay(Milliseconds{10});
+  bank.set_delay(Milliseconds{10});
 
   Durations trips;
   while (trips.size() < 30) {
@@ -126,4 +127,4 @@ TEST(LessonKit, TheProxyAddsItsDelayToOpenConnections) {
 }
 
 }  // namespace
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

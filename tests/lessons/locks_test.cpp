@@ -5,7 +5,7 @@
 #include "lessons/cache/shop.hpp"
 #include "lessons/locks/incidents.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 TEST(LockIncidents, LoseADepositOnlyWithTwoHoldersAndNoFence) {
@@ -41,4 +41,4 @@ TEST(CacheShop, IsStaleUntilExpiryAfterAFailedDeleteUnlessTheQueueRepeatsIt) {
 }
 
 }  // namespace
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -7,11 +7,11 @@
 #include <sstream>
 #include <thread>
 
+#include "harness/bank.hpp"
 #include "lessons/kit/lesson.hpp"
-#include "lessons/kit/site.hpp"
 #include "support/child.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 namespace fs = std::filesystem;
@@ -135,13 +135,13 @@ class OwnServers : public BenchScript {
   }
 
   void expect_no_trace(const test::Finished& finished) {
-    const bench::Rows only_the_users{{"account"}};
-    EXPECT_EQ(mysql.run("SHOW TABLES"), only_the_users);
-    EXPECT_EQ(postgres.run("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"),
+    const Strings only_the_users{"account"};
+    EXPECT_EQ(mysql.column("SHOW TABLES"), only_the_users);
+    EXPECT_EQ(postgres.column("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"),
               only_the_users);
-    EXPECT_EQ(postgres.run("SELECT proname FROM pg_proc WHERE proname LIKE 'xatm%'"),
-              bench::Rows{});
-    EXPECT_NO_THROW(bench::check_none_prepared(mysql, postgres, "xabench_"));
+    EXPECT_EQ(postgres.column("SELECT proname FROM pg_proc WHERE proname LIKE 'xatm%'"), Strings{});
+    EXPECT_NO_THROW(check_none_prepared(mysql, "xabench_"));
+    EXPECT_NO_THROW(check_none_prepared(postgres, "xabench_"));
     EXPECT_TRUE(fs::is_empty(temporary)) << "the sandbox is left";
     std::string everything = finished.out + finished.err;
     for (const auto& file : fs::directory_iterator{out}) {
@@ -154,8 +154,8 @@ class OwnServers : public BenchScript {
   const Databases databases = servers.databases();
   const std::string user = databases.mysql.database;
   const std::string password = "s3cr@t w/ord";
-  MysqlSession mysql{databases.mysql};
-  PostgresSession postgres{databases.postgres};
+  Session mysql{databases.mysql};
+  Session postgres{databases.postgres};
 };
 
 TEST_F(OwnServers, RunALessonAndSayWhatCannotRunThere) {
@@ -211,4 +211,4 @@ TEST_F(OwnServers, FailTheRunIfThePasswordIsWrong) {
 }
 
 }  // namespace
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 TEST(Sweep, CountsRiseByEqualRatiosAndNeverRepeat) {
@@ -18,8 +18,8 @@ TEST(Sweep, StepsRiseByEqualDistancesAndNeverRepeat) {
 
 TEST(Sweep, TheCaveatNamesOnlyWhatTheCpusBound) {
   Standings standings;
-  standings.add("calm", {{}, {{"cpu_share", 0.4}}});
-  standings.add("busy", {{}, {{"cpu_share", 0.95}}});
+  standings.add("calm", 1, {{}, {{"cpu_share", 0.4}}});
+  standings.add("busy", 1, {{}, {{"cpu_share", 0.95}}});
 
   EXPECT_EQ(saturation_caveat(standings, {{"calm", {}}}), std::nullopt);
   const std::string caveat = saturation_caveat(standings, {{"calm", {}}, {"busy", {}}}).value();
@@ -27,4 +27,4 @@ TEST(Sweep, TheCaveatNamesOnlyWhatTheCpusBound) {
 }
 
 }  // namespace
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -10,13 +10,13 @@
 #include "lessons/anatomy/log_watch.hpp"
 #include "lessons/kit/lock_hold.hpp"
 
-namespace xatm::lessons::anatomy {
+namespace xatm::bench::anatomy {
 namespace {
 
 using report::Activity;
 
 /// Each statement's verb, and its table if it has one: "XA START, UPDATE account".
-std::string label_of(const RoundTrip& trip, const Site& site) {
+std::string label_of(const RoundTrip& trip, const Bank& bank) {
   static const std::regex verb{R"(^(XA )?\w+( PREPARED| TRANSACTION)?)"};
   static const std::regex table{R"((?:UPDATE|FROM|INTO) ((?:xatm|xabench)_\w+))"};
   std::vector<std::string> parts;
@@ -29,7 +29,7 @@ std::string label_of(const RoundTrip& trip, const Site& site) {
                           : action.str());
     }
   }
-  return boost::replace_all_copy(fmt::to_string(fmt::join(parts, ", ")), site.table(""), "");
+  return boost::replace_all_copy(fmt::to_string(fmt::join(parts, ", ")), bank.table(""), "");
 }
 
 /// Tells from the statements, taken in order, which round trips wait for their server's disk.
@@ -84,7 +84,7 @@ class TimelineDraft {
 
 Dissection dissect(Team& team, Milliseconds delay) {
   const Milliseconds tidying_up = 5 * delay + Milliseconds{10};
-  const LogWatch log{team.site.directory()};
+  const LogWatch log{team.bank.directory()};
   const TracedTransfer trace = trace_transfer(team, {1, 1, 1}, tidying_up);
   const std::vector<LogFlush> log_flushes = log.flushes();
 
@@ -98,16 +98,16 @@ Dissection dissect(Team& team, Milliseconds delay) {
   for (const RoundTrip& trip : trace.trips) {
     const bool flushes = rule.flushes(trip);
     draft.add(trip.resource, flushes ? Activity::flushing_round_trip : Activity::round_trip,
-              label_of(trip, team.site), trip.sent, trip.received);
+              label_of(trip, team.bank), trip.sent, trip.received);
     found.server_flushes += flushes ? 1 : 0;
   }
   for (const LogFlush& flush : log_flushes) {
     draft.add("log", Activity::log_flush, "flush", flush.began, flush.ended);
   }
-  for (const LockSpan& lock : row_locks(trace.trips, team.site.accounts_table())) {
+  for (const LockSpan& lock : row_locks(trace.trips, team.bank.accounts_table())) {
     draft.add(lock.resource + " row", Activity::row_lock, "locked", lock.granted, lock.released);
   }
-  for (const LockSpan& lock : global_locks(trace.trips, team.site.accounts_table())) {
+  for (const LockSpan& lock : global_locks(trace.trips, team.bank.accounts_table())) {
     draft.add(lock.resource + " global lock", Activity::row_lock, "locked against other runs",
               lock.granted, lock.released);
   }
@@ -118,4 +118,4 @@ Dissection dissect(Team& team, Milliseconds delay) {
   return found;
 }
 
-}  // namespace xatm::lessons::anatomy
+}  // namespace xatm::bench::anatomy

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
-#include "lessons/kit/contestant.hpp"
+#include "contestants/contestant.hpp"
 
-namespace xatm::lessons::anatomy {
+namespace xatm::bench::anatomy {
 
 /// One transfer, taken apart. The counts include the tidying up that follows its effect.
 struct Dissection {
@@ -17,7 +17,7 @@ struct Dissection {
   std::size_t log_flushes = 0;
 };
 
-/// `delay` is what the team's site has been set to.
+/// `delay` is what the team's bank has been set to.
 Dissection dissect(Team& team, Milliseconds delay);
 
-}  // namespace xatm::lessons::anatomy
+}  // namespace xatm::bench::anatomy

@@ -6,13 +6,13 @@
 #include <deque>
 #include <map>
 
+#include "contestants/contestant.hpp"
+#include "harness/cpu.hpp"
 #include "lessons/anatomy/dissection.hpp"
 #include "lessons/kit/context.hpp"
-#include "lessons/kit/cpu.hpp"
-#include "lessons/kit/drivers.hpp"
 #include "lessons/kit/lock_hold.hpp"
 
-namespace xatm::lessons::anatomy {
+namespace xatm::bench::anatomy {
 namespace {
 
 /// Of those with the usual number of round trips, the median in time. Others met background work.
@@ -30,7 +30,7 @@ Figures dissect_some(Team& team, const Context& context, std::vector<Dissection>
   while (all.size() < context.count("transfers")) {
     all.push_back(dissect(team, context.milliseconds("delay_ms")));
   }
-  team.site.check_invariant();
+  team.bank.check_invariant();
   const Dissection& one = typicals.emplace_back(typical(std::move(all)));
   return {stopwatch.elapsed(),
           {{"ack_ms", one.acknowledged_ms},
@@ -92,10 +92,10 @@ report::Findings run_anatomy(Context& context) {
   std::vector<Entrant> entrants;
   for (const Pattern pattern : all_patterns) {
     Team& team = teams.emplace_back(context.servers(), pattern,
-                                    SiteOptions{.accounts = 100, .delay = Milliseconds{0}},
+                                    BankOptions{.accounts = 100, .delay = Milliseconds{0}},
                                     ContestantOptions{.consumer_threads = 1});
     measure_lock_holds(team, 3);  // to connect, and prepare the statements
-    team.site.set_delay(context.milliseconds("delay_ms"));
+    team.bank.set_delay(context.milliseconds("delay_ms"));
     entrants.push_back({pattern_name(pattern), [&team, &context, &typicals](std::size_t) {
                           return dissect_some(team, context, typicals[team.pattern]);
                         }});
@@ -143,4 +143,4 @@ Lesson lesson() {
           .run = run_anatomy};
 }
 
-}  // namespace xatm::lessons::anatomy
+}  // namespace xatm::bench::anatomy

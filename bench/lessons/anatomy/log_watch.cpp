@@ -10,7 +10,7 @@
 #include <atomic>
 #include <mutex>
 
-namespace xatm::lessons::anatomy {
+namespace xatm::bench::anatomy {
 namespace {
 
 std::atomic<bool> watching = false;
@@ -74,4 +74,4 @@ extern "C" ssize_t pwrite(int file, const void* data, size_t size, off_t offset)
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-}  // namespace xatm::lessons::anatomy
+}  // namespace xatm::bench::anatomy

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <vector>
 
-#include "lessons/kit/clock.hpp"
+#include "harness/clock.hpp"
 
-namespace xatm::lessons::anatomy {
+namespace xatm::bench::anatomy {
 
 /// One durable write of a decision log: the flush of its pages, then of the page that names them.
 struct LogFlush {
@@ -26,4 +26,4 @@ class LogWatch {
   [[nodiscard]] std::vector<LogFlush> flushes() const;
 };
 
-}  // namespace xatm::lessons::anatomy
+}  // namespace xatm::bench::anatomy

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 constexpr std::int64_t audited_accounts = 100;
@@ -65,24 +65,24 @@ AuditedTeam::AuditedTeam(const Servers& servers, const Subject& subject, Millise
             subject.pattern,
             {.accounts = audited_accounts, .delay = Milliseconds{0}},
             {.isolation = subject.isolation, .consumer_threads = 2}},
-      books_{team_.site} {
+      books_{team_.bank} {
   if (subject.isolation == Isolation::strict) {
-    strict_auditor_.emplace(team_.site.config());
+    strict_auditor_.emplace(team_.bank.config());
   }
   take_turn({.per_second = 200, .clients = 2, .duration = Seconds{0.03}});
-  team_.site.set_delay(delay);
+  team_.bank.set_delay(delay);
 }
 
 std::int64_t AuditedTeam::missing_cents() {
   if (!strict_auditor_) {
     return books_.missing_cents();
   }
-  const std::string sum = fmt::format("SELECT SUM(cents) FROM {}", team_.site.accounts_table());
+  const std::string sum = fmt::format("SELECT SUM(cents) FROM {}", team_.bank.accounts_table());
   const Options options{.isolation = Isolation::strict,
                         .read_only = {postgres_resource, mysql_resource}};
   std::int64_t missing = 0;
   strict_auditor_->run(options, [&](Transaction& tx) {
-    missing = 2 * audited_accounts * bench::opening_cents;
+    missing = 2 * audited_accounts * opening_cents;
     for (const std::string& resource : options.read_only) {
       missing -= tx.on(resource).query(sum)[0][0].as<std::int64_t>();
     }
@@ -90,7 +90,7 @@ std::int64_t AuditedTeam::missing_cents() {
   return missing;
 }
 
-bench::Figures AuditedTeam::take_turn(const OpenLoop& load) {
+Figures AuditedTeam::take_turn(const OpenLoop& load) {
   Contestant& contestant = *team_.contestant;
   const Keys keys = Keys::uniform(audited_accounts);
   const std::uint64_t retries_before = contestant.retries();
@@ -101,10 +101,10 @@ bench::Figures AuditedTeam::take_turn(const OpenLoop& load) {
   });
   const std::vector<Audit> audits = auditor.finish();
   contestant.settle();
-  team_.site.check_invariant();
+  team_.bank.check_invariant();
   tally.retries = contestant.retries() - retries_before;
 
-  bench::Figures figures = tally.figures();
+  Figures figures = tally.figures();
   figures.counters.merge(error_counters(audits, static_cast<double>(tally.done)));
   const Durations lags = acknowledgements.to_converge();
   figures.counters["converge_p50_ms"] = lags.median_ms();
@@ -112,4 +112,4 @@ bench::Figures AuditedTeam::take_turn(const OpenLoop& load) {
   return figures;
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

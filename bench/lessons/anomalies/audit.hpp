@@ -5,11 +5,11 @@
 #include <string_view>
 #include <xatm/manager.hpp>
 
-#include "base/trials.hpp"
+#include "contestants/contestant.hpp"
+#include "harness/trials.hpp"
 #include "lessons/kit/auditor.hpp"
-#include "lessons/kit/drivers.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 
 /// Whose transfers are audited. At strict isolation, the auditor is strict too.
 struct Subject {
@@ -30,7 +30,7 @@ inline constexpr std::array<Subject, 8> subjects{{
     {"half", "Half messages", Pattern::half},
 }};
 
-/// A subject on a site of its own, warmed up, with an auditor beside it.
+/// A subject on a bank of its own, warmed up, with an auditor beside it.
 class AuditedTeam {
  public:
   AuditedTeam(const Servers& servers, const Subject& subject, Milliseconds delay);
@@ -40,7 +40,7 @@ class AuditedTeam {
   /// - mean_error_cents of the wrong audits, and largest_error_cents;
   /// - wrong_ms for each transfer, and longest_wrong_ms at a stretch;
   /// - converge_p50_ms and converge_max_ms, from a transfer's acknowledgement to its last commit.
-  bench::Figures take_turn(const OpenLoop& load);
+  Figures take_turn(const OpenLoop& load);
 
  private:
   [[nodiscard]] std::int64_t missing_cents();
@@ -50,4 +50,4 @@ class AuditedTeam {
   std::optional<Manager> strict_auditor_;
 };
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

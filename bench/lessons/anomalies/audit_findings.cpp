@@ -5,7 +5,7 @@
 #include "lessons/anomalies/audit.hpp"
 #include "lessons/anomalies/parts.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 using report::figure;
@@ -144,4 +144,4 @@ report::Findings audit_patterns(Context& context) {
           .caveats = audit_caveats(standings)};
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

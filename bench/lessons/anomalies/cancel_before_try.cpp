@@ -6,7 +6,7 @@
 
 // The script stands in for the network, and hands a participant its calls in the wrong order. So it
 // calls the barrier that flex::Runner puts around every step, and not the Runner.
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 /// Calls for the reservation of an amount, which also tells one reservation from another.
@@ -68,4 +68,4 @@ void cancel_before_try(Stage& stage, Fix fix) {
   }
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

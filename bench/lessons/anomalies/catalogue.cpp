@@ -4,7 +4,7 @@
 
 #include "lessons/anomalies/scripts.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 
 std::span<const Anomaly> catalogue() {
   static constexpr std::array<Anomaly, 7> all{{
@@ -68,4 +68,4 @@ Sighting play(const Anomaly& anomaly, const Servers& servers, Fix fix) {
   return {cents, cents != anomaly.right_cents};
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

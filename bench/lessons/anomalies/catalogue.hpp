@@ -6,7 +6,7 @@
 
 #include "lessons/anomalies/stage.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 
 /// Off is a naive variant, written here. On is the library as it is shipped.
 enum class Fix : std::uint8_t { off, on };
@@ -36,4 +36,4 @@ struct Sighting {
 /// Runs the script on a new stage, and reads the witness.
 [[nodiscard]] Sighting play(const Anomaly& anomaly, const Servers& servers, Fix fix);
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -5,10 +5,10 @@
 #include <xatm/flex/messages.hpp>
 
 #include "base/process.hpp"
-#include "lessons/kit/await.hpp"
+#include "harness/stop.hpp"
 #include "redis/connection.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 constexpr const char* courier_group = "payee";
@@ -18,8 +18,8 @@ class StreamCourier : public Courier {
  public:
   explicit StreamCourier(const Stage& stage)
       : topic{fmt::format("script-{:x}", detail::random_bits())},
-        key{fmt::format("xatm:{}:topic:{}", stage.site().name(), topic)},
-        redis{connect(stage.site().config())} {}
+        key{fmt::format("xatm:{}:topic:{}", stage.bank().name(), topic)},
+        redis{connect(stage.bank().config())} {}
 
   void rewind() override { redis.call({"XGROUP", "SETID", key, courier_group, "0"}); }
 
@@ -111,4 +111,4 @@ std::unique_ptr<Courier> Courier::to(Purse purse, Stage& stage, Fix fix) {
   return std::make_unique<BareCourier>(purse, stage);
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -5,7 +5,7 @@
 
 #include "lessons/anomalies/catalogue.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 
 /// Carries amounts from transactions on MySQL, through Redis, to a purse on PostgreSQL.
 class Courier {
@@ -25,4 +25,4 @@ class Courier {
   virtual void rewind() = 0;
 };
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

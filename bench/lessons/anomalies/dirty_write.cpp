@@ -2,10 +2,10 @@
 #include <future>
 #include <xatm/flex/undo.hpp>
 
+#include "harness/stop.hpp"
 #include "lessons/anomalies/scripts.hpp"
-#include "lessons/kit/await.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 void undo_from_image_alone(Stage& stage) {
@@ -57,4 +57,4 @@ void dirty_write(Stage& stage, Fix fix) {
   }
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -4,7 +4,7 @@
 #include "lessons/anomalies/scripts.hpp"
 
 // A row in the other database stands for a cache of what the payer has spent or reserved.
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 using CacheWriter = std::function<void(const Branch&, std::int64_t cents)>;
@@ -54,4 +54,4 @@ void effect_outside_barrier(Stage& stage, Fix fix) {
          "the failed try's SQL is rolled back");
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

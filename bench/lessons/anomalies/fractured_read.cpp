@@ -1,9 +1,9 @@
 #include <future>
 
+#include "harness/stop.hpp"
 #include "lessons/anomalies/scripts.hpp"
-#include "lessons/kit/await.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 std::future<void> start_xa_payment(Stage& stage, Isolation isolation) {
@@ -50,4 +50,4 @@ void fractured_read(Stage& stage, Fix fix) {
   insist(stage.holds(Purse::payee) == large_payment, "the payment arrives");
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

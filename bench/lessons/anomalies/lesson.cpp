@@ -4,7 +4,7 @@
 
 #include "lessons/anomalies/parts.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 template <class T>
@@ -39,4 +39,4 @@ Lesson lesson() {
       .run = run_anomalies};
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -3,7 +3,7 @@
 #include "lessons/anomalies/catalogue.hpp"
 #include "lessons/anomalies/parts.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 struct Showing {
@@ -71,4 +71,4 @@ report::Findings play_matrix(Context& context) {
                   "effect. The library cannot stop a program from doing the naive thing."}};
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

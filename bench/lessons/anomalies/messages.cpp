@@ -1,7 +1,7 @@
 #include "lessons/anomalies/courier.hpp"
 #include "lessons/anomalies/scripts.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 void debit_and_send(const Stage& stage, const Branch& branch, Courier& courier,
@@ -34,4 +34,4 @@ void duplicate_delivery(Stage& stage, Fix fix) {
   courier->deliver_all();
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -3,7 +3,7 @@
 #include "lessons/kit/context.hpp"
 #include "report/model.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 
 /// An auditor's error beside each pattern, under a steady load.
 report::Findings audit_patterns(Context& context);
@@ -11,4 +11,4 @@ report::Findings audit_patterns(Context& context);
 /// Every script of the catalogue, with its fix off and on.
 report::Findings play_matrix(Context& context);
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

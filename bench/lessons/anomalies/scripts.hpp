@@ -4,7 +4,7 @@
 
 // Each script throws if one of its steps did not happen as told, so that an anomaly cannot seem to
 // vanish because nothing was done.
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 
 /// The payment that goes wrong, and the small one beside it.
 inline constexpr std::int64_t large_payment = 30;
@@ -25,4 +25,4 @@ void duplicate_delivery(Stage& stage, Fix fix);
 /// A try reserves a large amount, notes it in a cache and fails. A small one succeeds.
 void effect_outside_barrier(Stage& stage, Fix fix);
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -2,7 +2,7 @@
 
 #include "lessons/anomalies/scripts.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 flex::Action adding(const Stage& stage, Purse purse, std::int64_t cents) {
@@ -57,4 +57,4 @@ void spent_credit(Stage& stage, Fix fix) {
   insist(stage.holds(Purse::incoming) == 0, "nothing stays announced");
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

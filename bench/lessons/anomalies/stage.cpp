@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 namespace {
 
 bool is_on_mysql(Purse purse) { return purse == Purse::payer || purse == Purse::reserved; }
@@ -20,25 +20,24 @@ std::string_view name(Purse purse) {
 }
 
 Stage::Stage(const Servers& servers)
-    : site_{servers, {.accounts = 1}},
-      table_{site_.table("purse")},
-      mysql_{site_.direct().mysql},
-      postgres_{site_.direct().postgres},
-      manager_{site_.config()} {
+    : bank_{servers, {.accounts = 1}},
+      table_{bank_.table("purse")},
+      mysql_{bank_.direct().mysql},
+      postgres_{bank_.direct().postgres},
+      manager_{bank_.config()} {
   const std::string create =
       fmt::format("CREATE TABLE {} (id INT PRIMARY KEY, cents BIGINT NOT NULL)", table_);
   mysql_.run(create + " ENGINE = InnoDB");
   postgres_.run(create);
   for (const Purse purse : {Purse::payer, Purse::reserved, Purse::payee, Purse::incoming,
                             Purse::cache, Purse::audit, Purse::markers}) {
-    ask(purse, fmt::format("INSERT INTO {} VALUES ({}, {})", table_, static_cast<int>(purse),
-                           purse == Purse::payer ? payer_opening_cents : 0));
+    session_at_home(purse).run(fmt::format("INSERT INTO {} VALUES ({}, {})", table_,
+                                           static_cast<int>(purse),
+                                           purse == Purse::payer ? payer_opening_cents : 0));
   }
 }
 
-bench::Rows Stage::ask(Purse purse, const std::string& sql) {
-  return is_on_mysql(purse) ? mysql_.run(sql) : postgres_.run(sql);
-}
+Session& Stage::session_at_home(Purse purse) { return is_on_mysql(purse) ? mysql_ : postgres_; }
 
 std::string Stage::select_sql(Purse purse) const {
   return fmt::format("SELECT cents FROM {} WHERE id = {}", table_, static_cast<int>(purse));
@@ -62,9 +61,7 @@ void Stage::add_alone(Purse purse, std::int64_t cents) {
   alone(purse, [&](Branch& branch) { add(branch, purse, cents); });
 }
 
-std::int64_t Stage::holds(Purse purse) {
-  return std::stoll(ask(purse, select_sql(purse)).at(0).at(0));
-}
+std::int64_t Stage::holds(Purse purse) { return session_at_home(purse).number(select_sql(purse)); }
 
 bool Stage::strict_transaction_waits() {
   return !postgres_
@@ -80,4 +77,4 @@ void insist(bool happened, std::string_view step) {
   }
 }
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <xatm/manager.hpp>
 
-#include "lessons/kit/site.hpp"
+#include "harness/bank.hpp"
 
-namespace xatm::lessons::anomalies {
+namespace xatm::bench::anomalies {
 
 /// A row that the scripts use. The payer's are on MySQL, and the others on PostgreSQL.
 enum class Purse : std::uint8_t {
@@ -36,7 +36,7 @@ class Stage {
   /// `servers` must outlive it.
   explicit Stage(const Servers& servers);
 
-  [[nodiscard]] const Site& site() const { return site_; }
+  [[nodiscard]] const Bank& bank() const { return bank_; }
   [[nodiscard]] const std::string& table() const { return table_; }
   [[nodiscard]] Manager& manager() { return manager_; }
 
@@ -54,12 +54,12 @@ class Stage {
 
  private:
   [[nodiscard]] std::string select_sql(Purse purse) const;
-  bench::Rows ask(Purse purse, const std::string& sql);
+  Session& session_at_home(Purse purse);
 
-  Site site_;
+  Bank bank_;
   std::string table_;
-  MysqlSession mysql_;
-  PostgresSession postgres_;
+  Session mysql_;
+  Session postgres_;
   Manager manager_;
 };
 
@@ -72,4 +72,4 @@ class ScriptedFailure : public std::runtime_error {
 /// @throws std::runtime_error  unless the script's `step` has happened.
 void insist(bool happened, std::string_view step);
 
-}  // namespace xatm::lessons::anomalies
+}  // namespace xatm::bench::anomalies

@@ -1,15 +1,15 @@
 #include "lessons/blocking/bystanders.hpp"
 
-#include "lessons/kit/stop.hpp"
+#include "harness/stop.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 
-Bystanders::Bystanders(Neighbour& neighbour, const Site& site, std::size_t per_database,
+Bystanders::Bystanders(Neighbour& neighbour, const Bank& bank, std::size_t per_database,
                        Milliseconds lap)
-    : accounts_{site.accounts()}, pause_{lap / static_cast<double>(accounts_)} {
+    : accounts_{bank.accounts()}, pause_{lap / static_cast<double>(accounts_)} {
   const auto count = static_cast<std::int64_t>(per_database);
   std::vector<std::pair<Visitor, std::int64_t>> starts;
-  for (const Leg& leg : site.legs()) {
+  for (const Leg& leg : bank.legs()) {
     for (std::int64_t index = 0; index < count; ++index) {
       starts.emplace_back(neighbour.visitor(leg), index * accounts_ / count);
     }
@@ -48,4 +48,4 @@ std::vector<Wait> Bystanders::finish() {
   return all;
 }
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

@@ -7,7 +7,7 @@
 
 #include "lessons/blocking/visitor.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 
 /// One session's wait for a lock.
 struct Wait {
@@ -16,11 +16,11 @@ struct Wait {
   Instant to{};
 };
 
-/// Sessions that go round all of a site's accounts, evenly spaced, each on a thread of its own.
+/// Sessions that go round all of a bank's accounts, evenly spaced, each on a thread of its own.
 class Bystanders {
  public:
   /// `lap` is the time that one spends pausing on its way round. `neighbour` must outlive this.
-  Bystanders(Neighbour& neighbour, const Site& site, std::size_t per_database, Milliseconds lap);
+  Bystanders(Neighbour& neighbour, const Bank& bank, std::size_t per_database, Milliseconds lap);
   Bystanders(const Bystanders&) = delete;
   Bystanders& operator=(const Bystanders&) = delete;
   ~Bystanders() { stopping_ = true; }
@@ -37,4 +37,4 @@ class Bystanders {
   std::vector<std::future<std::vector<Wait>>> walks_;  // last, since their destructors join
 };
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

@@ -6,7 +6,7 @@
 
 #include "report/model.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 
 /// Where in its one transfer the coordinator is killed.
 enum class Moment : std::uint8_t {
@@ -38,4 +38,4 @@ inline constexpr std::array<Crash, 9> crashes{{
     {"half", "Half messages", report::Pattern::half, Moment::before_publishing},
 }};
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

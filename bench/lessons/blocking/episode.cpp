@@ -2,25 +2,24 @@
 
 #include <algorithm>
 
+#include "harness/cpu.hpp"
+#include "harness/stop.hpp"
 #include "lessons/blocking/coordinator.hpp"
-#include "lessons/kit/await.hpp"
-#include "lessons/kit/cpu.hpp"
-#include "lessons/kit/stop.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 namespace {
 
 constexpr Milliseconds crash_audit_pause{4};
 
 /// Nothing remembers a transfer of local commits, so a person has to finish it.
-void credit_by_hand(const Site& site) {
-  PostgresSession session{site.direct().postgres};
-  session.prepare(site.legs().at(1).sql);
+void credit_by_hand(const Bank& bank) {
+  Session session{bank.direct().postgres};
+  session.prepare(bank.legs().at(1).sql);
   session.execute(doomed_transfer.cents, doomed_transfer.to);
 }
 
-void free_locks(const Site& site) {
-  Manager manager{site.config()};
+void free_locks(const Bank& bank) {
+  Manager manager{bank.config()};
   flex::UndoLog{manager}.reconcile(std::chrono::seconds{1});
 }
 
@@ -51,14 +50,14 @@ Milliseconds Episode::exposed() const {
   return Milliseconds{stretches.mean_ms() * static_cast<double>(stretches.size())};
 }
 
-Episode stage_crash(const Crash& crash, const Plan& plan, const Servers& servers, Site& site) {
-  Victim coordinator = start_doomed_job(crash, site, doomed_transfer);  // before any thread
+Episode stage_crash(const Crash& crash, const Plan& plan, const Servers& servers, Bank& bank) {
+  Victim coordinator = start_doomed_job(crash, bank, doomed_transfer);  // before any thread
   std::unique_ptr<Contestant> job;  // outlives the bystanders, who may be waiting for its recovery
-  Books books{site};
-  Books auditors_books{site};
+  Books books{bank};
+  Books auditors_books{bank};
   const std::int64_t debited_before = books.debited_cents();
-  Neighbour neighbour{servers, site, crash.pattern};
-  Bystanders bystanders{neighbour, site, plan.sessions_per_database, plan.outage / 2};
+  Neighbour neighbour{servers, bank, crash.pattern};
+  Bystanders bystanders{neighbour, bank, plan.sessions_per_database, plan.outage / 2};
   Auditor auditor{[&] { return auditors_books.missing_cents(); }, crash_audit_pause};
   pause_for(plan.lead());
 
@@ -69,9 +68,9 @@ Episode stage_crash(const Crash& crash, const Plan& plan, const Servers& servers
     pause_for(plan.outage);
     episode.cpu_share = cpus.busy_share();
     episode.restarted = Clock::now();
-    job = start_job(crash.pattern, site);
+    job = start_job(crash.pattern, bank);
   } catch (const std::exception&) {
-    free_locks(site);  // or the unwinding would sit out the bystanders' lock timeouts
+    free_locks(bank);  // or the unwinding would sit out the bystanders' lock timeouts
     throw;
   }
   if (crash.pattern != Pattern::local) {
@@ -93,15 +92,15 @@ Episode stage_crash(const Crash& crash, const Plan& plan, const Servers& servers
   if (books.debited_cents() == debited_before) {
     episode.fate = Fate::undone;
   } else {
-    site.record(doomed_transfer);
+    bank.record(doomed_transfer);
   }
   if (crash.pattern == Pattern::local && books.missing_cents() != 0) {
     episode.fate = Fate::money_lost;
-    credit_by_hand(site);
+    credit_by_hand(bank);
   }
   job->settle();
-  site.check_invariant();
+  bank.check_invariant();
   return episode;
 }
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

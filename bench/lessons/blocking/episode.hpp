@@ -8,11 +8,11 @@
 #include "lessons/blocking/crash.hpp"
 #include "lessons/kit/auditor.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 
 inline constexpr Transfer doomed_transfer{.from = 0, .to = 0, .cents = 100};
 /// Enough accounts that bystanders seldom meet each other.
-inline constexpr SiteOptions crash_site{.accounts = 32};
+inline constexpr BankOptions crash_bank{.accounts = 32};
 
 struct Plan {
   Milliseconds outage{};  ///< From the kill until the job is started again.
@@ -44,7 +44,7 @@ struct Episode {
 };
 
 /// Kills a coordinator among bystanders, starts its job again after the outage, and checks the
-/// site's invariant. It forks, so this process must have no other thread, and the site no proxy.
-Episode stage_crash(const Crash& crash, const Plan& plan, const Servers& servers, Site& site);
+/// bank's invariant. It forks, so this process must have no other thread, and the bank no proxy.
+Episode stage_crash(const Crash& crash, const Plan& plan, const Servers& servers, Bank& bank);
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

@@ -5,7 +5,7 @@
 
 #include "lessons/blocking/record.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 namespace {
 
 constexpr int steps_in_outage = 16;
@@ -86,4 +86,4 @@ std::vector<report::Exhibit> exhibits(const Records& records, const Plan& plan) 
           aftermath(records)};
 }
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

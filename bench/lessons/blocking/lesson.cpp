@@ -6,12 +6,12 @@
 #include <list>
 #include <xatm/flex/message.hpp>
 
+#include "harness/load.hpp"
 #include "lessons/blocking/coordinator.hpp"
 #include "lessons/blocking/record.hpp"
 #include "lessons/kit/context.hpp"
-#include "lessons/kit/drivers.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 namespace {
 
 Figures episode_figures(const Episode& episode) {
@@ -29,12 +29,12 @@ Records stage_crashes(Context& context, const Plan& plan) {
   for (const Crash& crash : crashes) {
     records.push_back({crash});
   }
-  std::list<Site> sites;
+  std::list<Bank> banks;
   std::vector<Entrant> entrants;
   for (Record& record : records) {
-    Site& site = sites.emplace_back(servers, crash_site);
+    Bank& bank = banks.emplace_back(servers, crash_bank);
     entrants.push_back({std::string{record.crash.key}, [&](std::size_t /*round*/) {
-                          record.episodes.push_back(stage_crash(record.crash, plan, servers, site));
+                          record.episodes.push_back(stage_crash(record.crash, plan, servers, bank));
                           return episode_figures(record.episodes.back());
                         }});
   }
@@ -65,7 +65,7 @@ std::string explain_crashes(const Records& records, const Plan& plan) {
       "At the restart, sessions were blocked after these crashes: {}. Money was missing after "
       "these: {}.",
       doomed_transfer.cents, plan.outage.count(), 2 * plan.sessions_per_database,
-      crash_site.accounts, crashes_with(records, &Record::blocked_at_restart),
+      crash_bank.accounts, crashes_with(records, &Record::blocked_at_restart),
       crashes_with(records, &Record::missing_cents_at_restart));
 }
 
@@ -114,4 +114,4 @@ Lesson lesson() {
       .run = run_blocking};
 }
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 
 report::Spread Record::over_rounds(const std::function<double(const Episode&)>& of) const {
   std::vector<double> samples(episodes.size());
@@ -36,4 +36,4 @@ report::Spread Record::recovery_ms() const {
   });
 }
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

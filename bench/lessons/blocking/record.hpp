@@ -7,7 +7,7 @@
 #include "lessons/blocking/episode.hpp"
 #include "report/model.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 
 /// One kind of crash, with an episode for each round.
 struct Record {
@@ -29,4 +29,4 @@ using Records = std::vector<Record>;
 std::vector<report::Exhibit> exhibits(const Records& records, const Plan& plan);
 std::vector<report::Verdict> verdicts(const Records& records, const Plan& plan);
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

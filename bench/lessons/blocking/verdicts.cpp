@@ -4,7 +4,7 @@
 
 #include "lessons/blocking/record.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 namespace {
 
 using report::figure;
@@ -76,4 +76,4 @@ std::vector<report::Verdict> verdicts(const Records& records, const Plan& plan) 
   };
 }
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

@@ -12,7 +12,7 @@
 
 // On the line between the two, the child says that it is ready and the parent gives the cue, with
 // one byte each. A child that fails says another byte, and then why.
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 namespace {
 
 constexpr char ready_byte = 'R';
@@ -101,4 +101,4 @@ void Victim::throw_last_words() {
                                        words.empty() ? "it ended without a word" : words)};
 }
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

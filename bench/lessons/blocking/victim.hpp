@@ -6,9 +6,9 @@
 #include <string>
 
 #include "base/unique_fd.hpp"
-#include "lessons/kit/clock.hpp"
+#include "harness/clock.hpp"
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 
 /// A child process that gets ready, waits for its cue, and is then expected to die of SIGKILL.
 class Victim {
@@ -38,4 +38,4 @@ class Victim {
   pid_t pid_ = 0;  // 0 once reaped, when the number may name another process
 };
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-namespace xatm::lessons::blocking {
+namespace xatm::bench::blocking {
 namespace {
 
-template <class Session>
 Visitor plain_visitor(const Endpoint& endpoint, const std::string& table) {
   return [session = std::make_shared<Session>(endpoint), table](
              std::int64_t account, const std::function<void()>& must_wait) {
@@ -35,22 +34,21 @@ Visitor obedient_visitor(flex::UndoLog& undo, const std::string& resource,
 
 }  // namespace
 
-Neighbour::Neighbour(const Servers& servers, const Site& site, Pattern pattern) : site_{site} {
+Neighbour::Neighbour(const Servers& servers, const Bank& bank, Pattern pattern) : bank_{bank} {
   if (pattern == Pattern::undo) {
-    own_site_.emplace(servers, SiteOptions{.accounts = 1});
-    manager_.emplace(own_site_->config());
+    own_bank_.emplace(servers, BankOptions{.accounts = 1});
+    manager_.emplace(own_bank_->config());
     undo_.emplace(*manager_);
   }
 }
 
 Visitor Neighbour::visitor(const Leg& leg) {
-  const std::string table = site_.accounts_table();
+  const std::string table = bank_.accounts_table();
   if (undo_) {
     return obedient_visitor(*undo_, leg.resource, table);
   }
-  return leg.side == Leg::Side::debit
-             ? plain_visitor<MysqlSession>(site_.direct().mysql, table)
-             : plain_visitor<PostgresSession>(site_.direct().postgres, table);
+  return plain_visitor(
+      leg.side == Leg::Side::debit ? bank_.direct().mysql : bank_.direct().postgres, table);
 }
 
-}  // namespace xatm::lessons::blocking
+}  // namespace xatm::bench::blocking

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-
-namespace xatm::lessons::cache {
+namespace xatm::bench::cache {
 namespace {
 
 constexpr const char* changes_topic = "changes";
@@ -13,8 +11,8 @@ constexpr const char* changes_topic = "changes";
 
 Invalidator::Invalidator(const Servers& servers, const Sandbox& sandbox, std::string table,
                          const std::function<void(const std::string& id)>& invalidate)
-    : site_{servers, {.accounts = 1}},
-      manager_{site_.config()},
+    : bank_{servers, {.accounts = 1}},
+      manager_{bank_.config()},
       outbox_{manager_, postgres_resource},
       consumer_{manager_,
                 {changes_topic, "cache", postgres_resource},
@@ -23,10 +21,12 @@ Invalidator::Invalidator(const Servers& servers, const Sandbox& sandbox, std::st
                   ++done_;
                 },
                 {.retry = {.first_pause = std::chrono::milliseconds{10}}}},
-      reader_{{"stdbuf", "--output=L", sandbox.variable("XATM_BINLOG_READER"), "--no-defaults",
-               "--read-from-remote-server", "--host=127.0.0.1",
-               fmt::format("--port={}", sandbox.port("binlog")), "--user=root", "--stop-never",
-               "--verbose", "--base64-output=decode-rows", "binlog.000001"},
+      reader_{test::tethered({"stdbuf", "--output=L", sandbox.variable("XATM_BINLOG_READER"),
+                              "--no-defaults", "--read-from-remote-server", "--host=127.0.0.1",
+                              fmt::format("--port={}", sandbox.port("binlog")), "--user=root",
+                              "--stop-never", "--verbose", "--base64-output=decode-rows",
+                              "binlog.000001"}),
+              test::Output::streamed,
               {"MYSQL_PWD=" + sandbox.variable("XATM_ADMIN_PASSWORD")}},
       follower_{[this, table = std::move(table)] {
         try {
@@ -37,7 +37,7 @@ Invalidator::Invalidator(const Servers& servers, const Sandbox& sandbox, std::st
         following_ = false;
       }} {}
 
-Invalidator::~Invalidator() { reader_.signal(SIGKILL); }
+Invalidator::~Invalidator() { reader_.kill(); }
 
 // An update is printed as "### UPDATE `database`.`table`", "### WHERE", "###   @1=7" and so on.
 void Invalidator::follow(const std::string& table) {
@@ -58,4 +58,4 @@ std::size_t Invalidator::done() const {
   return done_;
 }
 
-}  // namespace xatm::lessons::cache
+}  // namespace xatm::bench::cache

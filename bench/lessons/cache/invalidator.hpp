@@ -5,11 +5,11 @@
 #include <thread>
 #include <xatm/flex/messages.hpp>
 
-#include "lessons/kit/program.hpp"
+#include "harness/bank.hpp"
 #include "lessons/kit/sandbox.hpp"
-#include "lessons/kit/site.hpp"
+#include "support/child.hpp"
 
-namespace xatm::lessons::cache {
+namespace xatm::bench::cache {
 
 /// Follows the binary log of the sandbox's `binlog` server. For each updated row of one table it
 /// queues a message, and a consumer calls `invalidate` with the row's first column until that
@@ -31,12 +31,12 @@ class Invalidator {
 
   std::atomic<std::size_t> done_ = 0;
   std::atomic<bool> following_ = true;
-  Site site_;
+  Bank bank_;
   Manager manager_;
   flex::Outbox outbox_;
   flex::Consumer consumer_;
-  Program reader_;
+  test::Child reader_;
   std::jthread follower_;
 };
 
-}  // namespace xatm::lessons::cache
+}  // namespace xatm::bench::cache

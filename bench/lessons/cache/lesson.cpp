@@ -4,7 +4,7 @@
 
 #include "lessons/cache/shop.hpp"
 
-namespace xatm::lessons::cache {
+namespace xatm::bench::cache {
 namespace {
 
 using report::figure;
@@ -145,4 +145,4 @@ Lesson lesson() {
       run};
 }
 
-}  // namespace xatm::lessons::cache
+}  // namespace xatm::bench::cache

@@ -4,10 +4,9 @@
 
 #include <map>
 
-#include "lessons/kit/await.hpp"
-#include "lessons/kit/stop.hpp"
+#include "harness/stop.hpp"
 
-namespace xatm::lessons::cache {
+namespace xatm::bench::cache {
 namespace {
 
 constexpr const char* followed_table = "followed";
@@ -103,7 +102,7 @@ class Shop::Turn {
 
   void miss(std::size_t id) {
     const std::string version =
-        shop_.database_.run(fmt::format("SELECT version FROM {} WHERE id = {}", table(), id))[0][0];
+        shop_.database_.text(fmt::format("SELECT version FROM {} WHERE id = {}", table(), id));
     const auto fill = [this, id, version] {
       shop_.cache_.call(
           {"SET", std::to_string(id), version, "PX", fmt::format("{:.0f}", trade_.expiry.count())});
@@ -184,4 +183,4 @@ Figures Shop::take_turn(const Trade& trade, Strategy strategy, const Weather& we
   return figures;
 }
 
-}  // namespace xatm::lessons::cache
+}  // namespace xatm::bench::cache

@@ -8,7 +8,7 @@
 #include "lessons/kit/context.hpp"
 #include "redis/connection.hpp"
 
-namespace xatm::lessons::cache {
+namespace xatm::bench::cache {
 
 enum class Strategy : std::uint8_t { delete_after, double_delete, binlog };
 
@@ -39,7 +39,7 @@ class Shop {
  private:
   class Turn;
 
-  bench::MysqlSession database_;
+  Session database_;
   detail::redis::Connection cache_;
   std::size_t followed_writes_ = 0;
   std::atomic<double> failing_deletes_ = 0;
@@ -48,4 +48,4 @@ class Shop {
   std::optional<Invalidator> invalidator_;
 };
 
-}  // namespace xatm::lessons::cache
+}  // namespace xatm::bench::cache

@@ -3,23 +3,15 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <boost/process/args.hpp>
-#include <boost/process/child.hpp>
-#include <boost/process/group.hpp>
-#include <boost/process/io.hpp>
-#include <boost/process/search_path.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <ctime>
-#include <sstream>
 
-#include "lessons/kit/servers.hpp"
-#include "lessons/kit/stop.hpp"
+#include "harness/servers.hpp"
+#include "harness/stop.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 namespace {
-
-namespace process = boost::process;
 
 // Where Debian's packages put them.
 constexpr const char* class_path =
@@ -40,92 +32,75 @@ std::string jdbc_words(std::string_view scheme, std::string_view no_tls, const E
   return words;
 }
 
-}  // namespace
-
-class Bitronix::Jvm {
- public:
-  Jvm(const Site& home, Phases phases) {
-    const auto java = process::search_path("java");
-    if (java.empty()) {
-      throw CannotRunHere{"it needs Java, which `scripts/bench comparison` installs"};
-    }
-    const std::vector<std::string> arguments{"-cp",
-                                             class_path,
-                                             XATM_BITRONIX_DRIVER,
-                                             home.directory(),
-                                             home.name() + ':',
-                                             phases == Phases::parallel ? "true" : "false"};
-    // In a group of its own, so that Ctrl-C cannot stop it between two phases.
-    child_ = process::child{java, process::args = arguments, (process::std_in < requests_),
-                            (process::std_out > answers_), group_};
+test::Arguments java_command(const Bank& home, Bitronix::Phases phases) {
+  if (test::Child{{"sh", "-c", "command -v java"}}.wait().status != 0) {
+    throw CannotRunHere{"it needs Java, which `scripts/bench comparison` installs"};
   }
-  Jvm(const Jvm&) = delete;
-  Jvm& operator=(const Jvm&) = delete;
-  ~Jvm() {
-    requests_.pipe().close();
-    std::error_code ignored;
-    child_.wait(ignored);
-  }
-
-  std::stringstream ask(const std::string& request) {
-    requests_ << request << std::endl;
-    std::stringstream answer;
-    for (std::string line; std::getline(answers_, line); answer << line << '\n') {
-      if (line == "end") {
-        return answer;
-      }
-    }
-    throw std::runtime_error{"Bitronix's driver has stopped; its error is above"};
-  }
-
-  Score run(Site& site, const Stint& stint) {
-    throw_if_stopped();
-    const Seconds cpu_before = cpu();
-    std::stringstream answer = ask(fmt::format(
-        "run {} {:.0f} {}", stint.clients, Milliseconds{stint.duration}.count(), stint.accounts));
-    std::int64_t nanoseconds = 0;
-    answer >> nanoseconds;
-    Score score{.elapsed = std::chrono::nanoseconds{nanoseconds}, .cpu = cpu() - cpu_before};
-    for (Transfer made; answer >> made.from >> made.to >> made.cents >> nanoseconds;) {
-      site.record(made);
-      score.latencies.add(std::chrono::nanoseconds{nanoseconds});
-    }
-    return score;
-  }
-
- private:
-  [[nodiscard]] Seconds cpu() const {
-    clockid_t clock{};
-    timespec used{};
-    if (clock_getcpuclockid(child_.id(), &clock) != 0 || clock_gettime(clock, &used) != 0) {
-      throw std::runtime_error{"cannot read the CPU time of Bitronix's driver"};
-    }
-    return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
-  }
-
-  process::opstream requests_;
-  process::ipstream answers_;
-  process::group group_;
-  process::child child_;
-};
-
-Bitronix::Bitronix(const Site& home, Phases phases) : jvm_{std::make_unique<Jvm>(home, phases)} {}
-
-Bitronix::~Bitronix() = default;
-
-Rival Bitronix::connect(Site& site, std::size_t clients) {
-  jvm_->ask(fmt::format(
-      "connect {}{}{}", clients,
-      jdbc_words("mariadb", "useSsl=false", site.delayed().mysql, site.legs()[0].sql),
-      jdbc_words("postgresql", "sslmode=disable", site.delayed().postgres, site.legs()[1].sql)));
-  const std::shared_ptr<Jvm> pools{jvm_.get(), [](Jvm* jvm) {
-                                     try {
-                                       jvm->ask("disconnect");
-                                     } catch (const std::exception&) {
-                                       // It has stopped, and its connections with it.
-                                     }
-                                   }};
-  return [pools, &site](const Stint& stint) { return pools->run(site, stint); };
+  // In a session of its own, so that Ctrl-C cannot stop it between two phases.
+  return {"setsid",
+          "java",
+          "-cp",
+          class_path,
+          XATM_BITRONIX_DRIVER,
+          home.directory(),
+          home.name() + ':',
+          phases == Bitronix::Phases::parallel ? "true" : "false"};
 }
 
-}  // namespace xatm::lessons::comparison
+}  // namespace
+
+Bitronix::Bitronix(const Bank& home, Phases phases)
+    : jvm_{java_command(home, phases), test::Output::streamed} {}
+
+std::stringstream Bitronix::ask(const std::string& request) {
+  jvm_.send(request + '\n');
+  std::stringstream answer;
+  while (const auto line = jvm_.next_line()) {
+    if (line == "end") {
+      return answer;
+    }
+    answer << *line << '\n';
+  }
+  throw std::runtime_error{"Bitronix's driver has stopped; its error is above"};
+}
+
+Score Bitronix::run(Bank& bank, const Stint& stint) {
+  throw_if_stopped();
+  const Seconds cpu_before = cpu();
+  std::stringstream answer = ask(fmt::format("run {} {:.0f} {}", stint.clients,
+                                             Milliseconds{stint.duration}.count(), stint.accounts));
+  std::int64_t nanoseconds = 0;
+  answer >> nanoseconds;
+  Score score{.elapsed = std::chrono::nanoseconds{nanoseconds}, .cpu = cpu() - cpu_before};
+  for (Transfer made; answer >> made.from >> made.to >> made.cents >> nanoseconds;) {
+    bank.record(made);
+    score.latencies.add(std::chrono::nanoseconds{nanoseconds});
+  }
+  return score;
+}
+
+Seconds Bitronix::cpu() const {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(jvm_.pid(), &clock) != 0 || clock_gettime(clock, &used) != 0) {
+    throw std::runtime_error{"cannot read the CPU time of Bitronix's driver"};
+  }
+  return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
+}
+
+Rival Bitronix::connect(Bank& bank, std::size_t clients) {
+  ask(fmt::format(
+      "connect {}{}{}", clients,
+      jdbc_words("mariadb", "useSsl=false", bank.delayed().mysql, bank.legs()[0].sql),
+      jdbc_words("postgresql", "sslmode=disable", bank.delayed().postgres, bank.legs()[1].sql)));
+  const std::shared_ptr<Bitronix> pools{this, [](Bitronix* self) {
+                                          try {
+                                            self->ask("disconnect");
+                                          } catch (const std::exception&) {
+                                            // It has stopped, and its connections with it.
+                                          }
+                                        }};
+  return [pools, &bank](const Stint& stint) { return pools->run(bank, stint); };
+}
+
+}  // namespace xatm::bench::comparison

@@ -1,30 +1,33 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
+#include <sstream>
 
-#include "lessons/comparison/rival.hpp"
+#include "contestants/rival.hpp"
+#include "support/child.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 
-/// A JVM that runs BitronixDriver.java. It stays warm from one site to the next.
+/// A JVM that runs BitronixDriver.java. It stays warm from one bank to the next.
 class Bitronix {
  public:
   enum class Phases : bool { serial, parallel };
 
   /// Its journal and its XIDs belong to `home`, which must outlive it.
   /// @throws CannotRunHere  without Java.
-  Bitronix(const Site& home, Phases phases);
+  Bitronix(const Bank& home, Phases phases);
   Bitronix(const Bitronix&) = delete;
   Bitronix& operator=(const Bitronix&) = delete;
-  ~Bitronix();
+  ~Bitronix() { jvm_.wait(); }
 
   /// Its pools stay open for as long as the result lives, and there may be only one at a time.
-  Rival connect(Site& site, std::size_t clients);
+  Rival connect(Bank& bank, std::size_t clients);
 
  private:
-  class Jvm;
-  std::unique_ptr<Jvm> jvm_;
+  std::stringstream ask(const std::string& request);
+  Score run(Bank& bank, const Stint& stint);
+  [[nodiscard]] Seconds cpu() const;
+
+  test::Child jvm_;
 };
 
-}  // namespace xatm::lessons::comparison
+}  // namespace xatm::bench::comparison

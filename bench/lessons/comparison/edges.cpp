@@ -7,19 +7,19 @@
 #include "lessons/comparison/field.hpp"
 #include "lessons/comparison/parts.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 
 void race_one_database(Context& context, report::Findings& findings) {
   Field field{context, std::nullopt};
-  field.add("local commits", [](Site& site) { return local_commits(site, 32); });
-  field.add("xatm", by_xatm_one_at_a_time);
+  field.add("local commits", [](Bank& bank) { return local_commits(bank, 32); });
+  field.add("xatm", [](Bank& bank) { return by_xatm(bank, Pattern::local); });
   report::Table table{"One database at a time",
                       {"clients", "local commits, pairs a second", "xatm", "ratio"}};
   for (const std::size_t clients : {1U, 8U, 32U}) {
     const std::string name = fmt::format("one database, {} at once", clients);
     const Standings standings = field.race(
         name, {clients, context.milliseconds("turn_ms"), spread_accounts}, context.count("rounds"));
-    const report::Spread found = ratio(standings, "xatm", "local commits");
+    const report::Spread found = standings.ratio("xatm", "local commits").spread();
     table.rows.push_back({std::to_string(clients), standings.spread("local commits", "per_second"),
                           standings.spread("xatm", "per_second"), found});
     findings.verdicts.push_back(
@@ -29,15 +29,15 @@ void race_one_database(Context& context, report::Findings& findings) {
 }
 
 void race_crowd(Context& context, report::Findings& findings) {
-  Site site{context.servers(), {.accounts = spread_accounts}};
-  const Rival rival = by_xatm(site, Keeping::in_lmdb, Return::after_commit);
+  Bank bank{context.servers(), {.accounts = spread_accounts}};
+  const Rival rival = by_xatm(bank, Pattern::xa);
   const Seconds turn = 2 * context.milliseconds("turn_ms");
   rival({32, turn, spread_accounts});
   std::vector<Entrant> entrants;
   for (const std::size_t clients : {32U, 128U}) {
     entrants.push_back({std::to_string(clients), [&, clients](std::size_t /*round*/) {
                           const Score score = rival({clients, turn, spread_accounts});
-                          site.check_invariant();
+                          bank.check_invariant();
                           Figures figures = figures_of(score);
                           figures.counters["longest_ms"] = score.latencies.quantile_ms(1);
                           figures.counters["least_share"] =
@@ -56,7 +56,7 @@ void race_crowd(Context& context, report::Findings& findings) {
   }
   findings.exhibits.emplace_back(std::move(table));
   findings.verdicts.push_back(weigh_goal("crowd", "xatm's rate at 128 clients to that at 32",
-                                         ratio(standings, "128", "32"), 0.8));
+                                         standings.ratio("128", "32").spread(), 0.8));
 }
 
-}  // namespace xatm::lessons::comparison
+}  // namespace xatm::bench::comparison

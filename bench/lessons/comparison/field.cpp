@@ -2,18 +2,18 @@
 
 #include "lessons/kit/lock_hold.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 
-void Field::add(std::string name, const std::function<Rival(Site&)>& connect) {
+void Field::add(std::string name, const std::function<Rival(Bank&)>& connect) {
   Member& member = members_.emplace_back(context_.servers(),
-                                         SiteOptions{.accounts = spread_accounts, .delay = delay_});
+                                         BankOptions{.accounts = spread_accounts, .delay = delay_});
   member.name = std::move(name);
-  member.rival = connect(member.site);
+  member.rival = connect(member.bank);
 }
 
 void Field::set_delay(Milliseconds delay) {
   for (Member& member : members_) {
-    member.site.set_delay(delay);
+    member.bank.set_delay(delay);
   }
 }
 
@@ -29,13 +29,13 @@ Standings Field::race(const std::string& name, const Stint& stint, std::size_t r
 
 Figures Field::take_turn(Member& member, const Stint& stint) {
   if (delay_) {
-    member.site.wiretap().start();
+    member.bank.wiretap().start();
   }
   Figures figures = figures_of(member.rival(stint));
   if (delay_) {
     Durations holds;
     for (const LockSpan& span :
-         row_locks(member.site.wiretap().stop(), member.site.accounts_table())) {
+         row_locks(member.bank.wiretap().stop(), member.bank.accounts_table())) {
       if (span.resource == mysql_resource) {  // which is taken first, and held longest
         holds.add(span.held());
       }
@@ -45,25 +45,15 @@ Figures Field::take_turn(Member& member, const Stint& stint) {
     }
     figures.counters["lock_hold_ms"] = holds.median_ms();
   }
-  member.site.check_invariant();
+  member.bank.check_invariant();
   return figures;
 }
 
 Figures figures_of(const Score& score) {
-  const auto done = static_cast<double>(score.latencies.size());
   return {score.elapsed,
-          {{"per_second", done / score.elapsed.count()},
+          {{"per_second", score.per_second()},
            {"p99_ms", score.latencies.p99_ms()},
-           {"cpu_us", score.cpu.count() * 1e6 / done}}};
+           {"cpu_us", score.cpu_microseconds_each()}}};
 }
 
-report::Spread ratio(const Standings& standings, const std::string& entrant,
-                     const std::string& yardstick, const std::string& counter) {
-  std::vector<double> ratios = standings.samples(entrant, counter);
-  for (std::size_t round = 0; round < ratios.size(); ++round) {
-    ratios[round] /= standings.samples(yardstick, counter).at(round);
-  }
-  return report::Spread::of(std::move(ratios));
-}
-
-}  // namespace xatm::lessons::comparison
+}  // namespace xatm::bench::comparison

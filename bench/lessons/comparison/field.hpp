@@ -4,20 +4,18 @@
 #include <optional>
 #include <string>
 
-#include "lessons/comparison/rival.hpp"
+#include "contestants/rival.hpp"
 #include "lessons/kit/context.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 
-inline constexpr std::int64_t spread_accounts = 10'000;
-
-/// Rivals that take turns, each on a site of its own.
+/// Rivals that take turns, each on a bank of its own.
 class Field {
  public:
   /// With a delay they go through proxies, where their lock holds can be measured.
   Field(Context& context, std::optional<Milliseconds> delay) : context_{context}, delay_{delay} {}
 
-  void add(std::string name, const std::function<Rival(Site&)>& connect);
+  void add(std::string name, const std::function<Rival(Bank&)>& connect);
 
   /// After a warm-up, in interleaved rounds. The counters are per_second, p99_ms, cpu_us and, with
   /// proxies, lock_hold_ms.
@@ -26,8 +24,8 @@ class Field {
 
  private:
   struct Member {
-    Member(const Servers& servers, const SiteOptions& options) : site{servers, options} {}
-    Site site;
+    Member(const Servers& servers, const BankOptions& options) : bank{servers, options} {}
+    Bank bank;
     std::string name;
     Rival rival;
   };
@@ -41,8 +39,4 @@ class Field {
 
 Figures figures_of(const Score& score);
 
-/// Round by round, which cancels the machine's drift.
-report::Spread ratio(const Standings& standings, const std::string& entrant,
-                     const std::string& yardstick, const std::string& counter = "per_second");
-
-}  // namespace xatm::lessons::comparison
+}  // namespace xatm::bench::comparison

@@ -4,7 +4,7 @@
 
 #include "lessons/comparison/parts.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 
 report::Verdict weigh_goal(std::string key, const std::string& what, const report::Spread& ratio,
                            double goal, Goal side) {
@@ -55,4 +55,4 @@ Lesson lesson() {
       .selection = Selection::by_name};
 }
 
-}  // namespace xatm::lessons::comparison
+}  // namespace xatm::bench::comparison

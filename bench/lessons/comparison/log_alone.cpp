@@ -2,13 +2,13 @@
 
 #include <atomic>
 
-#include "lessons/comparison/field.hpp"
+#include "harness/bank.hpp"
+#include "harness/load.hpp"
 #include "lessons/comparison/parts.hpp"
-#include "lessons/kit/drivers.hpp"
 #include "log/environment.hpp"
 #include "log/log.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 namespace {
 
 constexpr std::size_t deciding_threads = 64;
@@ -24,10 +24,10 @@ void write_by_itself(detail::Store& store, const detail::Change& change) {
 void race_log_alone(Context& context, report::Findings& findings) {
   using detail::Records;
   using detail::TxId;
-  const Site site{context.servers(), {.accounts = 1}};
-  const detail::LogSettings settings{site.directory() / "alone", std::size_t{1} << 30U,
+  const Bank bank{context.servers(), {.accounts = 1}};
+  const detail::LogSettings settings{bank.directory() / "alone", std::size_t{1} << 30U,
                                      std::chrono::minutes{1}};
-  detail::Log::create(settings, site.name());
+  detail::Log::create(settings, bank.name());
   const auto log = detail::Log::open(settings);
   const auto store = detail::Environment::open(settings);
   const detail::Log::Lease lease = log->open_epoch();
@@ -73,7 +73,7 @@ void race_log_alone(Context& context, report::Findings& findings) {
        {"xatm", standings.spread("xatm", "per_second")}}});
   findings.verdicts.push_back(weigh_goal("log",
                                          "the log's rate to a commit for each write and deletion",
-                                         ratio(standings, "xatm", "one by one"), 20));
+                                         standings.ratio("xatm", "one by one").spread(), 20));
 }
 
-}  // namespace xatm::lessons::comparison
+}  // namespace xatm::bench::comparison

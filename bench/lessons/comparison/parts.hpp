@@ -2,7 +2,7 @@
 
 #include "lessons/kit/context.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 
 /// Each adds its exhibits and its verdicts.
 void race_transfers(Context& context, report::Findings& findings);
@@ -16,4 +16,4 @@ enum class Goal : bool { at_least, at_most };
 report::Verdict weigh_goal(std::string key, const std::string& what, const report::Spread& ratio,
                            double goal, Goal side = Goal::at_least);
 
-}  // namespace xatm::lessons::comparison
+}  // namespace xatm::bench::comparison

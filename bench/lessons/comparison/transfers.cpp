@@ -8,7 +8,7 @@
 #include "lessons/comparison/field.hpp"
 #include "lessons/comparison/parts.hpp"
 
-namespace xatm::lessons::comparison {
+namespace xatm::bench::comparison {
 namespace {
 
 constexpr std::array<std::size_t, 3> client_counts{1, 8, 32};
@@ -59,21 +59,23 @@ struct WarmBitronix {
     }
     home.check_invariant();
   }
-  Site home;
+  Bank home;
   Bitronix jvm;
 };
 
+void host_log(Config& config) { config.log = fmt::format("resource://{}", postgres_resource); }
+
 void line_up(Field& field, Bitronix& serial, Bitronix& parallel) {
-  field.add(local_name, [](Site& site) { return local_commits(site, most_clients); });
-  field.add(bare_name, [](Site& site) { return bare_xa(site, most_clients); });
-  field.add(serial_name, [&](Site& site) { return serial.connect(site, most_clients); });
-  field.add(parallel_name, [&](Site& site) { return parallel.connect(site, most_clients); });
-  field.add(xatm_name,
-            [](Site& site) { return by_xatm(site, Keeping::in_lmdb, Return::after_commit); });
-  field.add(early_name,
-            [](Site& site) { return by_xatm(site, Keeping::in_lmdb, Return::after_decision); });
+  field.add(local_name, [](Bank& bank) { return local_commits(bank, most_clients); });
+  field.add(bare_name, [](Bank& bank) { return bare_xa(bank, most_clients); });
+  field.add(serial_name, [&](Bank& bank) { return serial.connect(bank, most_clients); });
+  field.add(parallel_name, [&](Bank& bank) { return parallel.connect(bank, most_clients); });
+  field.add(xatm_name, [](Bank& bank) { return by_xatm(bank, Pattern::xa); });
+  field.add(early_name, [](Bank& bank) {
+    return by_xatm(bank, Pattern::xa, {.returns = Return::after_decision});
+  });
   field.add(hosted_name,
-            [](Site& site) { return by_xatm(site, Keeping::in_postgres, Return::after_commit); });
+            [](Bank& bank) { return by_xatm(bank, Pattern::xa, {.configure = host_log}); });
 }
 
 std::vector<Heat> run_heats(Context& context) {
@@ -120,10 +122,11 @@ report::Table table_of(const Heat& heat) {
   }
   for (const char* name :
        {local_name, bare_name, serial_name, parallel_name, xatm_name, early_name, hosted_name}) {
-    table.rows.push_back(
-        {name, heat.standings.spread(name, "per_second"), ratio(heat.standings, name, bare_name),
-         ratio(heat.standings, name, heat.bitronix()), heat.standings.spread(name, "p99_ms"),
-         heat.lock_holds.spread(name, "lock_hold_ms")});
+    table.rows.push_back({name, heat.standings.spread(name, "per_second"),
+                          heat.standings.ratio(name, bare_name).spread(),
+                          heat.standings.ratio(name, heat.bitronix()).spread(),
+                          heat.standings.spread(name, "p99_ms"),
+                          heat.lock_holds.spread(name, "lock_hold_ms")});
     if (!proxies_share_the_process) {
       table.rows.back().emplace_back(heat.standings.spread(name, "cpu_us"));
     }
@@ -137,7 +140,7 @@ report::BarChart chart_of(const std::vector<Heat>& heats) {
   for (const Heat& heat : heats) {
     chart.categories.push_back(heat.name());
     for (report::Bars& bars : chart.series) {
-      bars.values.emplace_back(ratio(heat.standings, bars.label, heat.bitronix()));
+      bars.values.emplace_back(heat.standings.ratio(bars.label, heat.bitronix()).spread());
     }
   }
   return chart;
@@ -149,7 +152,7 @@ void weigh_goals(const Heat& heat, std::vector<report::Verdict>& verdicts) {
     verdicts.push_back(
         weigh_goal(fmt::format("{}/{}/{}", heat.name(), who,
                                std::string_view{yardstick} == bare_name ? "bare" : "bitronix"),
-                   what, ratio(heat.standings, who, yardstick), goal));
+                   what, heat.standings.ratio(who, yardstick).spread(), goal));
   };
   if (heat.link == Link::delayed) {
     if (heat.rows == Rows::hot || heat.clients == 1) {
@@ -165,7 +168,7 @@ void weigh_goals(const Heat& heat, std::vector<report::Verdict>& verdicts) {
     weigh(xatm_name, heat.bitronix(), 1.5);
     verdicts.push_back(weigh_goal(
         "cpu", fmt::format("xatm's client CPU to Bitronix's ({})", heat.name()),
-        ratio(heat.standings, xatm_name, heat.bitronix(), "cpu_us"), 0.5, Goal::at_most));
+        heat.standings.ratio(xatm_name, heat.bitronix(), "cpu_us").spread(), 0.5, Goal::at_most));
     weigh(hosted_name, bare_name, 1.2);
     weigh(hosted_name, heat.bitronix(), 1.9);
   }
@@ -183,4 +186,4 @@ void race_transfers(Context& context, report::Findings& findings) {
   }
 }
 
-}  // namespace xatm::lessons::comparison
+}  // namespace xatm::bench::comparison

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "lessons/kit/contestant.hpp"
+#include "contestants/contestant.hpp"
 #include "lessons/kit/sweep.hpp"
 
-namespace xatm::lessons::contention {
+namespace xatm::bench::contention {
 namespace {
 
 using report::Scale;
@@ -111,4 +111,4 @@ std::vector<report::Exhibit> exhibits(const Results& results) {
           hot_row_table(results)};
 }
 
-}  // namespace xatm::lessons::contention
+}  // namespace xatm::bench::contention

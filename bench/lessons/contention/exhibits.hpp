@@ -5,8 +5,8 @@
 #include "lessons/contention/experiment.hpp"
 #include "report/model.hpp"
 
-namespace xatm::lessons::contention {
+namespace xatm::bench::contention {
 
 std::vector<report::Exhibit> exhibits(const Results& results);
 
-}  // namespace xatm::lessons::contention
+}  // namespace xatm::bench::contention

@@ -6,12 +6,11 @@
 #include <deque>
 #include <functional>
 
-#include "lessons/kit/contestant.hpp"
-#include "lessons/kit/drivers.hpp"
+#include "contestants/contestant.hpp"
 #include "lessons/kit/lock_hold.hpp"
 #include "lessons/kit/sweep.hpp"
 
-namespace xatm::lessons::contention {
+namespace xatm::bench::contention {
 namespace {
 
 constexpr std::int64_t accounts = 1000;
@@ -38,9 +37,9 @@ Results plan(const Context& context) {
 void add_warm_team(std::deque<Team>& teams, const Context& context, Pattern pattern) {
   const std::size_t clients = context.count("clients");
   Team& team = teams.emplace_back(
-      context.servers(), pattern, SiteOptions{.accounts = accounts, .delay = Milliseconds{0}},
+      context.servers(), pattern, BankOptions{.accounts = accounts, .delay = Milliseconds{0}},
       ContestantOptions{.consumer_threads = clients, .configure = space_out_chores});
-  team.site.set_delay(context.milliseconds("delay_ms"));
+  team.bank.set_delay(context.milliseconds("delay_ms"));
   drive(ClosedLoop{clients, warm_up}, team, Keys::uniform(accounts));
 }
 
@@ -103,4 +102,4 @@ Results measure(Context& context) {
   return results;
 }
 
-}  // namespace xatm::lessons::contention
+}  // namespace xatm::bench::contention

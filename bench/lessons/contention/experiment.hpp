@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "harness/keys.hpp"
 #include "lessons/kit/context.hpp"
-#include "lessons/kit/keys.hpp"
 
-namespace xatm::lessons::contention {
+namespace xatm::bench::contention {
 
 /// A number of clients, and how they choose accounts.
 struct Condition {
@@ -36,4 +36,4 @@ inline constexpr const char* one_at_a_time = "alone";
 
 Results measure(Context& context);
 
-}  // namespace xatm::lessons::contention
+}  // namespace xatm::bench::contention

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "contestants/contestant.hpp"
 #include "lessons/contention/exhibits.hpp"
 #include "lessons/contention/experiment.hpp"
-#include "lessons/kit/contestant.hpp"
 #include "lessons/kit/sweep.hpp"
 
-namespace xatm::lessons::contention {
+namespace xatm::bench::contention {
 namespace {
 
 using report::figure;
@@ -136,4 +136,4 @@ Lesson lesson() {
       run};
 }
 
-}  // namespace xatm::lessons::contention
+}  // namespace xatm::bench::contention

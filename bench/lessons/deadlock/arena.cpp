@@ -4,15 +4,15 @@
 #include <future>
 #include <vector>
 
-#include "lessons/kit/stop.hpp"
+#include "harness/stop.hpp"
 
-namespace xatm::lessons::deadlock {
+namespace xatm::bench::deadlock {
 namespace {
 
 const std::vector<std::size_t> one_transfer{1};
 
-Config job_of(const Site& site, std::chrono::seconds lock_timeout) {
-  Config config = site.config();
+Config job_of(const Bank& bank, std::chrono::seconds lock_timeout) {
+  Config config = bank.config();
   config.lock_timeout = lock_timeout;
   return config;
 }
@@ -36,11 +36,11 @@ Arena::Arena(const Servers& servers, const Approach& approach, std::chrono::seco
              std::size_t pairs)
     : meeting_{approach.meeting},
       pairs_{pairs},
-      site_{servers, {.accounts = 100}},
-      runner_{approach.pattern, site_, job_of(site_, lock_timeout), one_transfer} {
+      bank_{servers, {.accounts = 100}},
+      runner_{approach.pattern, bank_, job_of(bank_, lock_timeout), one_transfer} {
   if (meeting_ == Meeting::opposite_in_two_jobs) {
-    other_job_.emplace(servers, SiteOptions{.accounts = 1});
-    other_runner_.emplace(approach.pattern, site_, job_of(*other_job_, lock_timeout), one_transfer);
+    other_job_.emplace(servers, BankOptions{.accounts = 1});
+    other_runner_.emplace(approach.pattern, bank_, job_of(*other_job_, lock_timeout), one_transfer);
   }
   // The warm-up opens a connection for each transfer, on accounts that differ.
   std::vector<std::future<Finish>> warming;
@@ -81,11 +81,11 @@ Figures Arena::take_turn(Milliseconds think) {
                   {{"first_ms", first.median_ms()},
                    {"both_ms", both.median_ms()},
                    {"restarts", static_cast<double>(restarts) / static_cast<double>(pairs_)}}};
-  site_.check_invariant();
+  bank_.check_invariant();
   if (other_job_) {
     other_job_->check_invariant();
   }
   return figures;
 }
 
-}  // namespace xatm::lessons::deadlock
+}  // namespace xatm::bench::deadlock

@@ -7,7 +7,7 @@
 #include "lessons/deadlock/experiment.hpp"
 #include "lessons/kit/errand.hpp"
 
-namespace xatm::lessons::deadlock {
+namespace xatm::bench::deadlock {
 
 /// Where pairs of transfers meet under one approach. Each pair has two accounts to itself.
 class Arena {
@@ -23,10 +23,10 @@ class Arena {
  private:
   Meeting meeting_;
   std::size_t pairs_;
-  Site site_;
-  std::optional<Site> other_job_;  // only its job is used, on the accounts of site_
+  Bank bank_;
+  std::optional<Bank> other_job_;  // only its job is used, on the accounts of bank_
   ErrandRunner runner_;
   std::optional<ErrandRunner> other_runner_;
 };
 
-}  // namespace xatm::lessons::deadlock
+}  // namespace xatm::bench::deadlock

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace xatm::lessons::deadlock {
+namespace xatm::bench::deadlock {
 namespace {
 
 /// A series for each pattern, with a bar in the categories of its own approaches.
@@ -63,4 +63,4 @@ std::vector<report::Exhibit> exhibits(const Results& results) {
   return all;
 }
 
-}  // namespace xatm::lessons::deadlock
+}  // namespace xatm::bench::deadlock

@@ -5,8 +5,8 @@
 #include "lessons/deadlock/experiment.hpp"
 #include "report/model.hpp"
 
-namespace xatm::lessons::deadlock {
+namespace xatm::bench::deadlock {
 
 std::vector<report::Exhibit> exhibits(const Results& results);
 
-}  // namespace xatm::lessons::deadlock
+}  // namespace xatm::bench::deadlock

@@ -7,7 +7,7 @@
 #include "lessons/deadlock/arena.hpp"
 #include "lessons/kit/sweep.hpp"
 
-namespace xatm::lessons::deadlock {
+namespace xatm::bench::deadlock {
 namespace {
 
 constexpr std::size_t most_timeouts = 3;
@@ -54,4 +54,4 @@ Results measure(Context& context) {
   return results;
 }
 
-}  // namespace xatm::lessons::deadlock
+}  // namespace xatm::bench::deadlock

@@ -9,7 +9,7 @@
 #include "lessons/kit/context.hpp"
 #include "report/model.hpp"
 
-namespace xatm::lessons::deadlock {
+namespace xatm::bench::deadlock {
 
 /// How the two transfers of a pair stand to each other.
 enum class Meeting : std::uint8_t {
@@ -57,4 +57,4 @@ struct Results {
 
 Results measure(Context& context);
 
-}  // namespace xatm::lessons::deadlock
+}  // namespace xatm::bench::deadlock

@@ -8,7 +8,7 @@
 #include "lessons/deadlock/exhibits.hpp"
 #include "lessons/deadlock/experiment.hpp"
 
-namespace xatm::lessons::deadlock {
+namespace xatm::bench::deadlock {
 namespace {
 
 using report::figure;
@@ -101,4 +101,4 @@ Lesson lesson() {
           run};
 }
 
-}  // namespace xatm::lessons::deadlock
+}  // namespace xatm::bench::deadlock

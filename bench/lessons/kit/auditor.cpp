@@ -4,23 +4,22 @@
 
 #include <algorithm>
 
-#include "lessons/kit/stop.hpp"
+#include "harness/stop.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
-template <class Session>
 std::int64_t column_sum(Session& session, const std::string& table, const std::string& column) {
-  return std::stoll(session.run(fmt::format("SELECT SUM({}) FROM {}", column, table)).at(0).at(0));
+  return session.number(fmt::format("SELECT SUM({}) FROM {}", column, table));
 }
 
 }  // namespace
 
-Books::Books(const Site& site)
-    : table_{site.accounts_table()},
-      opening_total_{site.accounts() * bench::opening_cents},
-      mysql_{site.direct().mysql},
-      postgres_{site.direct().postgres} {}
+Books::Books(const Bank& bank)
+    : table_{bank.accounts_table()},
+      opening_total_{bank.accounts() * opening_cents},
+      mysql_{bank.direct().mysql},
+      postgres_{bank.direct().postgres} {}
 
 std::int64_t Books::total(const std::string& column) {
   const std::int64_t credited_side = column_sum(postgres_, table_, column);
@@ -66,4 +65,4 @@ Durations wrong_stretches(const std::vector<Audit>& audits) {
   return stretches;
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

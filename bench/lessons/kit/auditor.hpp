@@ -7,16 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "lessons/kit/clock.hpp"
-#include "lessons/kit/site.hpp"
+#include "harness/bank.hpp"
+#include "harness/clock.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 
-/// A site's first two databases, as plain sessions see them. It reads the credited side first,
+/// A bank's first two databases, as plain sessions see them. It reads the credited side first,
 /// takes no locks, and adds no delay. One thread uses it at a time.
 class Books {
  public:
-  explicit Books(const Site& site);
+  explicit Books(const Bank& bank);
 
   /// How far the balances fall short of what the accounts opened with. Money that is reserved is in
   /// no balance.
@@ -30,8 +30,8 @@ class Books {
 
   std::string table_;
   std::int64_t opening_total_;  // of one database
-  MysqlSession mysql_;
-  PostgresSession postgres_;
+  Session mysql_;
+  Session postgres_;
 };
 
 struct Audit {
@@ -63,4 +63,4 @@ class Auditor {
 /// next right one, or to the last of all.
 Durations wrong_stretches(const std::vector<Audit>& audits);
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -5,29 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "base/trials.hpp"
-#include "lessons/kit/clock.hpp"
-#include "lessons/kit/servers.hpp"
+#include "harness/clock.hpp"
+#include "harness/servers.hpp"
+#include "harness/trials.hpp"
 #include "report/model.hpp"
 
-namespace xatm::lessons {
-
-using bench::Entrant;
-using bench::Figures;
-
-/// The counters that the entrants returned, round by round.
-class Standings {
- public:
-  void add(const std::string& entrant, const Figures& figures);
-
-  /// Both throw std::out_of_range if the entrant never returned that counter.
-  [[nodiscard]] const std::vector<double>& samples(const std::string& entrant,
-                                                   const std::string& counter) const;
-  [[nodiscard]] report::Spread spread(const std::string& entrant, const std::string& counter) const;
-
- private:
-  std::map<std::string, std::map<std::string, std::vector<double>>> samples_;
-};
+namespace xatm::bench {
 
 using Settings = std::map<std::string, double>;
 
@@ -35,7 +18,7 @@ using Settings = std::map<std::string, double>;
 class Context {
  public:
   /// `servers` and `trials` must outlive it.
-  Context(const Servers& servers, Settings settings, bench::TrialLog& trials);
+  Context(const Servers& servers, Settings settings, TrialLog& trials);
 
   [[nodiscard]] const Servers& servers() const { return servers_; }
 
@@ -53,7 +36,7 @@ class Context {
  private:
   const Servers& servers_;
   Settings settings_;
-  bench::TrialLog& trials_;
+  TrialLog& trials_;
 };
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

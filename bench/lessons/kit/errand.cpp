@@ -9,23 +9,23 @@
 #include <xatm/flex/undo.hpp>
 #include <xatm/manager.hpp>
 
+#include "harness/stop.hpp"
 #include "lessons/kit/errand_steps.hpp"
-#include "lessons/kit/stop.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 
 using report::Pattern;
 
 class ErrandRunner::State {
  public:
-  State(Pattern pattern, Site& site, const Config& job, const std::vector<std::size_t>& lengths)
-      : pattern_{pattern}, site_{site}, max_attempts_{job.max_attempts}, manager_{job} {
+  State(Pattern pattern, Bank& bank, const Config& job, const std::vector<std::size_t>& lengths)
+      : pattern_{pattern}, bank_{bank}, max_attempts_{job.max_attempts}, manager_{job} {
     if (pattern == Pattern::saga || pattern == Pattern::tcc) {
-      runner_.emplace(manager_, define_errands(pattern, site, lengths));
+      runner_.emplace(manager_, define_errands(pattern, bank, lengths));
     } else if (pattern == Pattern::undo) {
       undo_.emplace(manager_);
-      for (const Leg& leg : site.legs()) {
-        undo_->enrol(leg.resource, site.accounts_table());
+      for (const Leg& leg : bank.legs()) {
+        undo_->enrol(leg.resource, bank.accounts_table());
       }
     } else if (pattern != Pattern::xa && pattern != Pattern::local) {
       throw std::invalid_argument{"messages cannot make an errand one transaction"};
@@ -33,7 +33,7 @@ class ErrandRunner::State {
   }
 
   std::size_t run(const Errand& errand) {
-    const std::vector<Move> moves = moves_of(errand, site_);
+    const std::vector<Move> moves = moves_of(errand, bank_);
     std::size_t attempts = 1;
     if (pattern_ == Pattern::local) {
       run_local(moves);
@@ -47,7 +47,7 @@ class ErrandRunner::State {
       });
     }
     for (const Transfer& transfer : errand.transfers) {
-      site_.record(transfer);
+      bank_.record(transfer);
     }
     return attempts - 1;
   }
@@ -113,19 +113,19 @@ class ErrandRunner::State {
 
   std::mutex repeating_;
   Pattern pattern_;
-  Site& site_;
+  Bank& bank_;
   std::size_t max_attempts_;
   Manager manager_;
   std::optional<flex::Runner> runner_;
   std::optional<flex::UndoLog> undo_;
 };
 
-ErrandRunner::ErrandRunner(Pattern pattern, Site& site, const Config& job,
+ErrandRunner::ErrandRunner(Pattern pattern, Bank& bank, const Config& job,
                            const std::vector<std::size_t>& lengths)
-    : state_{std::make_unique<State>(pattern, site, job, lengths)} {}
+    : state_{std::make_unique<State>(pattern, bank, job, lengths)} {}
 
 ErrandRunner::~ErrandRunner() = default;
 
 std::size_t ErrandRunner::run(const Errand& errand) { return state_->run(errand); }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

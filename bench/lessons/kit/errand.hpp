@@ -6,16 +6,16 @@
 #include <vector>
 #include <xatm/config.hpp>
 
-#include "lessons/kit/clock.hpp"
-#include "lessons/kit/site.hpp"
+#include "harness/bank.hpp"
+#include "harness/clock.hpp"
 #include "report/model.hpp"
 
 // Global transactions that a Contestant does not make: of several transfers, or in reverse order.
-namespace xatm::lessons {
+namespace xatm::bench {
 
 enum class FirstLeg : std::uint8_t { debit, credit };
 
-/// Transfers that are made one after another, on a site of two databases.
+/// Transfers that are made one after another, on a bank of two databases.
 struct Errand {
   std::vector<Transfer> transfers{};
   FirstLeg first = FirstLeg::debit;
@@ -27,9 +27,9 @@ struct Errand {
 class ErrandRunner {
  public:
   /// `pattern` is not one of messages. `lengths` lists how many transfers an errand may have, since
-  /// sagas and TCCs are defined beforehand. The site must outlive it; `job` need not be the site's.
+  /// sagas and TCCs are defined beforehand. The bank must outlive it; `job` need not be the bank's.
   /// For undo it enrols the accounts, and leaves them so.
-  ErrandRunner(report::Pattern pattern, Site& site, const Config& job,
+  ErrandRunner(report::Pattern pattern, Bank& bank, const Config& job,
                const std::vector<std::size_t>& lengths);
   ErrandRunner(const ErrandRunner&) = delete;
   ErrandRunner& operator=(const ErrandRunner&) = delete;
@@ -37,7 +37,7 @@ class ErrandRunner {
   ErrandRunner& operator=(ErrandRunner&&) = delete;
   ~ErrandRunner();
 
-  /// Returns once it has taken effect and is recorded with the site, with the number of times that
+  /// Returns once it has taken effect and is recorded with the bank, with the number of times that
   /// it was rolled back and begun again. Under undo, errands are begun again one at a time.
   /// @throws std::exception  if the job's `max_attempts` were not enough.
   std::size_t run(const Errand& errand);
@@ -47,4 +47,4 @@ class ErrandRunner {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

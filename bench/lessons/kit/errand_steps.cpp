@@ -4,10 +4,10 @@
 
 #include <chrono>
 
-#include "lessons/kit/stop.hpp"
-#include "lessons/kit/tcc_phase.hpp"
+#include "contestants/tcc_phase.hpp"
+#include "harness/stop.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 constexpr std::size_t values_per_move = 3;
@@ -20,7 +20,7 @@ Move move_in(const flex::Call& call, const Leg& leg, std::size_t number) {
 }
 
 // A step pauses inside its local transaction, but before that has locked any account.
-flex::Saga::Step saga_step_of(const Site& /*site*/, const Leg& leg, std::size_t number) {
+flex::Saga::Step saga_step_of(const Bank& /*bank*/, const Leg& leg, std::size_t number) {
   const auto act = [&leg, number](Branch& branch, const flex::Call& call) {
     const Move move = move_in(call, leg, number);
     pause_for(move.pause);
@@ -33,16 +33,16 @@ flex::Saga::Step saga_step_of(const Site& /*site*/, const Leg& leg, std::size_t 
   return {std::to_string(number), leg.resource, act, compensate};
 }
 
-flex::Tcc::Step tcc_step_of(const Site& site, const Leg& leg, std::size_t number) {
-  const auto reserve = [&site, &leg, number](Branch& branch, const flex::Call& call) {
+flex::Tcc::Step tcc_step_of(const Bank& bank, const Leg& leg, std::size_t number) {
+  const auto reserve = [&bank, &leg, number](Branch& branch, const flex::Call& call) {
     const Move move = move_in(call, leg, number);
     pause_for(move.pause);
-    run_tcc_phase(TccPhase::reserve, site, leg, branch, move.account, move.cents);
+    run_tcc_phase(TccPhase::reserve, bank, leg, branch, move.account, move.cents);
   };
   const auto ending = [&](TccPhase phase) {
-    return [&site, &leg, number, phase](Branch& branch, const flex::Call& call) {
+    return [&bank, &leg, number, phase](Branch& branch, const flex::Call& call) {
       const Move move = move_in(call, leg, number);
-      run_tcc_phase(phase, site, leg, branch, move.account, move.cents);
+      run_tcc_phase(phase, bank, leg, branch, move.account, move.cents);
     };
   };
   return {std::to_string(number), leg.resource, reserve, ending(TccPhase::confirm),
@@ -50,14 +50,14 @@ flex::Tcc::Step tcc_step_of(const Site& site, const Leg& leg, std::size_t number
 }
 
 template <class Definition, class MakeStep>
-std::vector<Definition> define_each(const Site& site, const std::vector<std::size_t>& lengths,
+std::vector<Definition> define_each(const Bank& bank, const std::vector<std::size_t>& lengths,
                                     const MakeStep& make_step) {
   std::vector<Definition> definitions;
   for (const std::size_t length : lengths) {
     for (const FirstLeg first : {FirstLeg::debit, FirstLeg::credit}) {
       Definition definition{.name = definition_name(length, first)};
-      for (const Move& move : moves_of({std::vector<Transfer>(length), first}, site)) {
-        definition.steps.push_back(make_step(site, *move.leg, definition.steps.size()));
+      for (const Move& move : moves_of({std::vector<Transfer>(length), first}, bank)) {
+        definition.steps.push_back(make_step(bank, *move.leg, definition.steps.size()));
       }
       definitions.push_back(std::move(definition));
     }
@@ -67,9 +67,9 @@ std::vector<Definition> define_each(const Site& site, const std::vector<std::siz
 
 }  // namespace
 
-std::vector<Move> moves_of(const Errand& errand, const Site& site) {
-  const Leg& first = site.legs().at(errand.first == FirstLeg::debit ? 0 : 1);
-  const Leg& second = site.legs().at(errand.first == FirstLeg::debit ? 1 : 0);
+std::vector<Move> moves_of(const Errand& errand, const Bank& bank) {
+  const Leg& first = bank.legs().at(errand.first == FirstLeg::debit ? 0 : 1);
+  const Leg& second = bank.legs().at(errand.first == FirstLeg::debit ? 1 : 0);
   std::vector<Move> moves;
   for (const Transfer& transfer : errand.transfers) {
     moves.push_back({errand.pause_before_each, &first, first.account(transfer), transfer.cents});
@@ -78,12 +78,12 @@ std::vector<Move> moves_of(const Errand& errand, const Site& site) {
   return moves;
 }
 
-flex::Definitions define_errands(report::Pattern pattern, const Site& site,
+flex::Definitions define_errands(report::Pattern pattern, const Bank& bank,
                                  const std::vector<std::size_t>& lengths) {
   if (pattern == report::Pattern::saga) {
-    return {.sagas = define_each<flex::Saga>(site, lengths, saga_step_of)};
+    return {.sagas = define_each<flex::Saga>(bank, lengths, saga_step_of)};
   }
-  return {.tccs = define_each<flex::Tcc>(site, lengths, tcc_step_of)};
+  return {.tccs = define_each<flex::Tcc>(bank, lengths, tcc_step_of)};
 }
 
 std::string definition_name(std::size_t length, FirstLeg first) {
@@ -101,4 +101,4 @@ Values payload_of(const std::vector<Move>& moves) {
   return payload;
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

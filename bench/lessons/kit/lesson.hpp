@@ -8,8 +8,8 @@
 #include "report/model.hpp"
 
 // To add a lesson, make bench/lessons/NAME/lesson.cpp, and define in it
-// `Lesson xatm::lessons::NAME::lesson()`. The build finds it, and compiles the files beside it.
-namespace xatm::lessons {
+// `Lesson xatm::bench::NAME::lesson()`. The build finds it, and compiles the files beside it.
+namespace xatm::bench {
 
 class Context;
 
@@ -43,4 +43,4 @@ struct Lesson {
 /// In the order of their numbers.
 std::vector<Lesson> all_lessons();
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

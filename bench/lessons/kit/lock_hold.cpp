@@ -7,12 +7,12 @@
 #include <map>
 #include <set>
 
-#include "lessons/kit/stop.hpp"
+#include "harness/stop.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
-using ConnectionKey = std::pair<std::string, std::uint64_t>;
+using ConnectionKey = std::pair<std::string, int>;
 
 bool locks_rows_of(const RoundTrip& trip, const std::string& table) {
   const std::string update = fmt::format("UPDATE {} ", table);
@@ -73,7 +73,7 @@ std::vector<LockSpan> global_locks(const std::vector<RoundTrip>& trips, const st
 TracedTransfer trace_transfer(Team& team, const Transfer& transfer, Milliseconds linger) {
   throw_if_stopped();
   TracedTransfer trace;
-  team.site.wiretap().start();
+  team.bank.wiretap().start();
   trace.began = Clock::now();
   const Reply reply = team.contestant->transfer(transfer);
   trace.acknowledged = Clock::now();
@@ -84,7 +84,7 @@ TracedTransfer trace_transfer(Team& team, const Transfer& transfer, Milliseconds
   trace.took_effect = await_effect(reply, trace.acknowledged);
   team.contestant->settle();
   pause_for(linger);
-  trace.trips = team.site.wiretap().stop();
+  trace.trips = team.bank.wiretap().stop();
   return trace;
 }
 
@@ -92,13 +92,13 @@ std::map<std::string, Milliseconds> held_by_resource(const Team& team,
                                                      const TracedTransfer& trace) {
   const auto find_locks = team.pattern == Pattern::undo ? global_locks : row_locks;
   std::map<std::string, Milliseconds> held;
-  for (const LockSpan& span : find_locks(trace.trips, team.site.accounts_table())) {
+  for (const LockSpan& span : find_locks(trace.trips, team.bank.accounts_table())) {
     held[span.resource] += span.held();
   }
-  if (held.size() != team.site.legs().size()) {
+  if (held.size() != team.bank.legs().size()) {
     throw std::runtime_error{fmt::format("the wiretap saw {} lock {} of {} accounts",
                                          pattern_name(team.pattern), held.size(),
-                                         team.site.legs().size())};
+                                         team.bank.legs().size())};
   }
   return held;
 }
@@ -106,15 +106,15 @@ std::map<std::string, Milliseconds> held_by_resource(const Team& team,
 LockHolds measure_lock_holds(Team& team, std::size_t transfers) {
   LockHolds holds;
   for (std::size_t made = 0; made < transfers; ++made) {
-    const std::int64_t account = static_cast<std::int64_t>(made) % team.site.accounts();
+    const std::int64_t account = static_cast<std::int64_t>(made) % team.bank.accounts();
     const auto held = held_by_resource(team, trace_transfer(team, {account, account, 1}));
     holds.debited.add(held.at(mysql_resource));
     holds.credited.add(held.at(postgres_resource));
     holds.longest.add(
         std::ranges::max_element(held, {}, [](const auto& entry) { return entry.second; })->second);
   }
-  team.site.check_invariant();
+  team.bank.check_invariant();
   return holds;
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "lessons/kit/contestant.hpp"
-#include "lessons/kit/wiretap.hpp"
+#include "contestants/contestant.hpp"
+#include "harness/wiretap.hpp"
 
 // How long rows stay locked, read off the wire on the server's side of the delay. A lock is granted
 // just before the server answers the statement that takes it, and released just before it answers
 // the commit or rollback. So time spent waiting for a lock is not counted as holding it.
-namespace xatm::lessons {
+namespace xatm::bench {
 
 struct LockSpan {
   std::string resource{};
@@ -51,7 +51,7 @@ struct LockHolds {
   Durations longest{};   ///< Of all its accounts. 1 / this is the ceiling on a hot row.
 };
 
-/// Makes transfers one at a time, and checks the invariant. The team's site must have a delay.
+/// Makes transfers one at a time, and checks the invariant. The team's bank must have a delay.
 LockHolds measure_lock_holds(Team& team, std::size_t transfers);
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -5,20 +5,33 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 
-#include "lessons/kit/program.hpp"
+#include "support/child.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
+namespace {
 
-Sandbox::Sandbox(const std::vector<std::string>& servers) {
-  std::vector<std::string> words{"bash",
-                                 "-c",
-                                 R"(exports=$("$0" "$@") && eval "$exports" && env)",
-                                 XATM_SANDBOX_SCRIPT,
-                                 "up",
-                                 "--owner",
-                                 std::to_string(::getpid())};
+Strings lines_from_script(const Strings& command, const Strings& variables = {}) {
+  test::Child script{test::tethered(command), test::Output::streamed, variables};
+  Strings lines;
+  while (auto line = script.next_line()) {
+    lines.push_back(std::move(*line));
+  }
+  test::succeeded("scripts/sandbox", script.wait());
+  return lines;
+}
+
+}  // namespace
+
+Sandbox::Sandbox(const Strings& servers) {
+  Strings words{"bash",
+                "-c",
+                R"(exports=$("$0" "$@") && eval "$exports" && env)",
+                XATM_SANDBOX_SCRIPT,
+                "up",
+                "--owner",
+                std::to_string(::getpid())};
   words.insert(words.end(), servers.begin(), servers.end());
-  for (const std::string& line : Program{words}.finish()) {
+  for (const std::string& line : lines_from_script(words)) {
     const std::size_t equals = line.find('=');
     variables_[line.substr(0, equals)] = line.substr(equals + 1);
   }
@@ -37,9 +50,9 @@ std::uint16_t Sandbox::port(const std::string& server) const {
       std::stoi(variable(fmt::format("XATM_{}_PORT", boost::to_upper_copy(server)))));
 }
 
-std::vector<std::string> Sandbox::run(std::vector<std::string> arguments) const {
+Strings Sandbox::run(Strings arguments) const {
   arguments.insert(arguments.begin(), XATM_SANDBOX_SCRIPT);
-  return Program{arguments, {"XATM_SANDBOX=" + variable("XATM_SANDBOX")}}.finish();
+  return lines_from_script(arguments, {"XATM_SANDBOX=" + variable("XATM_SANDBOX")});
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -3,14 +3,15 @@
 #include <cstdint>
 #include <map>
 #include <string>
-#include <vector>
 
-namespace xatm::lessons {
+#include "harness/databases.hpp"
+
+namespace xatm::bench {
 
 /// Throwaway servers for one lesson alone, which it may kill. Names are those of scripts/sandbox.
 class Sandbox {
  public:
-  explicit Sandbox(const std::vector<std::string>& servers);
+  explicit Sandbox(const Strings& servers);
   Sandbox(const Sandbox&) = delete;
   Sandbox& operator=(const Sandbox&) = delete;
   ~Sandbox();
@@ -22,10 +23,10 @@ class Sandbox {
   [[nodiscard]] std::uint16_t port(const std::string& server) const;
 
   /// Runs the script, as in {"kill", "etcd1"}, and returns what it printed.
-  std::vector<std::string> run(std::vector<std::string> arguments) const;
+  Strings run(Strings arguments) const;
 
  private:
   std::map<std::string, std::string> variables_;
 };
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "lessons/kit/drivers.hpp"
+#include "contestants/contestant.hpp"
 
-namespace xatm::lessons {
+namespace xatm::bench {
 namespace {
 
 /// From 0 to 1. A lone point is at the end.
@@ -85,4 +85,4 @@ std::optional<std::string> saturation_caveat(const Standings& standings,
       100 * saturated_cpu_share, count, entrants.size(), fmt::join(bound, ", "));
 }
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

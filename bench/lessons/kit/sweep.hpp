@@ -10,7 +10,7 @@
 #include "report/model.hpp"
 
 // For lessons that vary one quantity at a time, and draw a curve for each pattern.
-namespace xatm::lessons {
+namespace xatm::bench {
 
 /// From 1 to `last` by equal ratios, rounded: at most `points` numbers, which differ.
 std::vector<std::size_t> counts_up_to(std::size_t last, std::size_t points);
@@ -40,4 +40,4 @@ void space_out_chores(Config& config);
 std::optional<std::string> saturation_caveat(const Standings& standings,
                                              const std::vector<Entrant>& entrants);
 
-}  // namespace xatm::lessons
+}  // namespace xatm::bench

@@ -5,7 +5,7 @@
 #include "lessons/lock_hold/logs.hpp"
 #include "lessons/lock_hold/sweeps.hpp"
 
-namespace xatm::lessons::lock_hold {
+namespace xatm::bench::lock_hold {
 namespace {
 
 using Statistic = report::Spread (Stop::*)(Pattern) const;
@@ -145,4 +145,4 @@ Lesson lesson() {
       .run = run_lock_hold};
 }
 
-}  // namespace xatm::lessons::lock_hold
+}  // namespace xatm::bench::lock_hold

@@ -6,7 +6,7 @@
 
 #include "lessons/kit/lock_hold.hpp"
 
-namespace xatm::lessons::lock_hold {
+namespace xatm::bench::lock_hold {
 namespace {
 
 constexpr const char* in_lmdb = "log in LMDB";
@@ -23,10 +23,10 @@ Standings measure_logs(Context& context) {
       }
     };
     Team& team = teams.emplace_back(context.servers(), Pattern::xa,
-                                    SiteOptions{.accounts = 100, .delay = Milliseconds{0}},
+                                    BankOptions{.accounts = 100, .delay = Milliseconds{0}},
                                     ContestantOptions{.configure = place_log});
     measure_lock_holds(team, 3);  // to connect, and prepare the statements
-    team.site.set_delay(context.milliseconds("delay_ms"));
+    team.bank.set_delay(context.milliseconds("delay_ms"));
     entrants.push_back({name, [&context, &team](std::size_t /*round*/) {
                           const Stopwatch stopwatch;
                           const LockHolds holds =
@@ -67,4 +67,4 @@ void compare_logs(Context& context, report::Findings& findings) {
       standings.spread(in_lmdb, "debited_ms").median);
 }
 
-}  // namespace xatm::lessons::lock_hold
+}  // namespace xatm::bench::lock_hold

@@ -4,11 +4,11 @@
 
 #include <deque>
 
-#include "lessons/kit/cpu.hpp"
-#include "lessons/kit/drivers.hpp"
+#include "contestants/contestant.hpp"
+#include "harness/cpu.hpp"
 #include "lessons/kit/lock_hold.hpp"
 
-namespace xatm::lessons::lock_hold {
+namespace xatm::bench::lock_hold {
 namespace {
 
 /// All the patterns, warmed up, on one number of databases.
@@ -19,7 +19,7 @@ class Field {
     for (const Pattern pattern : all_patterns) {
       Team& team = teams_.emplace_back(
           context.servers(), pattern,
-          SiteOptions{.accounts = 100, .delay = Milliseconds{0}, .databases = databases},
+          BankOptions{.accounts = 100, .delay = Milliseconds{0}, .databases = databases},
           ContestantOptions{.consumer_threads = 1});
       measure_lock_holds(team, 2);  // to connect, and prepare the statements
     }
@@ -28,8 +28,8 @@ class Field {
   Standings measure(Milliseconds delay, Milliseconds slowness, std::size_t transfers) {
     std::vector<Entrant> entrants;
     for (Team& team : teams_) {
-      team.site.set_delay(delay);
-      team.site.set_delay(postgres_resource, delay + slowness);
+      team.bank.set_delay(delay);
+      team.bank.set_delay(postgres_resource, delay + slowness);
       entrants.push_back({pattern_name(team.pattern), [&team, transfers](std::size_t) {
                             const Stopwatch stopwatch;
                             const Durations held = measure_lock_holds(team, transfers).debited;
@@ -96,4 +96,4 @@ Sweeps sweep(Context& context) {
   return sweeps;
 }
 
-}  // namespace xatm::lessons::lock_hold
+}  // namespace xatm::bench::lock_hold

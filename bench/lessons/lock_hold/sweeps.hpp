@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "lessons/kit/contestant.hpp"
+#include "contestants/contestant.hpp"
 #include "lessons/kit/context.hpp"
 
-namespace xatm::lessons::lock_hold {
+namespace xatm::bench::lock_hold {
 
 /// Every pattern's hold on the debited account, at one place on a chart's x axis.
 struct Stop {
@@ -31,4 +31,4 @@ struct Sweeps {
 
 Sweeps sweep(Context& context);
 
-}  // namespace xatm::lessons::lock_hold
+}  // namespace xatm::bench::lock_hold

@@ -6,16 +6,15 @@
 #include <xatm/lock/fence.hpp>
 #include <xatm/lock/lock.hpp>
 
-#include "base/delay_proxy.hpp"
-#include "lessons/kit/await.hpp"
-#include "lessons/kit/program.hpp"
-#include "lessons/kit/site.hpp"
-#include "lessons/kit/stop.hpp"
+#include "harness/bank.hpp"
+#include "harness/stop.hpp"
 #include "lessons/locks/naive.hpp"
 #include "lessons/locks/speed.hpp"
 #include "lock/backend.hpp"
+#include "support/child.hpp"
+#include "support/proxy.hpp"
 
-namespace xatm::lessons::locks {
+namespace xatm::bench::locks {
 namespace {
 
 using namespace std::chrono_literals;
@@ -32,7 +31,7 @@ struct SecondHolder {
 /// The work that the lock should protect, in a table of its own.
 class Deposits {
  public:
-  explicit Deposits(const Servers& servers) : site_{servers, {.accounts = 1}} {
+  explicit Deposits(const Servers& servers) : bank_{servers, {.accounts = 1}} {
     session_.run(fmt::format("CREATE TABLE {} (id INT PRIMARY KEY, cents BIGINT)", table_));
   }
 
@@ -70,16 +69,15 @@ class Deposits {
             .first_refused = refused};
   }
 
-  [[nodiscard]] std::string new_key() { return fmt::format("{}/{}", site_.name(), ++keys_); }
+  [[nodiscard]] std::string new_key() { return fmt::format("{}/{}", bank_.name(), ++keys_); }
 
  private:
   enum Row : std::uint8_t { naive, unfenced, fenced };
   using Balances = std::array<std::int64_t, 3>;
 
   Balances balances() {
-    const auto rows = session_.run(fmt::format("SELECT cents FROM {} ORDER BY id", table_));
-    return {std::stoll(rows.at(0).at(0)), std::stoll(rows.at(1).at(0)),
-            std::stoll(rows.at(2).at(0))};
+    const Strings cents = session_.column(fmt::format("SELECT cents FROM {} ORDER BY id", table_));
+    return {std::stoll(cents.at(0)), std::stoll(cents.at(1)), std::stoll(cents.at(2))};
   }
 
   bool write(Row row, const std::string& key, std::int64_t token, std::int64_t cents) {
@@ -100,10 +98,10 @@ class Deposits {
     }
   }
 
-  Site site_;
-  const std::string table_ = site_.table("balance");
-  PostgresSession session_{site_.direct().postgres};
-  Manager manager_{site_.config()};
+  Bank bank_;
+  const std::string table_ = bank_.table("balance");
+  Session session_{bank_.direct().postgres};
+  Manager manager_{bank_.config()};
   const lock::Fence fence_{manager_, postgres_resource};
   int keys_ = 0;
 };
@@ -127,7 +125,8 @@ class Stage {
   }
 
   Aftermath failover() {
-    std::optional<bench::DelayProxy> link{std::in_place, "127.0.0.1", sandbox_.port("redis1"), 0ms};
+    std::optional<test::Proxy> link{std::in_place, Server::redis1, "127.0.0.1",
+                                    sandbox_.port("redis1")};
     sandbox_.run({"client", "redis1", "CONFIG", "SET", "repl-diskless-sync-delay", "0"});
     sandbox_.run({"client", "redis2", "CONFIG", "SET", "masterauth",
                   sandbox_.variable("XATM_ADMIN_PASSWORD")});
@@ -149,12 +148,13 @@ class Stage {
   Aftermath pause(const std::string& incident, const Backend& backend) {
     const std::string key = deposits_.new_key();
     take_first_naively(url(backend), key, 1s);
-    Program first{{XATM_COMMAND, "lock", "--ttl", "1s", key, "--", "sh", "-c",
-                   "echo $XATM_LOCK_TOKEN; exec sleep 60"},
-                  {"XATM_LOCK_SERVER=" + url(backend)}};
+    test::Child first{test::tethered({XATM_COMMAND, "lock", "--ttl", "1s", key, "--", "sh", "-c",
+                                      "echo $XATM_LOCK_TOKEN; exec sleep 60"}),
+                      test::Output::streamed,
+                      {"XATM_LOCK_SERVER=" + url(backend)}};
     lock::Client rival{{url(backend)}};
     return deposits_.race(incident, key, std::stoll(first.next_line().value()), [&] {
-      first.signal(SIGSTOP);
+      ::kill(first.pid(), SIGSTOP);
       lock::Lock second = rival.acquire(key, 10s);
       return SecondHolder{std::move(second), take_naively(url(backend), key, long_ttl)};
     });
@@ -239,4 +239,4 @@ std::vector<Aftermath> stage_incidents(const Servers& servers, const Sandbox& sa
           stage.pause("etcd: the same pause", etcd)};
 }
 
-}  // namespace xatm::lessons::locks
+}  // namespace xatm::bench::locks

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "harness/servers.hpp"
 #include "lessons/kit/sandbox.hpp"
-#include "lessons/kit/servers.hpp"
 
-namespace xatm::lessons::locks {
+namespace xatm::bench::locks {
 
 inline constexpr std::int64_t first_deposit = 1;
 inline constexpr std::int64_t second_deposit = 10;
@@ -31,4 +31,4 @@ std::vector<Aftermath> stage_incidents(const Servers& servers, const Sandbox& sa
 /// The member that leads now.
 std::string etcd_leader(const Sandbox& sandbox);
 
-}  // namespace xatm::lessons::locks
+}  // namespace xatm::bench::locks

@@ -8,7 +8,7 @@
 #include "lessons/locks/quorum.hpp"
 #include "lessons/locks/speed.hpp"
 
-namespace xatm::lessons::locks {
+namespace xatm::bench::locks {
 namespace {
 
 using report::Answer;
@@ -131,4 +131,4 @@ Lesson lesson() {
           run};
 }
 
-}  // namespace xatm::lessons::locks
+}  // namespace xatm::bench::locks

@@ -5,7 +5,7 @@
 #include "lock/url.hpp"
 #include "redis/connection.hpp"
 
-namespace xatm::lessons::locks {
+namespace xatm::bench::locks {
 namespace {
 
 constexpr std::chrono::seconds naive_timeout{5};
@@ -46,4 +46,4 @@ bool take_naively(const std::string& url, const std::string& key, std::chrono::s
                     detail::locks::parse_lock_url(url));
 }
 
-}  // namespace xatm::lessons::locks
+}  // namespace xatm::bench::locks

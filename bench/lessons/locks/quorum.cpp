@@ -5,7 +5,7 @@
 #include "lessons/locks/incidents.hpp"
 #include "lessons/locks/speed.hpp"
 
-namespace xatm::lessons::locks {
+namespace xatm::bench::locks {
 namespace {
 
 constexpr int tries_without_quorum = 2;
@@ -61,4 +61,4 @@ Standings measure_quorum(Context& context, const Sandbox& sandbox) {
       {{etcd.name, [&](std::size_t) { return lose_members(sandbox, context.count("acquires")); }}});
 }
 
-}  // namespace xatm::lessons::locks
+}  // namespace xatm::bench::locks

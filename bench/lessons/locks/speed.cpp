@@ -5,15 +5,16 @@
 #include <algorithm>
 #include <future>
 #include <list>
+#include <sstream>
 #include <xatm/lock/lock.hpp>
 
-#include "lessons/kit/program.hpp"
-#include "lessons/kit/stop.hpp"
+#include "harness/stop.hpp"
 #include "lock/etcd/lease.hpp"
 #include "lock/url.hpp"
 #include "redis/connection.hpp"
+#include "support/child.hpp"
 
-namespace xatm::lessons::locks {
+namespace xatm::bench::locks {
 namespace {
 
 using namespace std::chrono_literals;
@@ -101,14 +102,17 @@ Figures command_turn(std::vector<std::string> words) {
   const Stopwatch whole;
   words.insert(words.end(),
                {"--", "bash", "-c", "echo $EPOCHREALTIME; sleep 0.05; echo $EPOCHREALTIME"});
-  std::list<Program> programs;
+  std::list<test::Child> programs;
   for (std::size_t count = 0; count < processes; ++count) {
-    programs.emplace_back(words, std::vector<std::string>{"LC_ALL=C"});
+    programs.emplace_back(test::tethered(words), test::Output::kept, Strings{"LC_ALL=C"});
   }
   std::vector<std::pair<double, double>> holds;
-  for (Program& program : programs) {
-    const auto lines = program.finish();
-    holds.emplace_back(std::stod(lines.at(0)), std::stod(lines.at(1)));
+  for (test::Child& program : programs) {
+    std::istringstream times{test::succeeded(words.front(), program.wait()).out};
+    auto& [first, last] = holds.emplace_back();
+    if (!(times >> first >> last)) {
+      throw std::runtime_error{fmt::format("{} did not run its command", words.front())};
+    }
   }
   std::ranges::sort(holds);
   Durations gaps;
@@ -139,4 +143,4 @@ Standings measure_speed(Context& context, const Sandbox& sandbox) {
   return context.run_rounds("speed", context.count("rounds"), entrants);
 }
 
-}  // namespace xatm::lessons::locks
+}  // namespace xatm::bench::locks

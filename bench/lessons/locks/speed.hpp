@@ -5,7 +5,7 @@
 #include "lessons/kit/context.hpp"
 #include "lessons/kit/sandbox.hpp"
 
-namespace xatm::lessons::locks {
+namespace xatm::bench::locks {
 
 struct Backend {
   const char* name;
@@ -23,4 +23,4 @@ inline constexpr std::array backends{etcd, flushed_redis, redis, redlock};
 /// ratio. The entrants "xatm_lock" and "etcdctl_lock" have hand_over_ms.
 Standings measure_speed(Context& context, const Sandbox& sandbox);
 
-}  // namespace xatm::lessons::locks
+}  // namespace xatm::bench::locks

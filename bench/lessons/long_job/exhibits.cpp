@@ -4,7 +4,7 @@
 
 #include "lessons/kit/sweep.hpp"
 
-namespace xatm::lessons::long_job {
+namespace xatm::bench::long_job {
 namespace {
 
 void add_charts(std::vector<report::Exhibit>& all, const Results& results,
@@ -57,4 +57,4 @@ std::vector<report::Exhibit> exhibits(const Results& results) {
   return all;
 }
 
-}  // namespace xatm::lessons::long_job
+}  // namespace xatm::bench::long_job

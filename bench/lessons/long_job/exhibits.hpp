@@ -5,8 +5,8 @@
 #include "lessons/long_job/experiment.hpp"
 #include "report/model.hpp"
 
-namespace xatm::lessons::long_job {
+namespace xatm::bench::long_job {
 
 std::vector<report::Exhibit> exhibits(const Results& results);
 
-}  // namespace xatm::lessons::long_job
+}  // namespace xatm::bench::long_job

@@ -5,7 +5,7 @@
 
 #include "lessons/kit/sweep.hpp"
 
-namespace xatm::lessons::long_job {
+namespace xatm::bench::long_job {
 namespace {
 
 constexpr std::size_t spare_connections = 7;  // of the job, recovery, the relay and the checker
@@ -75,4 +75,4 @@ Results measure(Context& context) {
   return results;
 }
 
-}  // namespace xatm::lessons::long_job
+}  // namespace xatm::bench::long_job

@@ -6,7 +6,7 @@
 #include "lessons/kit/context.hpp"
 #include "lessons/long_job/job.hpp"
 
-namespace xatm::lessons::long_job {
+namespace xatm::bench::long_job {
 
 /// Jobs that differ from the longest in one quantity, and end with the longest.
 struct Variation {
@@ -35,4 +35,4 @@ struct Results {
 
 Results measure(Context& context);
 
-}  // namespace xatm::lessons::long_job
+}  // namespace xatm::bench::long_job

@@ -7,11 +7,11 @@
 #include <set>
 #include <span>
 
-#include "lessons/kit/drivers.hpp"
-#include "lessons/kit/stop.hpp"
+#include "contestants/contestant.hpp"
+#include "harness/stop.hpp"
 #include "lessons/kit/sweep.hpp"
 
-namespace xatm::lessons::long_job {
+namespace xatm::bench::long_job {
 namespace {
 
 constexpr std::int64_t accounts = 200;
@@ -44,9 +44,9 @@ Workplace::Workplace(const Servers& servers, Pattern pattern, const std::vector<
           static_cast<std::int64_t>(std::ranges::max(shapes, {}, &Shape::steps).steps))},
       team_{servers, pattern, {.accounts = accounts}, {.configure = space_out_chores}} {
   if (spans_steps(pattern)) {
-    Config job = team_.site.config();
+    Config job = team_.bank.config();
     space_out_chores(job);
-    runner_.emplace(pattern, team_.site, job, chunk_lengths(shapes));
+    runner_.emplace(pattern, team_.bank, job, chunk_lengths(shapes));
   }
   run_job({.steps = shapes.front().chunk, .chunk = shapes.front().chunk});
   drive(ClosedLoop{bystanders, warm_up}, team_, Keys::uniform(accounts));
@@ -107,7 +107,7 @@ Figures Workplace::take_turn(const Shape& shape, double bystanders_per_second) {
   const Milliseconds job_time = job.get();
   team_.contestant->settle();
   tally.retries = team_.contestant->retries() - earlier_retries;
-  team_.site.check_invariant();
+  team_.bank.check_invariant();
 
   Figures figures = tally.figures();
   figures.counters["job_ms"] = job_time.count();
@@ -115,4 +115,4 @@ Figures Workplace::take_turn(const Shape& shape, double bystanders_per_second) {
   return figures;
 }
 
-}  // namespace xatm::lessons::long_job
+}  // namespace xatm::bench::long_job

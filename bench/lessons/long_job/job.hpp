@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "lessons/kit/contestant.hpp"
+#include "contestants/contestant.hpp"
+#include "harness/keys.hpp"
 #include "lessons/kit/context.hpp"
 #include "lessons/kit/errand.hpp"
-#include "lessons/kit/keys.hpp"
 
-namespace xatm::lessons::long_job {
+namespace xatm::bench::long_job {
 
 enum class Bystander : std::uint8_t { on_its_rows, on_other_rows };
 
@@ -52,4 +52,4 @@ class Workplace {
   std::optional<ErrandRunner> runner_;
 };
 
-}  // namespace xatm::lessons::long_job
+}  // namespace xatm::bench::long_job

@@ -5,7 +5,7 @@
 #include "lessons/long_job/exhibits.hpp"
 #include "lessons/long_job/experiment.hpp"
 
-namespace xatm::lessons::long_job {
+namespace xatm::bench::long_job {
 namespace {
 
 using report::figure;
@@ -107,4 +107,4 @@ Lesson lesson() {
           run};
 }
 
-}  // namespace xatm::lessons::long_job
+}  // namespace xatm::bench::long_job

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace xatm::lessons::serialization {
+namespace xatm::bench::serialization {
 namespace {
 
 report::BarChart xa_chart(const Results& results, const std::string& title,
@@ -73,4 +73,4 @@ std::vector<report::Exhibit> exhibits(const Results& results) {
   return all;
 }
 
-}  // namespace xatm::lessons::serialization
+}  // namespace xatm::bench::serialization

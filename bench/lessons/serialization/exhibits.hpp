@@ -5,8 +5,8 @@
 #include "lessons/serialization/experiment.hpp"
 #include "report/model.hpp"
 
-namespace xatm::lessons::serialization {
+namespace xatm::bench::serialization {
 
 std::vector<report::Exhibit> exhibits(const Results& results);
 
-}  // namespace xatm::lessons::serialization
+}  // namespace xatm::bench::serialization

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "lessons/kit/drivers.hpp"
+#include "contestants/contestant.hpp"
+#include "harness/wiretap.hpp"
 #include "lessons/kit/sweep.hpp"
-#include "lessons/kit/wiretap.hpp"
 
-namespace xatm::lessons::serialization {
+namespace xatm::bench::serialization {
 namespace {
 
 constexpr std::int64_t fewest_accounts = 2000;  // enough that PostgreSQL reads by the index
@@ -34,15 +34,15 @@ Milliseconds time_in_servers(const std::vector<RoundTrip>& trips, const std::str
   return total;
 }
 
-Figures take_turn(Site& site, CheckedTransfers& transfers, const CheckedTransfers::Terms& terms,
+Figures take_turn(Bank& bank, CheckedTransfers& transfers, const CheckedTransfers::Terms& terms,
                   const ClosedLoop& load) {
   Losses losses;
-  site.wiretap().start();
+  bank.wiretap().start();
   Tally tally = drive(load, [&](std::size_t client, Random& random) {
     return transfers.transfer(terms, client, random, losses);
   });
-  const Milliseconds waiting = time_in_servers(site.wiretap().stop(), site.accounts_table());
-  site.check_invariant();
+  const Milliseconds waiting = time_in_servers(bank.wiretap().stop(), bank.accounts_table());
+  bank.check_invariant();
 
   tally.retries = losses.attempts - tally.aborted;
   const auto done = static_cast<double>(std::max<std::uint64_t>(tally.done, 1));
@@ -67,13 +67,13 @@ Results measure(Context& context) {
   const ClosedLoop load{context.count("clients"), context.milliseconds("turn_ms")};
   const auto accounts_each = static_cast<std::int64_t>(context.count("accounts"));
   context.servers().need_connections(load.clients + spare_connections);
-  Site site{context.servers(),
+  Bank bank{context.servers(),
             {.accounts =
                  std::max(fewest_accounts, accounts_each * static_cast<std::int64_t>(load.clients)),
              .delay = Milliseconds{0}}};
-  CheckedTransfers transfers{site, accounts_each};
-  site.set_delay(context.milliseconds("delay_ms"));
-  take_turn(site, transfers, {}, {load.clients, warm_up});
+  CheckedTransfers transfers{bank, accounts_each};
+  bank.set_delay(context.milliseconds("delay_ms"));
+  take_turn(bank, transfers, {}, {load.clients, warm_up});
 
   std::vector<Entrant> entrants;
   for (const Scene& scene : scenes) {
@@ -82,7 +82,7 @@ Results measure(Context& context) {
         const CheckedTransfers::Terms terms{pattern, level.isolation, scene.sharing};
         if (applies(pattern, level)) {
           entrants.push_back({case_name(pattern, level, scene), [&, terms](std::size_t) {
-                                return take_turn(site, transfers, terms, load);
+                                return take_turn(bank, transfers, terms, load);
                               }});
         }
       }
@@ -95,4 +95,4 @@ Results measure(Context& context) {
   return results;
 }
 
-}  // namespace xatm::lessons::serialization
+}  // namespace xatm::bench::serialization

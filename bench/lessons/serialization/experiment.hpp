@@ -7,7 +7,7 @@
 #include "lessons/kit/context.hpp"
 #include "lessons/serialization/workload.hpp"
 
-namespace xatm::lessons::serialization {
+namespace xatm::bench::serialization {
 
 struct Level {
   Isolation isolation;
@@ -49,4 +49,4 @@ struct Results {
 
 Results measure(Context& context);
 
-}  // namespace xatm::lessons::serialization
+}  // namespace xatm::bench::serialization

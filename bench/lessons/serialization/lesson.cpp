@@ -5,7 +5,7 @@
 #include "lessons/serialization/exhibits.hpp"
 #include "lessons/serialization/experiment.hpp"
 
-namespace xatm::lessons::serialization {
+namespace xatm::bench::serialization {
 namespace {
 
 using report::figure;
@@ -99,4 +99,4 @@ Lesson lesson() {
       run};
 }
 
-}  // namespace xatm::lessons::serialization
+}  // namespace xatm::bench::serialization

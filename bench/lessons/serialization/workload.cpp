@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "lessons/kit/stop.hpp"
+#include "harness/stop.hpp"
 
-namespace xatm::lessons::serialization {
+namespace xatm::bench::serialization {
 
-CheckedTransfers::CheckedTransfers(Site& site, std::int64_t accounts_each)
-    : site_{site},
+CheckedTransfers::CheckedTransfers(Bank& bank, std::int64_t accounts_each)
+    : bank_{bank},
       accounts_each_{accounts_each},
       keys_{Keys::uniform(accounts_each)},
-      manager_{site.config()} {}
+      manager_{bank.config()} {}
 
 CheckedTransfers::Visit CheckedTransfers::draw(const Leg& leg, Sharing sharing, std::size_t client,
                                                Random& random) const {
@@ -22,7 +22,7 @@ CheckedTransfers::Visit CheckedTransfers::draw(const Leg& leg, Sharing sharing, 
 
 void CheckedTransfers::make(const Visit& visit, std::int64_t cents, Transaction& tx) const {
   const Branch& branch = tx.on(visit.leg->resource);
-  branch.query(fmt::format("SELECT SUM(cents) FROM {} WHERE id IN ({})", site_.accounts_table(),
+  branch.query(fmt::format("SELECT SUM(cents) FROM {} WHERE id IN ({})", bank_.accounts_table(),
                            visit.leg->side == Leg::Side::debit ? "?, ?" : "$1, $2"),
                visit.account, visit.other_account);
   branch.exec(visit.leg->sql, cents, visit.account);
@@ -59,8 +59,8 @@ bool CheckedTransfers::commit(Isolation isolation, Losses& losses, const Manager
 
 Reply CheckedTransfers::transfer(const Terms& terms, std::size_t client, Random& random,
                                  Losses& losses) {
-  const Visit debit = draw(site_.legs().at(0), terms.sharing, client, random);
-  const Visit credit = draw(site_.legs().at(1), terms.sharing, client, random);
+  const Visit debit = draw(bank_.legs().at(0), terms.sharing, client, random);
+  const Visit credit = draw(bank_.legs().at(1), terms.sharing, client, random);
   const std::int64_t cents = keys_.transfer(random).cents;
   const bool together = terms.pattern == Pattern::xa;
 
@@ -77,8 +77,8 @@ Reply CheckedTransfers::transfer(const Terms& terms, std::size_t client, Random&
          !commit(terms.isolation, losses, [&](Transaction& tx) { make(credit, cents, tx); })) {
     throw_if_stopped();
   }
-  site_.record({debit.account, credit.account, cents});
+  bank_.record({debit.account, credit.account, cents});
   return {};
 }
 
-}  // namespace xatm::lessons::serialization
+}  // namespace xatm::bench::serialization

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <xatm/manager.hpp>
 
-#include "lessons/kit/contestant.hpp"
-#include "lessons/kit/keys.hpp"
+#include "contestants/contestant.hpp"
+#include "harness/keys.hpp"
 
-namespace xatm::lessons::serialization {
+namespace xatm::bench::serialization {
 
 /// Where clients use the same accounts. Anywhere else, each has accounts of its own.
 enum class Sharing : std::uint8_t { nowhere, mysql, postgres };
@@ -24,9 +24,9 @@ struct Losses {
 /// the account together with another, as a check of a joint limit would. Thread-safe.
 class CheckedTransfers {
  public:
-  /// The site must outlive it, and have `accounts_each` accounts for each client. Those of the
+  /// The bank must outlive it, and have `accounts_each` accounts for each client. Those of the
   /// first are the ones that may be shared.
-  CheckedTransfers(Site& site, std::int64_t accounts_each);
+  CheckedTransfers(Bank& bank, std::int64_t accounts_each);
 
   struct Terms {
     Pattern pattern = Pattern::xa;  ///< Or local.
@@ -48,10 +48,10 @@ class CheckedTransfers {
   /// False if conflicts outlasted the library's retries.
   bool commit(Isolation isolation, Losses& losses, const Manager::Work& work);
 
-  Site& site_;
+  Bank& bank_;
   std::int64_t accounts_each_;
   Keys keys_;
   Manager manager_;
 };
 
-}  // namespace xatm::lessons::serialization
+}  // namespace xatm::bench::serialization
