@@ -1,7 +1,6 @@
 #include "support/proxy.hpp"
 
 #include <fmt/core.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -202,6 +201,15 @@ bool Proxy::connect(Link& link) {
   return false;
 }
 
+// The result's `left` is when it is due to leave.
+Passage Proxy::admit(const Link& link, Passage::Direction direction) const {
+  std::string bytes =
+      receive(direction == Passage::Direction::to_client ? link.server : link.client);
+  const auto now = std::chrono::steady_clock::now();
+  return {link.number, direction, std::move(bytes), now,
+          now + std::chrono::duration_cast<std::chrono::nanoseconds>(one_way_.load())};
+}
+
 void Proxy::relay(const Link& link) {
   using std::chrono::nanoseconds;
   using std::chrono::steady_clock;
@@ -210,6 +218,7 @@ void Proxy::relay(const Link& link) {
 
   std::deque<Passage> held;  // until `left`
   std::array<pollfd, 2> sides{{{link.server.get(), POLLIN, 0}, {link.client.get(), POLLIN, 0}}};
+  constexpr std::array directions{Passage::Direction::to_client, Passage::Direction::to_server};
   while (true) {
     const nanoseconds wait = held.empty() ? nanoseconds{} : held.front().left - steady_clock::now();
     if (!held.empty() && wait <= nanoseconds{}) {
@@ -222,13 +231,10 @@ void Proxy::relay(const Link& link) {
     const timespec timeout{wait.count() / std::nano::den, wait.count() % std::nano::den};
     if (::ppoll(sides.data(), held.size() < most_held ? sides.size() : 0,
                 held.empty() ? nullptr : &timeout, nullptr) > 0) {
-      const bool reply = sides[0].revents != 0;
-      Passage& passage = held.emplace_back(Passage{
-          link.number, reply ? Passage::Direction::to_client : Passage::Direction::to_server,
-          receive(reply ? link.server : link.client), steady_clock::now()});
-      passage.left = passage.entered + std::chrono::duration_cast<nanoseconds>(one_way_.load());
-      if (passage.bytes.empty()) {
-        sides.at(reply ? 0 : 1).fd = -1;
+      const std::size_t side = sides[0].revents != 0 ? 0 : 1;
+      held.push_back(admit(link, directions.at(side)));
+      if (held.back().bytes.empty()) {
+        sides.at(side).fd = -1;  // It has no more to say.
       }
     }
   }

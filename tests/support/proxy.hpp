@@ -1,5 +1,7 @@
 #pragma once
 
+#include <netdb.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -15,8 +17,6 @@
 #include "support/descriptor.hpp"
 #include "support/sandbox.hpp"
 #include "support/trap.hpp"
-
-struct addrinfo;
 
 namespace xatm::test {
 
@@ -82,6 +82,7 @@ class Proxy {
   void serve(Link& link);
   bool connect(Link& link);
   void relay(const Link& link);
+  [[nodiscard]] Passage admit(const Link& link, Passage::Direction direction) const;
   bool deliver(const Link& link, Passage& passage);
   bool forward_message(const Link& link, std::string& message);
   std::vector<Trap*> traps_for(std::string_view message);
