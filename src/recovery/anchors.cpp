@@ -85,7 +85,9 @@ bool plant_anchors(const Job& job, Scan& scan) {
   for (const Visit& visit : scan.visits) {
     if (!visit.sighting.anchor) {
       const auto table = visit.anchor(job);
-      planted = true;
+      if (!std::exchange(planted, true)) {  // another process may have made the log a moment ago
+        scan.log->write([](Records& records) { records.rely_on(); });
+      }
       // Two first runs with different logs meet at the same first database, and one stops there.
       if (table->plant({log, make_id<DatabaseId>(random_bits()), {}}).log != log) {
         break;

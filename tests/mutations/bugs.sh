@@ -59,6 +59,8 @@ bug 'a decision retired before its commit is on disk' simulator src/recovery/pas
   '      make_listing_last(job, scan, visit);' ''
 bug 'a decision believed before it is on disk' simulator src/log/sql/sql_log.cpp \
   '      records.rely_on();' ''
+bug 'an anchor to a log that may not be on disk' simulator src/recovery/anchors.cpp \
+  'records.rely_on();' '(void)records;'
 bug 'a raised anchor that may not be on disk' simulator src/resource/sql/anchor_table.cpp \
   'flush_with(raising(anchor) + "; ");' 'connection_.ask(raising(anchor));'
 bug 'an early return that takes phase two as done' simulator src/transaction/async_phase_two.cpp \

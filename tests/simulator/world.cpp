@@ -11,6 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t most_processes = 5;
+constexpr const char* log_server = "b";
 constexpr const char* log_directory = "/log";
 
 /// Takes the rows of a hosted log out of a server's.
@@ -31,13 +32,13 @@ WriteCount writes_of(const Rows& log) {
 World::World(std::uint64_t seed, Tracing tracing, Tally& tally)
     : story{seed, tracing, tally}, is_hosted_{seed % 2 == 1} {
   config = {.name = "job",
-            .log = is_hosted_ ? "resource://a" : log_directory,
+            .log = is_hosted_ ? "resource://b" : log_directory,
             .pool_size = 2 + story.pick(3),
             .max_attempts = 3,
             .connect_timeout = 200ms,
             .pool_timeout = 500ms,
             .lock_timeout = story.one_in(4) ? 600ms : 40ms,
-            .reply_timeout = 800ms,
+            .reply_timeout = 1500ms,
             .finish_timeout = story.one_in(2) ? 20ms : 200ms,
             .recovery_interval = story.one_in(3) ? 20ms : 300ms,
             .owner_timeout = 1s};
@@ -47,7 +48,7 @@ World::World(std::uint64_t seed, Tracing tracing, Tally& tally)
     servers_.try_emplace(name, story, checker, "server " + name, habits);
     config.resources[name].url = name;
   }
-  servers_.at("a").flushed = [this](Rows rows) {
+  servers_.at(log_server).flushed = [this](Rows rows) {
     if (Rows log_rows = take_log(rows); !log_rows.empty() && !has_swapped_) {
       hosted_history_.push_back(std::move(log_rows));
     }
@@ -170,7 +171,7 @@ void World::crash_servers() {
 }
 
 void World::let_locks_lapse() {
-  Server& host = servers_.at("a");
+  Server& host = servers_.at(log_server);
   for (const auto& [id, session] : host.sessions()) {
     if (!session->named_locks.empty() && story.strikes(Fault::lock_lapsed)) {
       host.end_session(id);
@@ -212,7 +213,7 @@ void World::swap_log() {
   has_swapped_ = true;
   log = story.one_in(2) ? LogFate::wrong : LogFate::gone_for_good;
   if (is_hosted_) {
-    Rows& rows = servers_.at("a").rows();
+    Rows& rows = servers_.at(log_server).rows();
     right_rows_ = take_log(rows);
     rows.merge(lost ? Rows{} : Rows{hosted_history_[version]});
     return;
@@ -230,8 +231,8 @@ void World::put_log_back() {
   lose_power();
   crash_servers();
   if (is_hosted_) {
-    take_log(servers_.at("a").rows());
-    servers_.at("a").rows().merge(right_rows_);
+    take_log(servers_.at(log_server).rows());
+    servers_.at(log_server).rows().merge(right_rows_);
   } else {
     right_file_->shown = right_file_->written = right_contents_;
     disk_.files[log_directory] = right_file_;
@@ -251,6 +252,10 @@ Decision World::truth(const TxId& id) const {
 void World::judge(const Error& error) {
   story.tell("{}", error.what());
   if (error.code() != Errc::wrong_log && error.code() != Errc::wrong_database) {
+    return;
+  }
+  // Another process's first run can show a log that its server then loses.
+  if (error.cause().ends_with("while in use") && hosted_history_.empty() && is_hosted_) {
     return;
   }
   if (log == LogFate::right) {
