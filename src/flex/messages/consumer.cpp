@@ -1,8 +1,8 @@
 #include <xatm/flex/consumer.hpp>
 
+#include "flex/handles.hpp"
 #include "flex/messages/applied.hpp"
 #include "flex/messages/delivery_loop.hpp"
-#include "flex/messages/handles.hpp"
 
 namespace xatm::detail {
 

@@ -3,9 +3,9 @@
 #include <xatm/flex/half_messages.hpp>
 
 #include "extension/services.hpp"
+#include "flex/handles.hpp"
 #include "flex/messages/applied.hpp"
 #include "flex/messages/delivery_loop.hpp"
-#include "flex/messages/handles.hpp"
 #include "flex/messages/sent.hpp"
 
 namespace xatm::detail {

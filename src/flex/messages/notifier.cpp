@@ -3,8 +3,8 @@
 #include <xatm/flex/notifier.hpp>
 
 #include "base/text.hpp"
+#include "flex/handles.hpp"
 #include "flex/messages/delivery_loop.hpp"
-#include "flex/messages/handles.hpp"
 #include "flex/messages/outbox_table.hpp"
 #include "flex/messages/tables.hpp"
 

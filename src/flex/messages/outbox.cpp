@@ -1,7 +1,7 @@
 #include <xatm/flex/outbox.hpp>
 
+#include "flex/handles.hpp"
 #include "flex/messages/capture.hpp"
-#include "flex/messages/handles.hpp"
 #include "flex/messages/outbox_table.hpp"
 
 namespace xatm::detail {

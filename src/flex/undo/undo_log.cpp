@@ -2,8 +2,8 @@
 
 #include <xatm/flex/undo.hpp>
 
-#include "api/handles.hpp"
 #include "extension/services.hpp"
+#include "flex/handles.hpp"
 #include "flex/undo/run_state.hpp"
 #include "transaction/branch_state.hpp"
 
@@ -78,10 +78,7 @@ UndoLog::UndoLog(Manager& manager, const UndoOptions& options)
 UndoLog::UndoLog(UndoLog&& other) noexcept = default;
 
 UndoLog& UndoLog::operator=(UndoLog&& other) noexcept {
-  if (this != &other) {
-    detail::dispose(state_);
-    state_ = std::move(other.state_);
-  }
+  detail::move_state(state_, other.state_);
   return *this;
 }
 

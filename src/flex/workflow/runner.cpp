@@ -1,7 +1,7 @@
 #include <xatm/flex/runner.hpp>
 
-#include "api/handles.hpp"
 #include "extension/local_transactions.hpp"
+#include "flex/handles.hpp"
 #include "flex/workflow/engine.hpp"
 #include "flex/workflow/registry.hpp"
 
@@ -49,10 +49,7 @@ Runner::Runner(Manager& manager, Definitions definitions) {
 Runner::Runner(Runner&& other) noexcept = default;
 
 Runner& Runner::operator=(Runner&& other) noexcept {
-  if (this != &other) {
-    detail::dispose(state_);
-    state_ = std::move(other.state_);
-  }
+  detail::move_state(state_, other.state_);
   return *this;
 }
 
