@@ -5,8 +5,6 @@
 #include <fstream>
 #include <system_error>
 
-#include "report/blank_page.hpp"
-#include "report/json.hpp"
 #include "report/output.hpp"
 
 namespace xatm::report {

@@ -1,11 +1,10 @@
-#include "report/json.hpp"
-
 #include <array>
 #include <boost/describe.hpp>
 #include <boost/json.hpp>
 #include <cmath>
 
 #include "base/text.hpp"
+#include "report/output.hpp"
 
 namespace xatm::report {
 

@@ -1,10 +1,9 @@
-#include "lessons/contention/exhibits.hpp"
-
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "contestants/contestant.hpp"
+#include "lessons/contention/experiment.hpp"
 #include "lessons/kit/sweep.hpp"
 
 namespace xatm::bench::contention {

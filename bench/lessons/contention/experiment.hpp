@@ -36,4 +36,6 @@ inline constexpr const char* one_at_a_time = "alone";
 
 Results measure(Context& context);
 
+std::vector<report::Exhibit> exhibits(const Results& results);
+
 }  // namespace xatm::bench::contention

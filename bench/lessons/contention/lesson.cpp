@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "contestants/contestant.hpp"
-#include "lessons/contention/exhibits.hpp"
 #include "lessons/contention/experiment.hpp"
 #include "lessons/kit/sweep.hpp"
 

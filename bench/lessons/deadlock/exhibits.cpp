@@ -1,6 +1,6 @@
-#include "lessons/deadlock/exhibits.hpp"
-
 #include <fmt/format.h>
+
+#include "lessons/deadlock/experiment.hpp"
 
 namespace xatm::bench::deadlock {
 namespace {

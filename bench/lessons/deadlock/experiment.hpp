@@ -57,4 +57,6 @@ struct Results {
 
 Results measure(Context& context);
 
+std::vector<report::Exhibit> exhibits(const Results& results);
+
 }  // namespace xatm::bench::deadlock

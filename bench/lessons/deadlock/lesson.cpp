@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <xatm/config.hpp>
 
-#include "lessons/deadlock/exhibits.hpp"
 #include "lessons/deadlock/experiment.hpp"
 
 namespace xatm::bench::deadlock {

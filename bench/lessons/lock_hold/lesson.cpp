@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "lessons/lock_hold/logs.hpp"
 #include "lessons/lock_hold/sweeps.hpp"
 
 namespace xatm::bench::lock_hold {

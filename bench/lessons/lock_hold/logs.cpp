@@ -1,10 +1,9 @@
-#include "lessons/lock_hold/logs.hpp"
-
 #include <fmt/core.h>
 
 #include <deque>
 
 #include "lessons/kit/lock_hold.hpp"
+#include "lessons/lock_hold/sweeps.hpp"
 
 namespace xatm::bench::lock_hold {
 namespace {

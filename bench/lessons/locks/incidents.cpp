@@ -8,7 +8,6 @@
 
 #include "harness/bank.hpp"
 #include "harness/stop.hpp"
-#include "lessons/locks/naive.hpp"
 #include "lessons/locks/speed.hpp"
 #include "lock/backend.hpp"
 #include "support/child.hpp"

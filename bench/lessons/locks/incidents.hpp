@@ -31,4 +31,13 @@ std::vector<Aftermath> stage_incidents(const Servers& servers, const Sandbox& sa
 /// The member that leads now.
 std::string etcd_leader(const Sandbox& sandbox);
 
+/// The entrant "etcd" kills the leader, and then a second member. Its counters are all_up_ms,
+/// election_ms and one_down_ms for an acquire, and two_down_grants out of two_down_tries.
+Standings measure_quorum(Context& context, const Sandbox& sandbox);
+
+/// Tries for a lock in the way that is usually taught: SET NX PX on a Redis or on most of several,
+/// or a key with a lease on etcd. Nothing renews or releases it.
+[[nodiscard]] bool take_naively(const std::string& url, const std::string& key,
+                                std::chrono::seconds ttl);
+
 }  // namespace xatm::bench::locks

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "lessons/locks/incidents.hpp"
-#include "lessons/locks/quorum.hpp"
 #include "lessons/locks/speed.hpp"
 
 namespace xatm::bench::locks {

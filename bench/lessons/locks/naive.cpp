@@ -1,5 +1,4 @@
-#include "lessons/locks/naive.hpp"
-
+#include "lessons/locks/incidents.hpp"
 #include "lock/backend.hpp"
 #include "lock/etcd/lease.hpp"
 #include "lock/url.hpp"

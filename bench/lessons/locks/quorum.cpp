@@ -1,5 +1,3 @@
-#include "lessons/locks/quorum.hpp"
-
 #include <xatm/lock/lock.hpp>
 
 #include "lessons/locks/incidents.hpp"

@@ -1,8 +1,7 @@
-#include "lessons/long_job/exhibits.hpp"
-
 #include <fmt/format.h>
 
 #include "lessons/kit/sweep.hpp"
+#include "lessons/long_job/experiment.hpp"
 
 namespace xatm::bench::long_job {
 namespace {

@@ -35,4 +35,6 @@ struct Results {
 
 Results measure(Context& context);
 
+std::vector<report::Exhibit> exhibits(const Results& results);
+
 }  // namespace xatm::bench::long_job

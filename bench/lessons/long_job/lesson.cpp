@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "lessons/long_job/exhibits.hpp"
 #include "lessons/long_job/experiment.hpp"
 
 namespace xatm::bench::long_job {
