@@ -7,12 +7,33 @@ set(borrows_databases RESOURCE_GROUPS databases:1)
 set(launcher "${CMAKE_CURRENT_SOURCE_DIR}/support/launcher")
 set(CMAKE_CROSSCOMPILING_EMULATOR "${launcher}") # What gtest_discover_tests puts before a test.
 
-# One executable for each CTest label.
-function(add_server_tests label)
-  add_executable(xatm_${label}_tests ${ARGN})
-  target_link_libraries(xatm_${label}_tests PRIVATE xatm_test_support GTest::gtest_main)
-  gtest_discover_tests(xatm_${label}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-    PROPERTIES LABELS ${label} ${borrows_databases})
+# add_server_tests(NAME SOURCE... [LABEL LABEL] [LINK LIBRARY...]) makes xatm_NAME_tests. Its CTest
+# label is NAME unless another is given.
+function(add_server_tests name)
+  cmake_parse_arguments(arg "" LABEL LINK ${ARGN})
+  if(NOT arg_LABEL)
+    set(arg_LABEL ${name})
+  endif()
+  add_executable(xatm_${name}_tests ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(xatm_${name}_tests PRIVATE ${arg_LINK} xatm_test_support GTest::gtest_main)
+  gtest_discover_tests(xatm_${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    PROPERTIES LABELS ${arg_LABEL} ${borrows_databases})
+endfunction()
+
+# add_job(JOB LIBRARY TESTS MACRO SOURCE...) makes a program that the target TESTS starts, by the
+# path in MACRO, and in which it can inject faults into the log.
+function(add_job job library tests macro)
+  add_executable(${job} ${ARGN})
+  target_link_libraries(${job} PRIVATE ${library} xatm_log_fault fmt::fmt)
+  set_target_properties(${job} PROPERTIES ENABLE_EXPORTS ON) # liblmdb must find its pwrite.
+  target_compile_definitions(${tests} PRIVATE ${macro}="$<TARGET_FILE:${job}>")
+  add_dependencies(${tests} ${job})
+endfunction()
+
+# add_script_test(NAME LABEL SCRIPT ARGUMENT...) runs a script of this directory on a sandbox.
+function(add_script_test name label script)
+  add_test(NAME ${name} COMMAND "${launcher}" "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} ${borrows_databases})
 endfunction()
 
 # Runs some of an executable's tests again, with each server holding the log. `scripts/verify hosted`

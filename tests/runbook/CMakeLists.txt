@@ -6,11 +6,8 @@ endif()
 add_executable(xatm_park park.cpp) # It lands beside xatm, and so on the PATH of ./follow.
 target_link_libraries(xatm_park PRIVATE xatm_internal)
 
-add_test(NAME Runbook.EveryCommandDoesWhatItSays
-  COMMAND "${launcher}" "${CMAKE_CURRENT_SOURCE_DIR}/follow"
-  $<TARGET_FILE:xatm_cli> $<TARGET_FILE:kill_between_commits>)
-set_tests_properties(Runbook.EveryCommandDoesWhatItSays
-  PROPERTIES LABELS servers ${borrows_databases})
+add_script_test(Runbook.EveryCommandDoesWhatItSays servers
+  follow $<TARGET_FILE:xatm_cli> $<TARGET_FILE:kill_between_commits>)
 
 add_test(NAME Runbook.ReferencesNameEveryCommandAndFlag
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/references" $<TARGET_FILE:xatm_cli>)

@@ -1,7 +1,5 @@
-add_executable(xatm_test_job job/log_fault.cpp job/main.cpp)
-target_include_directories(xatm_test_job PRIVATE ..)
-target_link_libraries(xatm_test_job PRIVATE xatm::xatm fmt::fmt)
-set_target_properties(xatm_test_job PROPERTIES ENABLE_EXPORTS ON) # liblmdb must find its pwrite.
+add_library(xatm_log_fault OBJECT job/log_fault.cpp)
+target_include_directories(xatm_log_fault PUBLIC ..)
 
 # The part that the benchmarks use too. It needs no GoogleTest.
 add_library(xatm_test_kit STATIC child.cpp proxy.cpp sandbox.cpp session.cpp trap.cpp)
@@ -11,6 +9,6 @@ target_compile_definitions(xatm_test_kit PRIVATE XATM_SOURCE_DIR="${PROJECT_SOUR
 
 add_library(xatm_test_support STATIC database.cpp escape.cpp job.cpp rig.cpp)
 target_link_libraries(xatm_test_support PUBLIC xatm_test_kit GTest::gtest)
-target_compile_definitions(xatm_test_support PRIVATE
-  XATM_COMMAND="$<TARGET_FILE:xatm_cli>" XATM_TEST_JOB="$<TARGET_FILE:xatm_test_job>")
-add_dependencies(xatm_test_support xatm_cli xatm_test_job)
+target_compile_definitions(xatm_test_support PRIVATE XATM_COMMAND="$<TARGET_FILE:xatm_cli>")
+add_dependencies(xatm_test_support xatm_cli)
+add_job(xatm_test_job xatm::xatm xatm_test_support XATM_TEST_JOB job/main.cpp)
