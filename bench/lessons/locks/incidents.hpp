@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/servers.hpp"
+#include "lessons/kit/context.hpp"
 #include "lessons/kit/sandbox.hpp"
 
 namespace xatm::bench::locks {
