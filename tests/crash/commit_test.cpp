@@ -101,7 +101,7 @@ class CommitCrash : public testing::TestWithParam<CrashRow>, protected Scene {
  protected:
   void start_transfer(const CrashRow& row) {
     if (row.step.path == Path::vetoed) {
-      const Server other = row.strike.server == Server::mysql ? Server::postgres : Server::mysql;
+      const Server other = other_than(row.strike.server);
       const Messages& messages = messages_to(other);
       database(other).proxy().set(
           {.text = other == default_commit_point() ? messages.commit_one_phase : messages.prepare,

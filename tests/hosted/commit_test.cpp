@@ -23,7 +23,7 @@ TEST_P(HostedCommit, PreparesOnlyTheOtherBranchAndLeavesNothingBehind) {
 
 TEST_P(HostedCommit, DecidesThereEvenWhenTheJobOnlyReadsOrSkipsIt) {
   add_resource("third", other_server());
-  const Strings elsewhere{resource_on(other_server()), "third"};
+  const Strings elsewhere{other_resource(), "third"};
   manager();  // A start writes to the log's table too.
   const Trap& decisions = db().proxy().watch(messages().enter_decision);
   run_transfer(1, elsewhere);
@@ -39,7 +39,7 @@ TEST_P(HostedCommit, DecidesThereEvenWhenTheJobOnlyReadsOrSkipsIt) {
 
 TEST_P(HostedCommit, LearnsWhatBecameOfALoneDecisionWhoseCommitWasCut) {
   add_resource("third", other_server());
-  const Strings elsewhere{resource_on(other_server()), "third"};
+  const Strings elsewhere{other_resource(), "third"};
   manager();
   const auto commit_cut = [&](int number, Moment moment) {
     Transaction tx = manager().begin();

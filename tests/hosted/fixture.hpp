@@ -7,16 +7,11 @@
 
 namespace xatm::test {
 
-using namespace std::chrono_literals;
-
 /// The log is in db(), and the other database takes part by two phases.
 class Hosted : public ServerTest {
  protected:
   Hosted() { host_log_on(server()); }
 
-  [[nodiscard]] static Server other_server() {
-    return server() == Server::mysql ? Server::postgres : Server::mysql;
-  }
   [[nodiscard]] static const Messages& other_messages() { return messages_to(other_server()); }
   Database& other() { return database(other_server()); }
 
@@ -30,10 +25,6 @@ class Hosted : public ServerTest {
   void restore_log() {
     db().sql().run(
         "BEGIN; DELETE FROM xatm_log; INSERT INTO xatm_log SELECT * FROM backup; COMMIT");
-  }
-
-  Receipt run_once(const std::string& key, int number) {
-    return manager().run({.once = key}, [&](Transaction& tx) { transfer(tx, number); });
   }
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 class HostedSetUp : public Hosted {
  protected:
-  Finished exec() { return xatm({"exec", "--on", resource_on(other_server()), add_to_journal(1)}); }
+  Finished exec() { return xatm({"exec", "--on", other_resource(), add_to_journal(1)}); }
   void TearDown() override { EXPECT_FALSE(other().has_transfer(1)); }
 };
 

@@ -214,7 +214,7 @@ TEST_P(Bulk, AStreamsCallbackMayUseAnotherBranchButNotItsOwn) {
   };
   EXPECT_EQ(error_from<RolledBack>([&] { copy_to(resource()); }).code(), Errc::usage);
   EXPECT_EQ(journal_size(), 0);
-  const std::string other = pick("ledger", "orders");
+  const std::string other = other_resource();
   copy_to(other);
   EXPECT_EQ(database(other).sql().number("SELECT COUNT(*) FROM journal"), 20);
 }

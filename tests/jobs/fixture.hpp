@@ -11,8 +11,6 @@
 
 namespace xatm::test {
 
-using namespace std::chrono_literals;
-
 inline std::int64_t cents_of(Database& database, int account) {
   return database.sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", account));
 }

@@ -34,12 +34,10 @@ class Deadline : public ServerTest {
  protected:
   Deadline() { config().lock_timeout = long_lock_timeout; }
 
-  static std::string other() { return pick("ledger", "orders"); }
-
   /// Transfer 1, which comes to this test's server last.
   Receipt transfer_within(std::chrono::milliseconds timeout) {
     return manager().run({.timeout = timeout}, [](Transaction& tx) {
-      transfer(tx, 1, {other(), resource()});
+      transfer(tx, 1, {other_resource(), resource()});
     });
   }
 
@@ -61,7 +59,8 @@ TEST_P(Deadline, StopsAStatementThatWaitsForALock) {
   });
   EXPECT_TRUE(eventually([&] { return is_waiting(db()) || has_ended(blocked); }));
   blocked.get();
-  EXPECT_TRUE(eventually([&] { return !is_waiting(db()) && is_unlocked(database(other())); }));
+  EXPECT_TRUE(
+      eventually([&] { return !is_waiting(db()) && is_unlocked(database(other_resource())); }));
   expect_prompt("the wait and the other branch's locks were gone", start);
   holder.reset();
   EXPECT_EQ(fate(1), Fate::absent);
@@ -72,10 +71,11 @@ TEST_P(Deadline, StopsTheCommandToo) {
   first_run();
   const auto holder = lock_account(db(), 1);
   const auto start = Clock::now();
-  EXPECT_TRUE(exited(xatm({"exec", "--timeout", "1s", "--on", other(), add_cents(1, -1), "--on",
-                           resource(), add_cents(1, 1)}),
+  EXPECT_TRUE(exited(xatm({"exec", "--timeout", "1s", "--on", other_resource(), add_cents(1, -1),
+                           "--on", resource(), add_cents(1, 1)}),
                      1, "timeout of 1s"));
-  EXPECT_TRUE(eventually([&] { return !is_waiting(db()) && is_unlocked(database(other())); }));
+  EXPECT_TRUE(
+      eventually([&] { return !is_waiting(db()) && is_unlocked(database(other_resource())); }));
   expect_prompt("exec --timeout 1s had ended, and its wait", start);
 }
 

@@ -106,10 +106,7 @@ TEST_P(LockCommand, ABrokenLockPassesOnOnlyAfterItsHolderWasTold) {
 
 INSTANTIATE_TEST_SUITE_P(On, LockCommand, every_kind, row_name);
 
-class KilledAtOnce : public LockFixture {
- protected:
-  KilledAtOnce() : LockFixture{redis_kind} {}
-};
+using KilledAtOnce = OnKind<redis_kind>;
 
 // strace holds xatm up after each fork, so the command runs before xatm has done anything more.
 TEST_F(KilledAtOnce, XatmLeavesNoCommandRunning) {

@@ -38,10 +38,7 @@ class Crowd {
   std::list<std::jthread> threads_;
 };
 
-class EtcdLock : public LockFixture {
- protected:
-  EtcdLock() : LockFixture{etcd_kind} {}
-};
+using EtcdLock = OnKind<etcd_kind>;
 
 TEST_F(EtcdLock, KillingTheLeaderUnderLoadNeverGivesTwoHolders) {
   const lock::Lock bystander = client(10s).acquire(key + "-other", patience);
@@ -125,10 +122,7 @@ TEST_F(EtcdLock, WithAPasswordTakesOnlyACertificateWithoutACommonName) {
   EXPECT_TRUE(exited(lock_as("app"), 0, "ran"));
 }
 
-class RedisLock : public LockFixture {
- protected:
-  RedisLock() : LockFixture{redis_kind} {}
-};
+using RedisLock = OnKind<redis_kind>;
 
 TEST_F(RedisLock, TakesOneRequest) {
   lock::Client& counted = client(1h, proxied_url());
@@ -158,10 +152,7 @@ TEST_F(RedisLock, NeedsOnlyTheDocumentedRights) {
   EXPECT_GT(locker.acquire(key, patience).token(), first.token());
 }
 
-class Redlock : public LockFixture {
- protected:
-  Redlock() : LockFixture{redlock_kind} {}
-};
+using Redlock = OnKind<redlock_kind>;
 
 TEST_F(Redlock, GoesOnWithAnyOneServerDown) {
   const Crowd crowd{{url, 2s}, key};

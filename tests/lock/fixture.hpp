@@ -17,7 +17,6 @@
 
 namespace xatm::test {
 
-using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 /// The shortest that the sandbox's etcd cluster grants.
@@ -162,6 +161,12 @@ class LockFixture : public testing::Test {
 
  private:
   std::list<lock::Client> clients_;
+};
+
+template <const Kind& which, class Fixture = LockFixture>
+class OnKind : public Fixture {
+ protected:
+  OnKind() : Fixture{which} {}
 };
 
 /// For behaviour that is the same on all three.

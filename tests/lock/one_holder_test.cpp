@@ -37,10 +37,8 @@ class ForgetfulServers : public LockFixture {
   std::int64_t last_token_ = 0;
 };
 
-class OneHolderOnRedis : public ForgetfulServers {
+class OneHolderOnRedis : public OnKind<redis_kind, ForgetfulServers> {
  protected:
-  OneHolderOnRedis() : ForgetfulServers{redis_kind} {}
-
   LockServerControl server{Server::redis1};
 };
 
@@ -96,10 +94,7 @@ TEST_F(OneHolderOnRedis, ThroughThePromotionOfAReplicaThatLags) {
       sandbox_variable("XATM_REDIS2_URL"));
 }
 
-class OneHolderOnRedlock : public ForgetfulServers {
- protected:
-  OneHolderOnRedlock() : ForgetfulServers{redlock_kind} {}
-};
+using OneHolderOnRedlock = OnKind<redlock_kind, ForgetfulServers>;
 
 // The lock is taken while one server is down, and then another forgets it. Every three rounds
 // restart each server twice.
@@ -119,10 +114,8 @@ TEST_F(OneHolderOnRedlock, ThroughRestartsOfAServerThatTheMajorityNeeded) {
   }
 }
 
-class OneHolderOnEtcd : public LockFixture {
+class OneHolderOnEtcd : public OnKind<etcd_kind> {
  protected:
-  OneHolderOnEtcd() : LockFixture{etcd_kind} {}
-
   /// Holds up every flush of a member until the child is killed.
   static Arguments stall_of(Server member) {
     std::string pid;

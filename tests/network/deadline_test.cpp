@@ -5,8 +5,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 class SlowConnect : public ServerTest {
  protected:
   /// Only the deadline can end a wait before the test's own patience does.

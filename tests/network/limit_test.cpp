@@ -9,8 +9,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 class ConnectionLimit : public ServerTest {
  public:
   void TearDown() override { limit_account(server() == Server::mysql ? 0 : -1); }
@@ -26,10 +24,7 @@ class ConnectionLimit : public ServerTest {
     ASSERT_TRUE(eventually([&] { return db().sessions().size() == count; }));
   }
 
-  Receipt transfer_once(int number) {
-    return manager().run({.once = std::to_string(number)},
-                         [&](Transaction& tx) { transfer(tx, number); });
-  }
+  Receipt transfer_once(int number) { return run_once(std::to_string(number), number); }
 
   /// Leaves that many connections idle in the pool of `name`.
   void fill_pool(const std::string& name, int count) {

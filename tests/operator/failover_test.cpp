@@ -13,8 +13,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 enum class LogPlace : std::uint8_t { local, failing, other };
 
 struct Layout {
@@ -56,9 +54,7 @@ class Failover : public OperatorTest, public testing::WithParamInterface<Layout>
     }
   }
 
-  static Server other_server() {
-    return GetParam().failing == Server::mysql ? Server::postgres : Server::mysql;
-  }
+  static Server other_server() { return other_than(GetParam().failing); }
   Database& failing() { return database(GetParam().failing); }
   Database& other() { return database(other_server()); }
   ResourceConfig& resource() { return config().resources.at(resource_on(GetParam().failing)); }
@@ -86,10 +82,7 @@ class Failover : public OperatorTest, public testing::WithParamInterface<Layout>
     standby.promote();
   }
 
-  Receipt run_once(int number) {
-    return manager().run({.once = std::to_string(number)},
-                         [&](Transaction& tx) { transfer(tx, number); });
-  }
+  Receipt run_once(int number) { return ManagerTest::run_once(std::to_string(number), number); }
 
   /// A job commits transfer `number` and is killed, so that no process remembers it.
   void commit_and_die(
@@ -131,8 +124,7 @@ TEST_P(Failover, ALostCommitStopsARunningJobUntilItIsAdopted) {
   ASSERT_FALSE(standby.has_transfer(2));
 
   // Work that would succeed if it ran, under the key whose credit is gone.
-  const Error refusal =
-      error_from([&] { manager().run({.once = "2"}, [&](Transaction& tx) { transfer(tx, 9); }); });
+  const Error refusal = error_from([&] { ManagerTest::run_once("2", 9); });
   EXPECT_EQ(refusal.code(),
             GetParam().log == LogPlace::failing ? Errc::wrong_log : Errc::wrong_database);
   EXPECT_FALSE(other().has_transfer(9));

@@ -14,7 +14,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using namespace std::string_literals;
 
 class Status : public OperatorTest {

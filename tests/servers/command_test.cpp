@@ -7,8 +7,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 class Command : public ManagerTest {
  protected:
   /// `xatm exec` of transfer 1, followed by `more`.

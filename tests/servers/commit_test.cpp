@@ -168,10 +168,7 @@ TEST_F(Misuse, OfALabelBeyondItsLimitIsRefused) {
   EXPECT_EQ(fate(1), Fate::committed);
 }
 
-class Paths : public ServerTest {
- protected:
-  [[nodiscard]] static std::string other() { return pick("ledger", "orders"); }
-};
+using Paths = ServerTest;
 
 TEST_P(Paths, ALoneWriterCommitsInOnePhase) {
   manager();
@@ -189,9 +186,9 @@ TEST_P(Paths, ADeclaredReaderIsNeverPreparedAndLeavesTheWriterOnePhase) {
   const Trap& postgres_prepares = ledger().proxy().watch(messages_to(Server::postgres).prepare);
   manager().run({.read_only = {resource()}}, [](Transaction& tx) {
     EXPECT_EQ(tx.on(resource()).query("SELECT id FROM account").size(), std::size_t{account_count});
-    transfer(tx, 1, {other()});
+    transfer(tx, 1, {other_resource()});
   });
-  EXPECT_EQ(fate(1, {other()}), Fate::committed);
+  EXPECT_EQ(fate(1, {other_resource()}), Fate::committed);
   EXPECT_EQ(mysql_prepares.hits() + postgres_prepares.hits(), 0);
 }
 
@@ -207,10 +204,10 @@ TEST_P(Paths, ADeclaredReaderCannotWriteButItsConnectionLaterCan) {
 TEST_P(Paths, AnUndeclaredReaderCommitsWithTheWriter) {
   const Receipt receipt = manager().run([](Transaction& tx) {
     tx.on(resource()).query("SELECT id FROM account");
-    transfer(tx, 1, {other()});
+    transfer(tx, 1, {other_resource()});
   });
   EXPECT_EQ(receipt.pending, Strings{});
-  EXPECT_EQ(fate(1, {other()}), Fate::committed);
+  EXPECT_EQ(fate(1, {other_resource()}), Fate::committed);
 }
 
 TEST_P(Paths, IsolationIsAsAskedAndDoesNotOutliveItsTransaction) {

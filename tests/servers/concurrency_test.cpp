@@ -12,8 +12,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 using Contention = ServerTest;
 
 TEST_P(Contention, ADeadlockVictimCanDoNothingMoreAndItsConnectionStaysGood) {

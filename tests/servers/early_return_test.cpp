@@ -5,8 +5,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 class EarlyReturn : public ServerTest {
  protected:
   Receipt run_early(int number, const Strings& resources = {"orders", "ledger"}) {

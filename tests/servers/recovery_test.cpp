@@ -11,8 +11,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 using PhaseTwo = ServerTest;
 
 TEST_P(PhaseTwo, ReportsAStoppedServerAsPendingAndFinishesWhenItIsBack) {
@@ -22,7 +20,7 @@ TEST_P(PhaseTwo, ReportsAStoppedServerAsPendingAndFinishesWhenItIsBack) {
   db().proxy().set(
       {.text = messages().commit, .effect = Effect::cut, .action = [&] { control.stop(); }});
   EXPECT_EQ(tx.commit().pending, Strings{resource()});
-  EXPECT_TRUE(database(pick("ledger", "orders")).has_transfer(1));
+  EXPECT_TRUE(database(other_resource()).has_transfer(1));
   control.start();
   EXPECT_TRUE(becomes_settled());
   EXPECT_EQ(fate(1), Fate::committed);
@@ -131,7 +129,7 @@ TEST_P(Isolated, OneRefusedBranchHoldsUpNothingElse) {
 }
 
 TEST_P(Isolated, AnUnreachableResourceHoldsUpNothingElse) {
-  const std::string other = pick("ledger", "orders");
+  const std::string other = other_resource();
   leave_in_doubt(Stage::decided);
   db().proxy().disconnect();
   run_transfer(2, {other});

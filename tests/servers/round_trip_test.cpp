@@ -118,9 +118,9 @@ TEST_P(BeginWithStatement, KeepsTheServersOwnErrorAndTheConnection) {
 TEST_P(BeginWithStatement, IsNotNeededForABranchThatStaysEmpty) {
   manager().run([&](Transaction& tx) {
     tx.on(resource());
-    transfer(tx, 5, {server() == Server::mysql ? "ledger" : "orders"});
+    transfer(tx, 5, {other_resource()});
   });
-  EXPECT_EQ(fate(5, {server() == Server::mysql ? "ledger" : "orders"}), Fate::committed);
+  EXPECT_EQ(fate(5, {other_resource()}), Fate::committed);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, BeginWithStatement, both_servers, server_name);

@@ -7,8 +7,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 void replace(std::string& text, std::string_view from, std::string_view to) {
   text.replace(text.find(from), from.size(), to);
 }

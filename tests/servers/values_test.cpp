@@ -10,7 +10,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using std::chrono::sys_days;
 
 template <class T>

@@ -18,7 +18,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using Numbers = std::set<std::int64_t>;
 
 Numbers journal_of(Database& database) {

@@ -9,8 +9,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 struct Step {
   std::string sql;  ///< OTHER stands for a second schema, with a table like the first's.
   Values values{};

@@ -81,15 +81,6 @@ class SqlTest : public ManagerTest {
   }
 };
 
-/// For behaviour that is the same on both servers.
-class SqlServerTest : public SqlTest, public testing::WithParamInterface<Server> {
- protected:
-  [[nodiscard]] static Server server() { return GetParam(); }
-  [[nodiscard]] static std::string resource() { return resource_on(server()); }
-  Database& db() { return database(server()); }
-  [[nodiscard]] static std::string pick(const char* mysql, const char* postgres) {
-    return server() == Server::mysql ? mysql : postgres;
-  }
-};
+using SqlServerTest = OnEachServer<SqlTest>;
 
 }  // namespace xatm::test

@@ -7,8 +7,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 enum class Verdict : std::uint8_t { works, refuses_work, refuses_all };
 enum class Change : std::uint8_t { live, at_start };
 

@@ -7,8 +7,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 using SlowReader = SqlTest;
 
 TEST_F(SlowReader, KeepsItsStream) {

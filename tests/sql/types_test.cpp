@@ -188,7 +188,7 @@ class EveryType : public SqlServerTest {
   }
 
   void check(const TypeRow& row, const std::string& suffix) {
-    const Server other = server() == Server::mysql ? Server::postgres : Server::mysql;
+    const Server other = other_than(server());
     Session& there = database(other).sql();
     const std::string source = "source" + suffix;
     const std::string across = "across" + suffix;

@@ -7,7 +7,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using std::chrono::sys_days;
 
 Timestamp now() {
@@ -175,7 +174,7 @@ TEST_P(Zoned, WhereClocksGoBackNothingIsGuessed) {
   store("wall", "2026-10-25 02:30:00");
   const Value ambiguous = value_on(server(), "SELECT wall FROM t");
   EXPECT_EQ(error_from([&] { (void)ambiguous.as<Timestamp>(); }).code(), Errc::conversion);
-  const Server other = server() == Server::mysql ? Server::postgres : Server::mysql;
+  const Server other = other_than(server());
   EXPECT_EQ(error_from([&] { value_on(other, "SELECT " + pick("$1", "?"), {ambiguous}); }).code(),
             Errc::conversion);
   store("wall", ambiguous);

@@ -16,6 +16,8 @@ inline void PrintTo(Errc code, std::ostream* stream) { *stream << to_string(code
 
 namespace xatm::test {
 
+using namespace std::chrono_literals;
+
 inline testing::AssertionResult contains(std::string_view text, std::string_view part) {
   const bool found = text.find(part) != std::string_view::npos;
   return testing::AssertionResult{found} << '"' << part << (found ? "\" is in: " : "\" is not in: ")

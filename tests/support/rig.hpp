@@ -49,6 +49,10 @@ struct Messages {
   return server == Server::mysql ? "orders" : "ledger";
 }
 
+[[nodiscard]] inline Server other_than(Server server) {
+  return server == Server::mysql ? Server::postgres : Server::mysql;
+}
+
 /// Where a new Rig keeps its log: the server that XATM_TEST_LOG names, or else a directory.
 [[nodiscard]] std::optional<Server> default_commit_point();
 

@@ -8,7 +8,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using State = flex::Outcome::State;
 
 class FlexCommand : public ManagerTest {

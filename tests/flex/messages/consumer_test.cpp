@@ -5,7 +5,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using detail::Parked;
 
 class outbox_consumers : public MessageFixture {
@@ -366,8 +365,7 @@ TEST_P(outbox_consumers, ANoticeFoundDeliveredIsWrittenBeforeItIsAcknowledged) {
   late.release();
 }
 
-INSTANTIATE_TEST_SUITE_P(Payer, outbox_consumers, testing::Values(Server::mysql, Server::postgres),
-                         payer_name);
+INSTANTIATE_TEST_SUITE_P(Payer, outbox_consumers, both_servers, server_name);
 
 }  // namespace
 }  // namespace xatm::test

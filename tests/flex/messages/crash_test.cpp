@@ -208,8 +208,7 @@ TEST_P(outbox_and_half_crashes, OutboxServerDies) { run_table(outbox_steps, Vict
 TEST_P(outbox_and_half_crashes, HalfServerDies) { run_table(half_steps, Victim::database); }
 TEST_P(outbox_and_half_crashes, ConsumerServerDies) { run_table(consumer_steps, Victim::database); }
 
-INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_crashes,
-                         testing::Values(Server::mysql, Server::postgres), payer_name);
+INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_crashes, both_servers, server_name);
 
 // The broker's part is the same whichever database pays.
 class outbox_and_half_broker_crashes : public outbox_and_half_crashes {};
@@ -226,7 +225,7 @@ TEST_P(outbox_and_half_broker_crashes, ConsumerOnEmpty) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_broker_crashes, testing::Values(Server::mysql),
-                         payer_name);
+                         server_name);
 
 }  // namespace
 }  // namespace xatm::test

@@ -13,13 +13,6 @@ MessageFixture::MessageFixture() {
                                         sandbox_variable("XATM_ADMIN_PASSWORD"), broker.port());
 }
 
-Manager& MessageFixture::manager() {
-  if (!manager_) {
-    manager_.emplace(rig.config(), [this](const Event& event) { events_.add(event); });
-  }
-  return *manager_;
-}
-
 std::int64_t MessageFixture::paid(int number) {
   return opening_cents -
          payer().sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", number));
@@ -107,12 +100,6 @@ void MessageFixture::rule(detail::Parked::Ruling ruling) {
       detail::tables::parked.put(records, id, work);
     }
   });
-}
-
-int MessageFixture::events(Event::Kind kind) const {
-  const std::vector<Event> all = events_.all();
-  return static_cast<int>(std::count_if(all.begin(), all.end(),
-                                        [&](const Event& event) { return event.kind == kind; }));
 }
 
 std::function<bool(std::string_view)> commit_after(std::string text) {

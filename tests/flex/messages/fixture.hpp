@@ -1,7 +1,5 @@
 #pragma once
 
-#include <gtest/gtest.h>
-
 #include <map>
 #include <mutex>
 #include <optional>
@@ -9,8 +7,7 @@
 #include "flex/messages/payments.hpp"
 #include "flex/records/parked.hpp"
 #include "redis/connection.hpp"
-#include "support/checks.hpp"
-#include "support/rig.hpp"
+#include "servers/fixture.hpp"
 
 namespace xatm::test {
 
@@ -41,7 +38,7 @@ class MessageFixture : public testing::TestWithParam<Server> {
  protected:
   MessageFixture();
 
-  [[nodiscard]] Manager& manager();
+  [[nodiscard]] Manager& manager() { return rig.manager(); }
   [[nodiscard]] static std::string from() { return resource_on(GetParam()); }
   [[nodiscard]] static std::string to() { return from() == "orders" ? "ledger" : "orders"; }
   [[nodiscard]] Database& payer() { return rig.database(from()); }
@@ -80,17 +77,11 @@ class MessageFixture : public testing::TestWithParam<Server> {
   [[nodiscard]] std::map<std::string, detail::Parked> parked();
   /// Rules on all that is parked.
   void rule(detail::Parked::Ruling ruling);
-  [[nodiscard]] int events(Event::Kind kind) const;
+  [[nodiscard]] int events(Event::Kind kind) { return static_cast<int>(rig.events(kind).size()); }
 
-  Rig rig;
-  Proxy broker{Server::redis};
-
- private:
-  Sightings<Event> events_;
-  std::optional<Manager> manager_;
+  Proxy broker{Server::redis};  // first, so that it outlives the rig's Manager
+  ManagedRig rig;
 };
-
-inline constexpr auto payer_name = [](const auto& test) { return to_string(test.param); };
 
 /// Picks out the first commit after a statement that contains `text`.
 [[nodiscard]] std::function<bool(std::string_view)> commit_after(std::string text);

@@ -5,7 +5,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using detail::Parked;
 
 class half_messages : public MessageFixture {
@@ -161,8 +160,7 @@ TEST_P(half_messages, DoNoWorkWithoutTheBroker) {
   EXPECT_EQ(paid(1), 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Payer, half_messages, testing::Values(Server::mysql, Server::postgres),
-                         payer_name);
+INSTANTIATE_TEST_SUITE_P(Payer, half_messages, both_servers, server_name);
 
 }  // namespace
 }  // namespace xatm::test

@@ -5,8 +5,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 class outbox_and_half_input : public MessageFixture {
  protected:
   Error refusal_of(const std::string& url) {
@@ -119,7 +117,7 @@ TEST_P(outbox_and_half_input, AnotherProgramsEntryIsDeliveredAsJson) {
   EXPECT_EQ(seen.all(), Strings{R"(["colour","red"])"});
 }
 
-INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_input, testing::Values(Server::mysql), payer_name);
+INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_input, testing::Values(Server::mysql), server_name);
 
 }  // namespace
 }  // namespace xatm::test

@@ -7,7 +7,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using detail::Parked;
 
 class outbox_broker_loss : public MessageFixture {
@@ -209,8 +208,7 @@ TEST_P(outbox_broker_loss, EachIsAppliedOnceThroughLossesAtRandom) {
   EXPECT_TRUE(parked().empty());
 }
 
-INSTANTIATE_TEST_SUITE_P(Payer, outbox_broker_loss,
-                         testing::Values(Server::mysql, Server::postgres), payer_name);
+INSTANTIATE_TEST_SUITE_P(Payer, outbox_broker_loss, both_servers, server_name);
 
 }  // namespace
 }  // namespace xatm::test

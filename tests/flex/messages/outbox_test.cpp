@@ -9,8 +9,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 class outbox_relay : public MessageFixture {};
 
 TEST_P(outbox_relay, SendsWhatCommitsAtOnceAndNothingElse) {
@@ -217,8 +215,7 @@ TEST_P(outbox_relay, TriggersFeedItFromATablesChanges) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Payer, outbox_relay, testing::Values(Server::mysql, Server::postgres),
-                         payer_name);
+INSTANTIATE_TEST_SUITE_P(Payer, outbox_relay, both_servers, server_name);
 
 }  // namespace
 }  // namespace xatm::test

@@ -1,22 +1,18 @@
 #pragma once
 
 #include <fmt/format.h>
-#include <gtest/gtest.h>
 
 #include <algorithm>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "extension/services.hpp"
 #include "flex/records/parked.hpp"
 #include "flex/runs/payments.hpp"
-#include "support/checks.hpp"
-#include "support/rig.hpp"
+#include "servers/fixture.hpp"
 
 namespace xatm::test {
 
-using namespace std::chrono_literals;
 using State = flex::Outcome::State;
 
 /// Which server pays, and which is paid.
@@ -30,7 +26,7 @@ inline const std::vector<Route> routes{{"from_mysql", "orders", "ledger"},
                                        {"from_postgres", "ledger", "orders"}};
 
 /// A Rig with a Manager, and the table that payments.hpp needs.
-class Payments : public Rig {
+class Payments : public ManagedRig {
  public:
   Payments() {
     config().recovery_interval = 50ms;
@@ -39,15 +35,6 @@ class Payments : public Rig {
     }
   }
 
-  Manager& manager() {
-    if (!manager_) {
-      manager_.emplace(config(), [this](const Event& event) {
-        const std::lock_guard lock{mutex_};
-        events_.push_back(event);
-      });
-    }
-    return *manager_;
-  }
   detail::RecordStore& log() { return detail::Services{manager()}.records(); }
 
   /// What has committed of a payment, in alphabetical order.
@@ -68,18 +55,6 @@ class Payments : public Rig {
     return orders().sql().number(sql) + ledger().sql().number(sql);
   }
 
-  /// The messages of the events of one kind.
-  Strings events(Event::Kind kind) {
-    const std::lock_guard lock{mutex_};
-    Strings messages;
-    for (const Event& event : events_) {
-      if (event.kind == kind) {
-        messages.push_back(event.message);
-      }
-    }
-    return messages;
-  }
-
   std::optional<detail::Parked> parked(const std::string& id) {
     return log().read(
         [&](const detail::Records& records) { return detail::tables::parked.get(records, id); });
@@ -90,11 +65,6 @@ class Payments : public Rig {
     work.ruling = ruling;
     log().write([&](detail::Records& records) { detail::tables::parked.put(records, id, work); });
   }
-
- private:
-  std::mutex mutex_;
-  std::vector<Event> events_;
-  std::optional<Manager> manager_;
 };
 
 /// Makes one effect fail for as long as `broken` holds.

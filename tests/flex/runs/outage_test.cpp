@@ -32,7 +32,7 @@ class RunOutageTest : public testing::TestWithParam<Route> {
     payee().reconnect();
     EXPECT_EQ(driver.reconcile(patience), 0U);
     EXPECT_EQ(driver.find("key").value().state, end);
-    EXPECT_EQ(rig.events(Event::Kind::parked), Strings{});
+    EXPECT_EQ(rig.events(Event::Kind::parked).size(), 0U);
     EXPECT_EQ(rig.surplus(), 0);
   }
 
@@ -45,10 +45,8 @@ TEST_P(RunOutageTest, ASagaWaitsWhetherItBeganBeforeAStepOrInsideIt) {
   std::ignore = runner.run("forward", payment(1), {.once = "key"});
   outlast(runner, State::done);
   EXPECT_EQ(rig.effects(1), (Strings{"credit", "debit"}));
-  const Strings stuck = rig.events(Event::Kind::stuck);
-  EXPECT_EQ(std::count_if(stuck.begin(), stuck.end(),
-                          [](const std::string& told) { return told.starts_with("'forward'"); }),
-            1);
+  const auto is_of_run = [](const Event& told) { return told.message.starts_with("'forward'"); };
+  EXPECT_EQ(std::ranges::count_if(rig.events(Event::Kind::stuck), is_of_run), 1);
 }
 
 TEST_P(RunOutageTest, ASagaIsNotTurnedBackByIt) {

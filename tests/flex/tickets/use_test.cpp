@@ -7,7 +7,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
 using Reason = flex::TicketRefused::Reason;
 
 class TicketUse : public TicketTest {

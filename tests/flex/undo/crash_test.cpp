@@ -56,8 +56,8 @@ TEST(undo_crash, ARollbackLeavesNothing) {
 TEST_P(UndoTest, ACommitThatOutlivesItsDeadJobIsUndoneAllTheSame) {
   undo.reset();
   rig.config().recovery_interval = std::chrono::hours{1};  // or the fence would end its session
-  manager.reset();
-  manager.emplace(rig.config());
+  rig.close_manager();
+  rig.manager();
   restart();
   for (const char* where : {"orders", "ledger"}) {
     undo->enrol(where, "account");

@@ -2,8 +2,6 @@
 
 namespace xatm::test {
 
-using namespace std::chrono_literals;
-
 UndoTest::UndoTest() {
   rig.config().recovery_interval = 50ms;
   options.retry = {.attempts = 20, .first_pause = 5ms, .longest_pause = 50ms};
@@ -13,13 +11,7 @@ UndoTest::UndoTest() {
 
 void UndoTest::reconfigure() {
   undo.reset();
-  manager.reset();
-  manager.emplace(rig.config(), [this](const Event& event) {
-    const std::lock_guard lock{events_mutex};
-    if (event.kind == Event::Kind::parked) {
-      events.push_back(event);
-    }
-  });
+  rig.close_manager();
   restart();
 }
 
@@ -31,7 +23,7 @@ void UndoTest::TearDown() {
 
 void UndoTest::restart() {
   undo.reset();
-  undo.emplace(*manager, options);
+  undo.emplace(rig.manager(), options);
 }
 
 std::int64_t UndoTest::cents(int account) {
@@ -121,18 +113,12 @@ void UndoTest::rule(const std::string& ruling, const std::string& id) {
       rig.xatm(ruling == "dismiss" ? Arguments{ruling, id, "--yes"} : Arguments{ruling, id}), 0));
 }
 
-std::vector<Event> UndoTest::alerts() {
-  const std::lock_guard lock{events_mutex};
-  return events;
-}
-
 testing::AssertionResult aborted(const flex::Outcome& outcome) {
   return testing::AssertionResult{outcome.state == State::undone &&
                                   outcome.reason == "changed my mind"}
          << "state " << static_cast<int>(outcome.state) << ": " << outcome.reason;
 }
 
-INSTANTIATE_TEST_SUITE_P(undo, UndoTest, testing::Values(Server::mysql, Server::postgres),
-                         [](const auto& test) { return to_string(test.param); });
+INSTANTIATE_TEST_SUITE_P(undo, UndoTest, both_servers, server_name);
 
 }  // namespace xatm::test

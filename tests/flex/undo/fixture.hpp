@@ -1,18 +1,12 @@
 #pragma once
 
-#include <gtest/gtest.h>
-
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 #include <xatm/flex/undo.hpp>
 
-#include "support/checks.hpp"
-#include "support/rig.hpp"
-#include "support/transfer.hpp"
-#include "support/wait.hpp"
+#include "servers/fixture.hpp"
 
 namespace xatm::test {
 
@@ -64,15 +58,12 @@ class UndoTest : public testing::TestWithParam<Server> {
   [[nodiscard]] std::int64_t leftovers();
   /// Has the operator give `ruling`, "retry" or "dismiss", on a parked run.
   void rule(const std::string& ruling, const std::string& id);
-  [[nodiscard]] std::vector<Event> alerts();
+  [[nodiscard]] std::vector<Event> alerts() { return rig.events(Event::Kind::parked); }
 
-  Rig rig;
+  ManagedRig rig;
   const std::string resource = resource_on(GetParam());
   std::string drop_schema;
   flex::UndoOptions options;
-  std::mutex events_mutex;
-  std::vector<Event> events;
-  std::optional<Manager> manager;
   std::optional<flex::UndoLog> undo;
 };
 

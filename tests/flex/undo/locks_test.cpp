@@ -6,8 +6,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// In the question that a waiter asks, with no row in hand, until a lock is free.
 constexpr const char* asks_for_holder = "SELECT owner FROM xatm_undo_lock WHERE id = ";
 
@@ -105,7 +103,7 @@ TEST_P(UndoTest, ALockingReadHoldsItsRowsUntilTheRunEnds) {
     return undo->lock_rows(branch, table, "1 = 1").size();
   };
   EXPECT_EQ(error_from([&] {
-              manager->run([&](Transaction& tx) { lock_in(tx.on(resource), "account"); });
+              rig.manager().run([&](Transaction& tx) { lock_in(tx.on(resource), "account"); });
             }).code(),
             Errc::usage);
   EXPECT_EQ(error_from([&] {

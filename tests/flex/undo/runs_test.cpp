@@ -5,8 +5,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 TEST_P(UndoTest, BranchesCommitAtOnceAndTheirImagesGoWithTheRun) {
   const auto transfer = [&](flex::UndoRun& run) {
     branches(run, {add_cents(1, -10)});
@@ -127,7 +125,7 @@ TEST_P(UndoTest, WorkThatASavepointUndidLeavesNoImage) {
 
 TEST_P(UndoTest, TheNextUserOfAConnectionIsOutsideTheRun) {
   const auto expect_unmarked = [&] {
-    manager->run([&](Transaction& tx) {
+    rig.manager().run([&](Transaction& tx) {
       tx.on(resource).script(add_cents(7, 1) + "; " + add_cents(8, -1));
     });
     EXPECT_EQ(sql("SELECT * FROM xatm_undo_image WHERE sequence > 0").size(), 0U);
@@ -171,9 +169,12 @@ TEST_P(UndoTest, ABranchThatArrivesAfterTheRollbackHasNoEffect) {
 }
 
 TEST_P(UndoTest, RefusesImpossibleOptionsAndTooManyBranches) {
-  EXPECT_EQ(error_from([&] { flex::UndoLog{*manager, {.timeout = 0ms}}; }).code(), Errc::usage);
   EXPECT_EQ(error_from([&] {
-              flex::UndoLog{*manager, {.lock_timeout = -1ms}};
+              flex::UndoLog{rig.manager(), {.timeout = 0ms}};
+            }).code(),
+            Errc::usage);
+  EXPECT_EQ(error_from([&] {
+              flex::UndoLog{rig.manager(), {.lock_timeout = -1ms}};
             }).code(),
             Errc::usage);
   EXPECT_EQ(error_from([&] { std::ignore = undo->run({}); }).code(), Errc::usage);

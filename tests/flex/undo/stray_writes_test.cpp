@@ -10,8 +10,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 TEST_P(UndoTest, RefusesAWriteToATableThatIsNotEnrolled) {
   const std::string other = add_schema();
   database().create_table("keyless (n INT)");
@@ -150,7 +148,7 @@ TEST_P(UndoTest, LetsTemporaryAndListedTablesBe) {
 TEST_P(UndoTest, RefusesAMessageThatARollbackCouldNotCallBack) {
   rig.config().broker.url = sandbox_variable("XATM_REDIS_URL");
   reconfigure();
-  const flex::Outbox outbox{*manager, resource, {.threads = 0}};
+  const flex::Outbox outbox{rig.manager(), resource, {.threads = 0}};
   const auto post = [&](Branch& branch) { outbox.post(branch, {"paid", "1"}); };
   const flex::Outcome outcome = undo->run([&](flex::UndoRun& run) { run.branch(resource, post); });
   EXPECT_TRUE(contains(outcome.reason, "would stay sent"));
