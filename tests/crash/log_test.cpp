@@ -39,8 +39,7 @@ class LogCrash : public testing::TestWithParam<LogRow>, protected Scene {
   /// that it strikes the write that follows that message and not an earlier one.
   void transfer_with_fault_after(const char* message) {
     ASSERT_TRUE(job().open().sync()) << job().out();
-    Trap& reply =
-        ledger().proxy().set({.text = message, .moment = Moment::after, .effect = Effect::hold});
+    Trap& reply = ledger().proxy().hold(message, Moment::after);
     job().transfer_in_background(1);
     ASSERT_TRUE(reply.wait_for_hits()) << job().out();
     job().inject(GetParam().fault).sync();
@@ -145,9 +144,7 @@ TEST(SystemCalls, FlushARetractedMetaPageBeforeItsCommitsPagesAreUsedAgain) {
   const std::filesystem::path trace = rig.directory() / "trace";
   Job job{rig.config_file(), traced_into(trace)};
   ASSERT_TRUE(job.open().sync()) << job.out();
-  Trap& vote = rig.ledger().proxy().set({.text = messages_to(Server::postgres).prepare,
-                                         .moment = Moment::after,
-                                         .effect = Effect::hold});
+  Trap& vote = rig.ledger().proxy().hold(messages_to(Server::postgres).prepare, Moment::after);
   job.transfer_in_background(1);
   ASSERT_TRUE(vote.wait_for_hits()) << job.out();
   job.inject({LogCall::meta_write, Moment::after, Harm::io_error}).sync();

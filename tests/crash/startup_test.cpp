@@ -121,7 +121,7 @@ class FenceCrash : public testing::TestWithParam<Strike>, protected Scene {};
 TEST_P(FenceCrash, StillStopsAPrepareThatArrivesLate) {
   Database& struck = database(GetParam().server);
   const Messages& messages = messages_to(struck.server());
-  Trap& prepare = struck.proxy().set({.text = messages.prepare, .effect = Effect::hold});
+  Trap& prepare = struck.proxy().hold(messages.prepare);
   Job owner{config_file()};
   owner.open().transfer(1);
   ASSERT_TRUE(prepare.wait_for_hits()) << owner.out();

@@ -44,8 +44,7 @@ TEST_P(HostedCommit, LearnsWhatBecameOfALoneDecisionWhoseCommitWasCut) {
   const auto commit_cut = [&](int number, Moment moment) {
     Transaction tx = manager().begin();
     transfer(tx, number, elsewhere);
-    const Trap& cut = db().proxy().set(
-        {.text = messages().commit_lone_decision, .moment = moment, .effect = Effect::cut});
+    const Trap& cut = db().proxy().cut(messages().commit_lone_decision, moment);
     tx.commit();
     EXPECT_EQ(cut.hits(), 1);
   };
@@ -89,8 +88,7 @@ TEST_P(HostedCommit, ALoserThatCannotLookUpTheWinnerIsToldToRunAgain) {
   Transaction late = manager().begin({.once = "key"});
   transfer(late, 1);
   const Receipt first = run_once("key", 2);
-  Trap& outage =
-      db().proxy().set({.text = "FOR UPDATE", .effect = Effect::refuse, .nth = Fault::every});
+  Trap& outage = db().proxy().on_every("FOR UPDATE", Effect::refuse);
   EXPECT_EQ(error_from<RolledBack>([&] { late.commit(); }).code(), Errc::serialization);
   outage.release();
   EXPECT_EQ(run_once("key", 1).id, first.id);
@@ -105,10 +103,7 @@ TEST_P(HostedCommit, GoesOnAtTheNextHostOfItsUrl) {
   expect_transfer_commits(1);
   EXPECT_EQ(db().proxy().connections(), connections);
 
-  first_host.set({.text = messages().commit_one_phase,
-                  .moment = Moment::after,
-                  .effect = Effect::cut,
-                  .action = [&] { first_host.go_down(); }});
+  first_host.cut(messages().commit_one_phase, Moment::after, [&] { first_host.go_down(); });
   expect_transfer_commits(2);  // its lost reply is settled through the second host
   expect_transfer_commits(3);
 }

@@ -14,8 +14,7 @@ class SilentOwner : public Hosted {
   /// Starts transfer 1, and pauses its job at the commit that decides.
   Trap& pause_at_decision(Job& job, Moment moment) {
     job.open().sync();
-    Trap& commit = db().proxy().set(
-        {.text = messages().commit_one_phase, .moment = moment, .effect = Effect::hold});
+    Trap& commit = db().proxy().hold(messages().commit_one_phase, moment);
     job.transfer(1);
     EXPECT_TRUE(commit.wait_for_hits()) << job.out();
     ::kill(job.pid(), SIGSTOP);
@@ -38,7 +37,7 @@ class SilentOwner : public Hosted {
 TEST_P(SilentOwner, IsLeftAloneWhileItsProcessRuns) {
   Job job{config_file()};
   job.open().sync();
-  Trap& commit = db().proxy().set({.text = messages().commit_one_phase, .effect = Effect::hold});
+  Trap& commit = db().proxy().hold(messages().commit_one_phase);
   job.transfer(1);
   ASSERT_TRUE(commit.wait_for_hits());
   std::this_thread::sleep_for(2 * config().owner_timeout);

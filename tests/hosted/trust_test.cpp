@@ -46,8 +46,7 @@ TEST_P(HostedTrust, ARunningJobThatMissesItsWritesMarksTheLogForEveryone) {
 
 TEST_P(HostedTrust, AnOwnerNeverRollsBackWhatItHasCalledCommitted) {
   config().finish_timeout = 50ms;
-  Trap& commits = other().proxy().set(
-      {.text = other_messages().commit, .effect = Effect::refuse, .nth = Fault::every});
+  Trap& commits = other().proxy().on_every(other_messages().commit, Effect::refuse);
   const Receipt receipt = run_transfer(1);
   ASSERT_EQ(receipt.pending.size(), 1U);
   db().sql().run("DELETE FROM xatm_log WHERE record_key LIKE 'D%'");

@@ -133,7 +133,7 @@ TEST_F(Batches, SigtermWaitsForTheChunksOfEveryBatch) {
     return in_background([this, &batch] { return error_from([&] { run(batch); }).code(); });
   };
   manager();
-  Trap& held = ledger().proxy().set({.text = "INSERT INTO entry", .effect = Effect::hold});
+  Trap& held = ledger().proxy().hold("INSERT INTO entry");
   auto slow_end = outcome_of(slow);
   EXPECT_TRUE(held.wait_for_hits());
   auto quick_end = outcome_of(quick);
@@ -196,8 +196,7 @@ TEST_F(Batches, CountRetriesAndPendingItems) {
     if (++calls == 1) {
       tx.on("ledger").script("DO $$ BEGIN RAISE serialization_failure; END $$");
     } else if (calls == 3) {
-      outage = &ledger().proxy().set(
-          {.text = "COMMIT PREPARED", .effect = Effect::cut, .nth = Fault::every});
+      outage = &ledger().proxy().on_every("COMMIT PREPARED", Effect::cut);
     }
   };
   const Summary summary = manager().run_batch(batch);
@@ -312,8 +311,7 @@ TEST_F(Batches, HandOverAndNameAnItemOfEveryType) {
 
 TEST_F(Batches, ARerunTellsWhatAnEarlierRunLeftPending) {
   config().finish_timeout = 200ms;
-  Trap& outage =
-      ledger().proxy().set({.text = "COMMIT PREPARED", .effect = Effect::cut, .nth = Fault::every});
+  Trap& outage = ledger().proxy().on_every("COMMIT PREPARED", Effect::cut);
   run(import_of(7));
   close_manager();
   const Summary again = manager().run_batch(import_of(7));

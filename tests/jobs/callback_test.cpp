@@ -67,9 +67,7 @@ TEST_F(Callbacks, HearOfEachEndingOnce) {
   watched(begin_transfer(3)).before_commit([] { ADD_FAILURE() << "called without a commit"; });
   expect_heard(Completion::rolled_back);
 
-  orders().proxy().set({.text = messages_to(Server::mysql).commit_one_phase,
-                        .moment = Moment::after,
-                        .effect = Effect::cut});
+  orders().proxy().cut(messages_to(Server::mysql).commit_one_phase, Moment::after);
   error_from<InDoubt>([&] { watched(begin_transfer(4, {"orders"})).commit(); });
   expect_heard(Completion::in_doubt);
 

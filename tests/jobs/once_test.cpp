@@ -92,9 +92,7 @@ TEST_P(Once, OneOfManyThreadsWins) {
 TEST_P(Once, OneOfManyProcessesWins) {
   constexpr int racers = 3;
   first_run();
-  Trap& gate = database(resources.front())
-                   .proxy()
-                   .set({.text = "UPDATE account", .effect = Effect::hold, .nth = Fault::every});
+  Trap& gate = database(resources.front()).proxy().on_every("UPDATE account", Effect::hold);
   std::list<Child> processes;
   for (int racer = 0; racer < racers; ++racer) {
     processes.emplace_back(command(exec("key")));
@@ -163,8 +161,7 @@ TEST_F(OnceTest, ALoserThatFailsOverTheWinnersWorkIsToldAlreadyDone) {
 
 TEST_F(OnceTest, TheLoserHearsWhatTheWinnerHasPending) {
   config().finish_timeout = 200ms;
-  Trap& outage =
-      ledger().proxy().set({.text = "COMMIT PREPARED", .effect = Effect::cut, .nth = Fault::every});
+  Trap& outage = ledger().proxy().on_every("COMMIT PREPARED", Effect::cut);
   const Receipt winner = pay("key");
   const Receipt loser = pay("key");
   EXPECT_TRUE(loser.already_done);
@@ -179,8 +176,7 @@ TEST_F(OnceTest, TheLoserHearsWhatTheWinnerHasPending) {
 
 TEST_F(OnceTest, AWinnerThatWasSplitByHandIsNotCalledDone) {
   config().finish_timeout = 200ms;
-  Trap& outage =
-      ledger().proxy().set({.text = "COMMIT PREPARED", .effect = Effect::cut, .nth = Fault::every});
+  Trap& outage = ledger().proxy().on_every("COMMIT PREPARED", Effect::cut);
   Options options;
   options.once = "key";
   const auto work = [](Transaction& tx) {

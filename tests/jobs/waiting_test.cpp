@@ -81,8 +81,7 @@ TEST_P(Deadline, StopsTheCommandToo) {
 
 TEST_P(Deadline, RollsBackAPrepareThatIsNotAnswered) {
   expect_transfer_commits(2);
-  const Trap& prepare = db().proxy().set(
-      {.text = messages().prepare, .moment = Moment::after, .effect = Effect::hold});
+  const Trap& prepare = db().proxy().hold(messages().prepare, Moment::after);
   const auto start = Clock::now();
   expect_timeout();
   EXPECT_EQ(prepare.hits(), 1);

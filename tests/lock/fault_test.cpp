@@ -80,7 +80,7 @@ TEST_F(EtcdLock, ARenewalThatComesLateDoesNotShortenIt) {
   };
   const lock::Lock held = client(6s, proxied_url()).acquire(key, patience);
   const std::int64_t first = lease();
-  Trap& late = proxies.front().set({.text = "ignore_value", .effect = Effect::hold});
+  Trap& late = proxies.front().hold("ignore_value");
   ASSERT_TRUE(late.wait_for_hits());
   ASSERT_TRUE(eventually([&] { return lease() > first + 1; }));
   late.release();
@@ -177,7 +177,7 @@ TEST_F(Redlock, AFailedAttemptThatIsUndoneLateSparesTheNextOne) {
   administer(Server::redis2, {"HSET", name, "owner", "another"});
   administer(Server::redis3, {"HSET", name, "owner", "another"});
   lock::Client& holder = client(3s, proxied_url());
-  Trap& undoing = proxies.front().set({.text = "xatm:lock-bell:", .effect = Effect::hold});
+  Trap& undoing = proxies.front().hold("xatm:lock-bell:");
   auto taken = std::async(std::launch::async, [&] { return holder.acquire(key, patience); });
   ASSERT_TRUE(undoing.wait_for_hits());
   administer(Server::redis2, {"DEL", name});

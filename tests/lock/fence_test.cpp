@@ -138,8 +138,7 @@ using FenceRestart = ManagerTest;
 TEST_F(FenceRestart, APreparedHolderWithAnUnchangedTokenKeepsTheNextOneOut) {
   const lock::Fence fence{manager(), "orders"};
   manager().run([&](Transaction& tx) { fence.check(tx, "key", 5); });
-  Trap& commits = orders().proxy().set(
-      {.text = messages_to(Server::mysql).commit, .effect = Effect::hold, .nth = Fault::every});
+  Trap& commits = orders().proxy().on_every(messages_to(Server::mysql).commit, Effect::hold);
   auto earlier = std::async(std::launch::async, [&] {
     manager().run([&](Transaction& tx) {
       fence.check(tx, "key", 5);

@@ -44,10 +44,7 @@ class OneHolderOnRedis : public OnKind<redis_kind, ForgetfulServers> {
 
 TEST_F(OneHolderOnRedis, ThroughEmptyRestarts) {
   for (int round = 0; round < rounds_of(20); ++round) {
-    expect_one_holder_through([&] {
-      server.kill();
-      server.start();
-    });
+    expect_one_holder_through([&] { server.crash_and_start(); });
   }
   // Once it has been up for 11 s, the first lock in a database need not wait.
   std::this_thread::sleep_for(1s);
@@ -108,8 +105,7 @@ TEST_F(OneHolderOnRedlock, ThroughRestartsOfAServerThatTheMajorityNeeded) {
     absent.kill();
     expect_one_holder_through([&] {
       absent.start();
-      forgetful.kill();
-      forgetful.start();
+      forgetful.crash_and_start();
     });
   }
 }

@@ -23,7 +23,7 @@ class SlowConnect : public ServerTest {
   }
 
   void expect_cut_at(const std::string& text) {
-    Trap& trap = db().proxy().set({.text = text, .effect = Effect::hold});
+    Trap& trap = db().proxy().hold(text);
     expect_timeout();
     EXPECT_TRUE(trap.wait_for_hits());
     trap.release();
@@ -43,7 +43,7 @@ TEST_P(SlowConnect, LeavesNoMoreAttemptsBehindThanThePoolHolds) {
   config().pool_size = 2;
   manager();
   const int before = db().proxy().connections();
-  Trap& trap = db().proxy().set({.text = db().name(), .effect = Effect::hold, .nth = Fault::every});
+  Trap& trap = db().proxy().on_every(db().name(), Effect::hold);
   for (int attempt = 0; attempt < 4; ++attempt) {
     expect_timeout();
   }

@@ -75,7 +75,7 @@ TEST_P(ConnectionLimit, ThatTheLogsIdleConnectionsFillLetsATransactionIn) {
   host_log_on(server());
   config().owner_timeout = 2 * patience;
   manager();
-  Trap& trap = db().proxy().set({.text = "xatm_log", .effect = Effect::hold, .nth = Fault::every});
+  Trap& trap = db().proxy().on_every("xatm_log", Effect::hold);
   std::vector<std::future<void>> readers;
   readers.reserve(4);
   for (int reader = 0; reader < 4; ++reader) {

@@ -206,13 +206,10 @@ TEST_P(FailoverOfData, ABranchThatComesBackIsLeftToAPersonThoughItsOwnerLives) {
 
 TEST_P(FailoverOfData, AnOwnerVouchesForTheRollbackThatItCouldNotFinish) {
   const Standby& standby = add_standby();
-  failing().proxy().set({.text = messages_to(GetParam().failing).prepare,
-                         .moment = Moment::after,
-                         .effect = Effect::cut,
-                         .action = [&] {
-                           standby.fall_behind();
-                           failing().proxy().disconnect();
-                         }});
+  failing().proxy().cut(messages_to(GetParam().failing).prepare, Moment::after, [&] {
+    standby.fall_behind();
+    failing().proxy().disconnect();
+  });
   Transaction tx = begin_transfer(1);
   static_cast<void>(error_from<RolledBack>([&] { tx.commit(); }));
   fail_over_to(standby);

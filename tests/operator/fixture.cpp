@@ -62,9 +62,7 @@ void OperatorTest::await_no_sessions() {
 }
 
 Trap& OperatorTest::refuse_commits(Database& database) {
-  return database.proxy().set({.text = messages_to(database.server()).commit,
-                               .effect = Effect::refuse,
-                               .nth = Fault::every});
+  return database.proxy().on_every(messages_to(database.server()).commit, Effect::refuse);
 }
 
 std::function<void()> OperatorTest::mislay_log() {

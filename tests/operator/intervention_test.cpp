@@ -88,8 +88,7 @@ TEST_F(Resolve, RollsBackButNeverCommitsWhatATrustedLogDidNotDecide) {
 TEST_F(Resolve, RefusesALiveOwnerWithOrWithoutItsLog) {
   Job job{config_file()};
   ASSERT_TRUE(job.open().sync());
-  Trap& vote = ledger().proxy().set(
-      {.text = "PREPARE TRANSACTION", .moment = Moment::after, .effect = Effect::hold});
+  Trap& vote = ledger().proxy().hold("PREPARE TRANSACTION", Moment::after);
   job.transfer(1);
   ASSERT_TRUE(vote.wait_for_hits());
   const Arguments resolve{"resolve", job.id_of(1), "--rollback", "--yes"};

@@ -124,7 +124,7 @@ TEST_F(LogSize, IsBoundedWithOneTransactionPendingAndAListingPaused) {
   config().resources["ledger"].url = ledger().direct_url("sslmode=disable");
   config().reply_timeout = std::chrono::hours{1};
 
-  Trap& pause = archive.proxy().set({.text = "pg_locks", .effect = Effect::hold});
+  Trap& pause = archive.proxy().hold("pg_locks");
   Child listing{command({"status"})};
   ASSERT_TRUE(pause.wait_for_hits());
 
@@ -157,7 +157,7 @@ TEST_F(LogSize, AtItsLimitRollsBackCleanlyUntilWhatIsPendingHasFinished) {
   Trap& stuck = refuse_commits(ledger());
   manager();
   // Recovery would try every pending branch again after each commit, which only takes time.
-  Trap& recovery = ledger().proxy().set({.text = "pg_prepared_xacts", .effect = Effect::hold});
+  Trap& recovery = ledger().proxy().hold("pg_prepared_xacts");
   int number = 0;
   const auto commit_another = [&] {
     ++number;
@@ -193,8 +193,7 @@ TEST_F(Retirement, KeepsADecisionUntilPostgresHasShownThatItsCommitWillLast) {
   leave_in_doubt(Stage::decided);
   const auto decisions = [this] { return detail::Job{config()}.log().open()->state().decisions; };
   // As when it has lost its synchronous standby, and answers no commit.
-  Trap& flush =
-      ledger().proxy().set({.text = "writes + 1", .effect = Effect::cut, .nth = Fault::every});
+  Trap& flush = ledger().proxy().on_every("writes + 1", Effect::cut);
   config().finish_timeout = std::chrono::milliseconds{1};
   EXPECT_TRUE(exited(xatm({"recover"}), 3));
   EXPECT_EQ(fate(1), Fate::committed);

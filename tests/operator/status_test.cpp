@@ -192,8 +192,7 @@ TEST_F(Status, IsCleanWhileAJobRunsUnderLoad) {
 TEST_F(Status, ShowsAPausedOwnerAsAliveAndNothingTakesItsWork) {
   Job job{config_file()};
   ASSERT_TRUE(job.open().sync());
-  Trap& vote = ledger().proxy().set(
-      {.text = "PREPARE TRANSACTION", .moment = Moment::after, .effect = Effect::hold});
+  Trap& vote = ledger().proxy().hold("PREPARE TRANSACTION", Moment::after);
   job.transfer(1);
   ASSERT_TRUE(vote.wait_for_hits());
   ASSERT_TRUE(eventually([&] { return prepared().size() == 2; }));

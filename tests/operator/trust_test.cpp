@@ -91,7 +91,7 @@ class Adopt : public OperatorTest {
 
   /// Kills `xatm adopt` when it has written the log, and is about to send `text` to `database`.
   void crash_adopting(Database& database, const std::string& text) {
-    Trap& trap = database.proxy().set({.text = text, .effect = Effect::hold});
+    Trap& trap = database.proxy().hold(text);
     Child adopting{command({"adopt", "--yes"})};
     ASSERT_TRUE(trap.wait_for_hits()) << adopting.finish();
     adopting.kill();

@@ -113,9 +113,7 @@ TEST_F(Command, ExecDoesNotBeginOnAFullDisk) {
 
 TEST_F(Command, ExecLeavesAPendingBranchToRecover) {
   config().finish_timeout = 100ms;
-  Trap& refusal = ledger().proxy().set({.text = messages_to(Server::postgres).commit,
-                                        .effect = Effect::refuse,
-                                        .nth = Fault::every});
+  Trap& refusal = ledger().proxy().on_every(messages_to(Server::postgres).commit, Effect::refuse);
   EXPECT_TRUE(exited(xatm(exec_transfer()), 3, "xatm recover"));
   EXPECT_EQ(prepared().size(), 1U);
   refusal.release();

@@ -65,8 +65,7 @@ TEST_F(Commit, SendsBothPreparesBeforeReadingEitherReply) {
   Transaction tx = begin_transfer(1);
   std::vector<Trap*> sent;
   for (const Server server : {Server::mysql, Server::postgres}) {
-    sent.push_back(&database(server).proxy().set(
-        {.text = messages_to(server).prepare, .effect = Effect::hold}));
+    sent.push_back(&database(server).proxy().hold(messages_to(server).prepare));
   }
   const std::jthread committer{[&] { tx.commit(); }};
   EXPECT_TRUE(sent[0]->wait_for_hits() && sent[1]->wait_for_hits());

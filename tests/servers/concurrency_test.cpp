@@ -107,9 +107,7 @@ class Concurrency : public ManagerTest {
   /// Commits transfer 1, calling `meanwhile` while its MySQL branch is prepared.
   void while_prepared(const std::function<void()>& meanwhile) {
     Transaction first = begin_transfer(1);
-    Trap& vote = orders().proxy().set({.text = messages_to(Server::mysql).prepare,
-                                       .moment = Moment::after,
-                                       .effect = Effect::hold});
+    Trap& vote = orders().proxy().hold(messages_to(Server::mysql).prepare, Moment::after);
     auto committing = std::async(std::launch::async, [&] { first.commit(); });
     EXPECT_TRUE(vote.wait_for_hits());
     EXPECT_NO_THROW(meanwhile());

@@ -12,10 +12,7 @@ class EarlyReturn : public ServerTest {
                          [&](Transaction& tx) { transfer(tx, number, resources); });
   }
 
-  Trap& hold_commits() {
-    return db().proxy().set(
-        {.text = messages().commit, .effect = Effect::hold, .nth = Fault::every});
-  }
+  Trap& hold_commits() { return db().proxy().on_every(messages().commit, Effect::hold); }
 };
 
 TEST_P(EarlyReturn, ComesBeforePhaseTwoWhichCanBeWaitedFor) {
@@ -79,7 +76,7 @@ TEST_P(EarlyReturn, WhoseCommitIsLostAsTheManagerClosesIsStillFinished) {
 }
 
 TEST_P(EarlyReturn, WhoseBranchIsRolledBackFromOutsideMakesTheWaitThrow) {
-  Trap& commit = ledger().proxy().set({.text = "COMMIT PREPARED", .effect = Effect::hold});
+  Trap& commit = ledger().proxy().hold("COMMIT PREPARED");
   const Receipt receipt = manager().run({.returns = Return::after_decision}, [](Transaction& tx) {
     tx.on("orders").exec(add_to_journal(1));
     tx.on("ledger").exec(add_to_journal(1));

@@ -61,10 +61,10 @@ TEST_F(Edge, ATransactionCannotEndWhileItsConnectionIsLent) {
 
 TEST_F(Edge, AResourceThatTurnsReadOnlyDoesNotHoldUpAnother) {
   expect_transfer_commits(1);
-  ledger().proxy().set({.text = "COMMIT PREPARED", .effect = Effect::cut, .action = [this] {
-                          orders().sql().run("SET GLOBAL read_only = ON");
-                          orders().kill_sessions();
-                        }});
+  ledger().proxy().cut("COMMIT PREPARED", Moment::before, [this] {
+    orders().sql().run("SET GLOBAL read_only = ON");
+    orders().kill_sessions();
+  });
   Transaction tx = manager().begin();
   tx.on("ledger").exec(add_to_journal(2));
   tx.on("orders").exec(add_to_journal(2));

@@ -17,8 +17,7 @@ TEST_P(PhaseTwo, ReportsAStoppedServerAsPendingAndFinishesWhenItIsBack) {
   config().finish_timeout = 100ms;
   ServerControl control{server()};
   Transaction tx = begin_transfer(1);
-  db().proxy().set(
-      {.text = messages().commit, .effect = Effect::cut, .action = [&] { control.stop(); }});
+  db().proxy().cut(messages().commit, Moment::before, [&] { control.stop(); });
   EXPECT_EQ(tx.commit().pending, Strings{resource()});
   EXPECT_TRUE(database(other_resource()).has_transfer(1));
   control.start();
@@ -59,7 +58,7 @@ TEST_P(PhaseTwo, ReconnectsWhenItsSessionTimesOutAfterTheDecision) {
 TEST_P(PhaseTwo, DoesNotWaitForEverOnASilentServer) {
   config().reply_timeout = 1s;
   Transaction tx = begin_transfer(1);
-  db().proxy().set({.text = messages().commit, .effect = Effect::hold});
+  db().proxy().hold(messages().commit);
   tx.commit();
   EXPECT_TRUE(becomes_settled());
   EXPECT_EQ(fate(1), Fate::committed);
@@ -68,8 +67,7 @@ TEST_P(PhaseTwo, DoesNotWaitForEverOnASilentServer) {
 TEST_P(PhaseTwo, KeepsTryingAfterAnErrorItDoesNotKnow) {
   config().finish_timeout = 100ms;
   Transaction tx = begin_transfer(1);
-  Trap& refusal =
-      db().proxy().set({.text = messages().commit, .effect = Effect::refuse, .nth = Fault::every});
+  Trap& refusal = db().proxy().on_every(messages().commit, Effect::refuse);
   EXPECT_EQ(tx.commit().pending, Strings{resource()});
   EXPECT_EQ(prepared().size(), 1U);
   refusal.release();
@@ -80,14 +78,7 @@ TEST_P(PhaseTwo, KeepsTryingAfterAnErrorItDoesNotKnow) {
 TEST_P(PhaseTwo, IsMissingFromOnePhaseSoALostReplyThatNoServerCanTellNeedsAPerson) {
   manager();
   ServerControl control{server()};
-  const auto crash = [&] {
-    control.kill();
-    control.start();
-  };
-  db().proxy().set({.text = messages().commit_one_phase,
-                    .moment = Moment::after,
-                    .effect = Effect::cut,
-                    .action = crash});
+  db().proxy().cut(messages().commit_one_phase, Moment::after, [&] { control.crash_and_start(); });
   const auto error = error_from<InDoubt>([&] { run_transfer(1, {resource()}); });
   EXPECT_EQ(error.code(), Errc::reply_lost);
   EXPECT_FALSE(error.transient());
@@ -103,9 +94,8 @@ TEST_P(Isolated, OneRefusedBranchHoldsUpNothingElse) {
   std::vector<int> numbers(11);
   std::iota(numbers.begin(), numbers.end(), 0);
   const std::string stubborn = leave_in_doubt(Stage::decided, numbers).at(5);
-  Trap& refusal = db().proxy().set({.text = fmt::format("{} '{}", messages().commit, stubborn),
-                                    .effect = Effect::refuse,
-                                    .nth = Fault::every});
+  Trap& refusal =
+      db().proxy().on_every(fmt::format("{} '{}", messages().commit, stubborn), Effect::refuse);
   config().finish_timeout = 100ms;
   config().recovery_interval = 20ms;
   expect_transfer_commits(20);
@@ -146,8 +136,7 @@ TEST_P(Isolated, AnUnreachableResourceHoldsUpNothingElse) {
 
 TEST_P(Isolated, AFailedScanIsNotAnEmptyOne) {
   leave_in_doubt(Stage::decided);
-  Trap& refusal =
-      db().proxy().set({.text = messages().scan, .effect = Effect::refuse, .nth = Fault::every});
+  Trap& refusal = db().proxy().on_every(messages().scan, Effect::refuse);
   EXPECT_NE(xatm({"recover"}).status, 0);
   EXPECT_EQ(prepared(server()).size(), 1U);
   refusal.release();
@@ -181,7 +170,7 @@ TEST_F(Recovery, KeepsTheDecisionWhileTheOldSessionOwnsTheBranch) {
   const Messages& mysql = messages_to(Server::mysql);
   manager();
   Trap& old_session = orders().proxy().set({.text = mysql.commit, .effect = Effect::cut_client});
-  orders().proxy().set({.text = mysql.kill, .effect = Effect::refuse, .nth = Fault::every});
+  orders().proxy().on_every(mysql.kill, Effect::refuse);
   const Receipt receipt = begin_transfer(1).commit();
   EXPECT_EQ(receipt.pending.empty(), orders().has_transfer(1));
   if (!orders().is_oracle_mysql()) {

@@ -54,7 +54,17 @@ class Proxy {
   /// Matches are counted from now. The trap lives as long as the proxy.
   Trap& set(Fault fault);
   /// A trap that only counts the messages containing `text`.
-  Trap& watch(std::string text) { return set({.text = std::move(text), .nth = Fault::every}); }
+  Trap& watch(std::string text) { return on_every(std::move(text), Effect::pass); }
+  Trap& on_every(std::string text, Effect effect) {
+    return set({.text = std::move(text), .effect = effect, .nth = Fault::every});
+  }
+  /// Each strikes at the first message that contains `text`.
+  Trap& hold(std::string text, Moment moment = Moment::before) {
+    return set({std::move(text), moment, Effect::hold});
+  }
+  Trap& cut(std::string text, Moment moment = Moment::before, std::function<void()> action = {}) {
+    return set({std::move(text), moment, Effect::cut, 1, std::move(action)});
+  }
 
   /// As on a longer network, bytes that enter from now on take half of `round_trip` each way, and
   /// do not wait for those ahead of them to arrive. A reply that a fault stops is neither delayed

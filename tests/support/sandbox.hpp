@@ -41,6 +41,10 @@ class ServerControl {
   void stop();  ///< A fast, clean shutdown.
   /// Starts it, after stopping it if it is running, and waits until it takes connections.
   void start(const Arguments& options = {});
+  void crash_and_start() {
+    kill();
+    start();
+  }
 
  private:
   enum class State : std::uint8_t { normal, down, altered };

@@ -10,10 +10,7 @@ class OutboxLostReply : public CaptureTest {
     manager().run([&](Transaction& tx) {
       transfer(tx, 1, {resource()});
       outbox().post(tx.on(resource()), {"paid", "1"});
-      db().proxy().set({.text = messages().commit_one_phase,
-                        .moment = moment,
-                        .effect = Effect::cut,
-                        .action = action});
+      db().proxy().cut(messages().commit_one_phase, moment, action);
     });
   }
 
@@ -28,10 +25,7 @@ class OutboxLostReply : public CaptureTest {
 
 TEST_P(OutboxLostReply, ACommitIsToldByItsMessageEvenAfterTheServersCrash) {
   ServerControl control{server()};
-  transfer_and_post(Moment::after, [&] {
-    control.kill();
-    control.start();
-  });
+  transfer_and_post(Moment::after, [&] { control.crash_and_start(); });
   expect_settled(Fate::committed);
 }
 
@@ -53,8 +47,7 @@ TEST_P(OutboxLostReply, APostThatWasRolledBackIsNoWitness) {
         branch.exec("SELECT no_such_column");
       });
     });
-    db().proxy().set(
-        {.text = messages().commit_one_phase, .moment = Moment::after, .effect = Effect::cut});
+    db().proxy().cut(messages().commit_one_phase, Moment::after);
   });
   expect_settled(Fate::committed);
 }
@@ -71,13 +64,7 @@ TEST_P(OutboxLostReply, AMessageThatHasBeenRelayedIsStillAWitness) {
 TEST_P(OutboxLostReply, WithoutAMessageThePersonIsSentToOneDatabase) {
   manager();
   ServerControl control{server()};
-  db().proxy().set({.text = messages().commit_one_phase,
-                    .moment = Moment::after,
-                    .effect = Effect::cut,
-                    .action = [&] {
-                      control.kill();
-                      control.start();
-                    }});
+  db().proxy().cut(messages().commit_one_phase, Moment::after, [&] { control.crash_and_start(); });
   error_from<InDoubt>([&] { run_transfer(1, {resource()}); });
   EXPECT_TRUE(exited(xatm({"status"}), 4, "see in that database"));
 }

@@ -118,7 +118,7 @@ TEST_P(outbox_consumers, AParkedMessageOutlivesTheBrokersData) {
 TEST_P(outbox_consumers, AStalledConsumerCannotApplyWhatAnotherHasAppliedAndPruned) {
   pay(1);
   ASSERT_TRUE(eventually([&] { return stream_length() == 1; }));
-  Trap& stall = broker.set({.text = "op:take", .moment = Moment::after, .effect = Effect::hold});
+  Trap& stall = broker.hold("op:take", Moment::after);
   std::optional<flex::Consumer> stalled = bank();
   EXPECT_TRUE(stall.wait_for_hits());
   const flex::Consumer other = bank();
@@ -134,7 +134,7 @@ TEST_P(outbox_consumers, AStalledConsumerCannotApplyWhatAnotherHasAppliedAndPrun
 TEST_P(outbox_consumers, APromptConsumerCannotApplyAnOverdueMessageWhoseRowIsPruned) {
   flex::MessageOptions options = hasty();
   options.patience = options.keep = 1h;
-  Trap& late = broker.set({.text = "op:finish", .effect = Effect::hold});
+  Trap& late = broker.hold("op:finish");
   const flex::Consumer first = bank(options);
   pay(1);
   ASSERT_TRUE(late.wait_for_hits());
@@ -144,7 +144,7 @@ TEST_P(outbox_consumers, APromptConsumerCannotApplyAnOverdueMessageWhoseRowIsPru
   redis({"XCLAIM", topic, "bank", "xatm", "0", place, "IDLE", "7200000"});
   payee().sql().run("UPDATE xatm_applied SET ended_ms = ended_ms - 7200000");
 
-  Trap& stall = broker.set({.text = "op:take", .moment = Moment::after, .effect = Effect::hold});
+  Trap& stall = broker.hold("op:take", Moment::after);
   std::optional<flex::Consumer> second = bank(options);
   EXPECT_TRUE(stall.wait_for_hits());
   EXPECT_EQ(held(), 1U);
@@ -164,7 +164,7 @@ TEST_P(outbox_consumers, APromptConsumerCannotApplyAnOverdueMessageWhoseRowIsPru
 TEST_P(outbox_consumers, APatientConsumerCannotApplyWhatAHastyOneHasAppliedAndPruned) {
   pay(1);
   ASSERT_TRUE(eventually([&] { return stream_length() == 1; }));
-  Trap& stall = broker.set({.text = "op:take", .moment = Moment::after, .effect = Effect::hold});
+  Trap& stall = broker.hold("op:take", Moment::after);
   std::optional<flex::Consumer> patient = bank({.patience = 1h, .keep = 1h, .poll = 5ms});
   EXPECT_TRUE(stall.wait_for_hits());
   {
@@ -221,7 +221,7 @@ TEST_P(outbox_consumers, AGroupThatStartsAfterKeepIsTold) {
 }
 
 TEST_P(outbox_consumers, AnAppliedRowStaysUntilItsMessageIsAcknowledged) {
-  Trap& finish = broker.set({.text = "op:finish", .effect = Effect::cut, .nth = Fault::every});
+  Trap& finish = broker.on_every("op:finish", Effect::cut);
   const flex::Consumer consumer = bank(hasty(2));
   pay(1);
   ASSERT_TRUE(arrives(1));
@@ -351,7 +351,7 @@ TEST_P(outbox_consumers, ANoticeFoundDeliveredIsWrittenBeforeItIsAcknowledged) {
   const auto ended = [&] { return payer().sql().number("SELECT ended_ms FROM xatm_notice"); };
   flex::MessageOptions options = hasty();
   options.keep = 1h;
-  Trap& late = broker.set({.text = "op:finish", .effect = Effect::hold});
+  Trap& late = broker.hold("op:finish");
   const flex::Notifier first{manager(), from(), "shop", send, options};
   manager().run([&](Transaction& tx) { first.post(tx.on(from()), "order", "paid"); });
   ASSERT_TRUE(late.wait_for_hits());

@@ -111,10 +111,10 @@ class outbox_and_half_crashes : public MessageFixture {
   void leave_half(Scene scene) {
     const flex::HalfMessages half{manager(), from(), hasty(0)};
     if (scene == Scene::half_committed) {
-      broker.set({.text = "op:commit_half", .effect = Effect::cut});
+      broker.cut("op:commit_half");
       pay_by_half(half, number_);
     } else {
-      broker.set({.text = "op:store_half", .moment = Moment::after, .effect = Effect::cut});
+      broker.cut("op:store_half", Moment::after);
       error_from([&] { pay_by_half(half, number_); });
     }
     EXPECT_EQ(held(), 1U);

@@ -11,7 +11,7 @@ class half_messages : public MessageFixture {
  protected:
   /// Commits a payment whose producer never gets to tell the broker.
   void pay_silently(int number) {
-    broker.set({.text = "op:commit_half", .effect = Effect::cut});
+    broker.cut("op:commit_half");
     pay_by_half(flex::HalfMessages{manager(), from(), hasty(0)}, number);
   }
 };
@@ -40,7 +40,7 @@ TEST_P(half_messages, ACheckBackWaitsForASlowTransactionAndFollowsIt) {
   const flex::Consumer consumer = bank();
   const auto pay_slowly = [&](int number, bool commits) {
     // Or the check-back could come before the transaction has begun.
-    Trap& checks = broker.set({.text = "op:take", .effect = Effect::hold, .nth = Fault::every});
+    Trap& checks = broker.on_every("op:take", Effect::hold);
     half.send(payment_message(number), [&](Branch& branch) {
       checks.release();
       branch.exec(add_cents(number, -1));
@@ -69,8 +69,7 @@ TEST_P(half_messages, AProducerThatComesAfterTheCheckBackCannotCommit) {
     flex::MessageOptions options = hasty();
     options.keep = pruned ? 0h : 1h;
     const flex::HalfMessages half{manager(), from(), options};
-    Trap& stall =
-        broker.set({.text = "op:store_half", .moment = Moment::after, .effect = Effect::hold});
+    Trap& stall = broker.hold("op:store_half", Moment::after);
     auto sent = std::async(std::launch::async, [&] { pay_by_half(half, 1); });
     EXPECT_TRUE(stall.wait_for_hits());
     EXPECT_TRUE(eventually(
@@ -115,9 +114,9 @@ TEST_P(half_messages, AreParkedWhenTheChecksRunOut) {
   flex::MessageOptions options = hasty();
   options.retry.attempts = 2;
   options.patience = 500ms;
-  Trap& check = broker.set({.text = "op:take", .effect = Effect::hold});
+  Trap& check = broker.hold("op:take");
   const flex::HalfMessages half{manager(), from(), options};
-  broker.set({.text = "op:commit_half", .effect = Effect::cut});
+  broker.cut("op:commit_half");
   pay_by_half(half, 1);
   payer().proxy().disconnect();
   check.release();
@@ -137,7 +136,7 @@ TEST_P(half_messages, AParkedOneKeepsItsVerdictWhenTheBrokerLosesItsData) {
   flex::MessageOptions options = hasty();
   options.retry.attempts = 1;
   options.patience = 1h;
-  Trap& check = broker.set({.text = "op:take", .effect = Effect::hold});
+  Trap& check = broker.hold("op:take");
   const flex::HalfMessages half{manager(), from(), options};
   payer().proxy().disconnect();
   check.release();

@@ -58,8 +58,7 @@ TEST_P(outbox_relay, SendsALowerRowThatCommitsLater) {
 }
 
 TEST_P(outbox_relay, ARowThatCannotBeDeletedActsOnceAndKeepsItsAppliedRow) {
-  Trap& deletes = payer().proxy().set(
-      {.text = "DELETE FROM xatm_sent", .effect = Effect::cut, .nth = Fault::every});
+  Trap& deletes = payer().proxy().on_every("DELETE FROM xatm_sent", Effect::cut);
   const flex::Outbox outbox{manager(), from(), hasty()};
   const flex::Consumer consumer = bank();
   pay_by_outbox(manager(), from(), outbox, 1);

@@ -87,7 +87,7 @@ TEST_P(RunOutageTest, AStepThatAlwaysLosesItsOwnConnectionIsParked) {
   flex::Definitions all = payments(GetParam().from, GetParam().to);
   all.sagas.back().steps.erase(all.sagas.back().steps.begin());
   flex::Runner runner{rig.manager(), all};
-  payee().set({.text = "INSERT INTO effect", .effect = Effect::cut, .nth = Fault::every});
+  payee().on_every("INSERT INTO effect", Effect::cut);
   std::ignore = runner.run("forward", payment(1), {.once = "key"});
   EXPECT_TRUE(comes_to(runner, "key", State::parked));
   EXPECT_EQ(rig.effects(1), Strings{});

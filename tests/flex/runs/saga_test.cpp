@@ -43,8 +43,7 @@ TEST_P(SagaTest, AnOwnerThatWasTakenForDeadDoesNotRepeatAPrunedStep) {
   flex::Runner heir{elsewhere, definitions()};
   owner.reconcile({});
 
-  Trap& credit =
-      payee.proxy().set({.text = messages_to(payee.server()).begin, .effect = Effect::hold});
+  Trap& credit = payee.proxy().hold(messages_to(payee.server()).begin);
   auto late = std::async(std::launch::async, [&] { return owner.run("saga", payment(2)); });
   ASSERT_TRUE(credit.wait_for_hits());
   commit_point.proxy().disconnect();
@@ -104,9 +103,7 @@ TEST_P(SagaTest, ALostReplyIsSettledOnTheCallersThread) {
   flex::Runner runner{rig.manager(), without_retries(definitions())};
   runner.reconcile({});
   Database& payee = rig.database(GetParam().to);
-  const Trap& trap = payee.proxy().set({.text = messages_to(payee.server()).commit_one_phase,
-                                        .moment = Moment::after,
-                                        .effect = Effect::cut});
+  const Trap& trap = payee.proxy().cut(messages_to(payee.server()).commit_one_phase, Moment::after);
   EXPECT_TRUE(runner.run("saga", payment(1)).done());
   EXPECT_EQ(trap.hits(), 1);
   EXPECT_EQ(rig.effects(1), (Strings{"credit", "debit"}));

@@ -72,7 +72,7 @@ TEST_P(TicketCrash, a_lost_commit_is_settled_by_the_ticket) {
     const std::int64_t before = paid();
     const std::string ticket = tickets().create();
     int runs = 0;
-    Trap& trap = db().proxy().set({.text = "COMMIT", .moment = moment, .effect = Effect::cut});
+    Trap& trap = db().proxy().cut("COMMIT", moment);
     const flex::TicketResult result = tickets().use(
         ticket, [&](Branch& branch) { return pay_a_cent(branch, std::to_string(++runs)); });
     EXPECT_EQ(trap.hits(), 1);
@@ -84,10 +84,7 @@ TEST_P(TicketCrash, a_lost_commit_is_settled_by_the_ticket) {
 
 TEST_P(TicketCrash, an_outage_after_a_lost_reply_leaves_the_ticket_in_doubt) {
   const std::string ticket = tickets().create();
-  db().proxy().set(
-      {.text = "COMMIT", .moment = Moment::after, .effect = Effect::cut, .action = [&] {
-         db().proxy().disconnect();
-       }});
+  db().proxy().cut("COMMIT", Moment::after, [&] { db().proxy().disconnect(); });
   EXPECT_TRUE(contains(error_from<InDoubt>([&] { pay(ticket, "first"); }).remedy(), "again"));
   db().proxy().reconnect();
   EXPECT_EQ(pay(ticket, "second").value, "first");
@@ -99,9 +96,7 @@ TEST_P(TicketCrash, a_ticket_acts_once_if_its_server_dies_at_the_commit) {
     const std::int64_t before = paid();
     const std::string ticket = tickets().create();
     ServerControl control{server()};
-    db().proxy().set({.text = "COMMIT", .moment = moment, .effect = Effect::cut, .action = [&] {
-                        control.kill();
-                      }});
+    db().proxy().cut("COMMIT", moment, [&] { control.kill(); });
     error_from<InDoubt>([&] { pay(ticket, "first"); });
     control.start();
     EXPECT_EQ(pay(ticket, "second").value, moment == Moment::before ? "second" : "first");

@@ -152,8 +152,7 @@ TEST_P(UndoTest, ABranchThatArrivesAfterTheRollbackHasNoEffect) {
   auto late = std::async(std::launch::async, [&] {
     return undo->run([&](flex::UndoRun& run) {
       branches(run, {add_cents(1, -10)});
-      delayed =
-          &database().proxy().set({.text = messages_to(GetParam()).begin, .effect = Effect::hold});
+      delayed = &database().proxy().hold(messages_to(GetParam()).begin);
       set.set_value();
       branches(run, {add_cents(2, 10)});
       ADD_FAILURE() << "the late branch committed";
