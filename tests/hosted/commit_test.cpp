@@ -57,14 +57,8 @@ TEST_P(HostedCommit, LearnsWhatBecameOfALoneDecisionWhoseCommitWasCut) {
 
 TEST_P(HostedCommit, FindsItsTableAfterTheJobHasSwitchedToAnother) {
   manager();
-  const std::string decoy = db().name() + "_decoy";
-  db().sql().run(
-      fmt::format(fmt::runtime(pick(
-                      "DROP DATABASE IF EXISTS {0}; CREATE DATABASE {0}; CREATE TABLE {0}.xatm_log "
-                      "LIKE xatm_log; GRANT ALL ON {0}.* TO {1}",
-                      "DROP SCHEMA IF EXISTS {0} CASCADE; CREATE SCHEMA {0} AUTHORIZATION {1}; "
-                      "SET LOCAL ROLE {1}; CREATE TABLE {0}.xatm_log (LIKE xatm_log)")),
-                  decoy, db().name()));
+  const std::string decoy = db().add_schema("decoy");
+  db().create_table(decoy + pick(".xatm_log LIKE xatm_log", ".xatm_log (LIKE xatm_log)"));
   manager().run({.once = "key"}, [&](Transaction& tx) {
     transfer(tx, 1);
     tx.on(resource()).script(pick("USE ", "SET LOCAL search_path = ") + decoy);

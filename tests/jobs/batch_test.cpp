@@ -111,9 +111,7 @@ TEST_F(Batches, AProcessThatOutlivesSigtermIsToldAndItsNextBatchRuns) {
     send_survivable_sigterm();
     insert(tx, items);
   };
-  const Error error = error_from([&] { run(batch); });
-  EXPECT_EQ(error.code(), Errc::interrupted);
-  EXPECT_TRUE(contains(error.cause(), "40 of 50"));
+  EXPECT_TRUE(caused_by(error_from([&] { run(batch); }), Errc::interrupted, "40 of 50"));
   EXPECT_TRUE(eventually([] { return sigterms_survived == 1; }));
   ASSERT_NE(std::signal(SIGTERM, SIG_DFL), SIG_ERR);
   EXPECT_EQ(run(import_of(50)), "50 = 40 applied + 10 skipped + 0 aside + 0 left");
@@ -239,9 +237,8 @@ TEST_F(Batches, RefuseOtherInputUnderTheSameName) {
                                            {{1}, {2}, {4}},
                                            {{1}, {2}, {"3"}},
                                            {{1}, {2, 3}, {}}}) {
-    const Error error = error_from([&] { run(batch_of(other)); });
-    EXPECT_EQ(error.code(), Errc::different_input);
-    EXPECT_TRUE(contains(error.cause(), "import"));
+    EXPECT_TRUE(
+        caused_by(error_from([&] { run(batch_of(other)); }), Errc::different_input, "import"));
   }
   expect_entries(1);
 }

@@ -137,9 +137,8 @@ TEST_P(Bulk, NamesTheFailingRowAndCommitsNone) {
   const auto expect_named = [&](int last, std::size_t row, const Values& bad, Errc code) {
     std::vector<Values> rows = numbers_up_to(last);
     rows.at(row - 1) = bad;
-    const auto error = error_from<RolledBack>([&] { commit_many(journal_sql(), rows); });
-    EXPECT_EQ(error.code(), code);
-    EXPECT_TRUE(contains(error.cause(), fmt::format("row {} of the values", row)));
+    EXPECT_TRUE(caused_by(error_from<RolledBack>([&] { commit_many(journal_sql(), rows); }), code,
+                          fmt::format("row {} of the values", row)));
   };
   expect_named(3, 1, {nullptr}, Errc::statement);
   expect_named(3, 3, {1}, Errc::statement);

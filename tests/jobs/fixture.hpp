@@ -11,9 +11,7 @@
 
 namespace xatm::test {
 
-inline std::int64_t cents_of(Database& database, int account) {
-  return database.sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", account));
-}
+inline std::int64_t cents_of(Database& database, int account) { return database.cents(account); }
 
 /// Whether a statement of the job is stuck on the server. InnoDB's own tables of waits are left
 /// alone, because polling them stops their refresh, which the job depends on.

@@ -244,15 +244,11 @@ TEST_F(OnceTest, PruningReachesEveryOneOfManyKeys) {
   constexpr int threads = 10;
   constexpr int each = 210;
   Manager& shared = manager();
-  std::vector<std::jthread> workers(threads);
-  for (std::size_t thread = 0; thread < workers.size(); ++thread) {
-    workers[thread] = std::jthread{[&shared, thread] {
-      for (int key = 0; key < each; ++key) {
-        shared.run({.once = fmt::format("{}/{}", key, thread)}, [](Transaction&) {});
-      }
-    }};
-  }
-  workers.clear();
+  on_threads(threads, [&](int thread) {
+    for (int key = 0; key < each; ++key) {
+      shared.run({.once = fmt::format("{}/{}", key, thread)}, [](Transaction&) {});
+    }
+  });
   const Arguments prune{"prune", "--older-than", "1ms", "--yes"};
   EXPECT_TRUE(exited(xatm(prune), 0, fmt::format("pruned {} once keys", threads * each)));
   EXPECT_TRUE(exited(xatm(prune), 0, "pruned 0 once keys"));

@@ -33,9 +33,7 @@ class Preflight : public ManagerTest {
   }
 
   Finished run(const Arguments& arguments) {
-    Arguments line = command(arguments);
-    line.insert(line.begin(), wrapper_.begin(), wrapper_.end());
-    return run_command(line);
+    return run_command(joined(wrapper_, command(arguments)));
   }
 
   /// The log's bytes, and how many of xatm's tables each database has.

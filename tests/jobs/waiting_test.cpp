@@ -42,9 +42,8 @@ class Deadline : public ServerTest {
   }
 
   void expect_timeout() {
-    const auto error = error_from<RolledBack>([&] { transfer_within(1s); });
-    EXPECT_EQ(error.code(), Errc::timeout);
-    EXPECT_TRUE(contains(error.cause(), "1s"));
+    EXPECT_TRUE(
+        caused_by(error_from<RolledBack>([&] { transfer_within(1s); }), Errc::timeout, "1s"));
   }
 };
 
@@ -185,9 +184,8 @@ TEST_F(Deadlock, BetweenProcessesCostsOneRetry) {
   first_run();
   const Arguments exec = command({"exec"});
   const auto [one, two] = collide([&](const char* from, const char* to, int cents) {
-    Arguments line = exec;
-    line.insert(line.end(), {"--on", from, add_cents(1, -cents), "--on", to, credit(cents)});
-    return run_command(line);
+    return run_command(
+        joined(exec, {"--on", from, add_cents(1, -cents), "--on", to, credit(cents)}));
   });
   EXPECT_TRUE(exited(one, 0));
   EXPECT_TRUE(exited(two, 0));

@@ -17,9 +17,7 @@ class PausedHolder : public AnyLock, protected Rig {
     const std::string resource = resource_on(server);
     Manager manager{config()};
     const lock::Fence fence{manager, resource};
-    const auto read = [&] {
-      return database(server).sql().number("SELECT cents FROM account WHERE id = 1");
-    };
+    const auto read = [&] { return database(server).cents(1); };
     const auto write = [&](std::int64_t token, std::int64_t cents) {
       manager.run([&](Transaction& tx) {
         if (fencing == Fencing::on) {

@@ -34,9 +34,8 @@ inline const Kind redlock_kind{
     "redlock", "XATM_REDLOCK_URL", {Server::redis1, Server::redis2, Server::redis3}};
 
 /// Runs the server's own client, and returns what it printed.
-inline std::string administer(Server server, Arguments arguments) {
-  arguments.insert(arguments.begin(), {XATM_SANDBOX_SCRIPT, "client", to_string(server)});
-  return run_checked(arguments).out;
+inline std::string administer(Server server, const Arguments& arguments) {
+  return run_checked(joined({XATM_SANDBOX_SCRIPT, "client", to_string(server)}, arguments)).out;
 }
 
 inline Server etcd_leader() {
@@ -58,9 +57,8 @@ inline bool process_is_gone(const std::string& pid) {
 }
 
 /// Runs `xatm`, and fails the test if it shows the servers' password.
-inline Finished run_xatm(Arguments arguments) {
-  arguments.insert(arguments.begin(), XATM_COMMAND);
-  Finished finished = run_command(arguments);
+inline Finished run_xatm(const Arguments& arguments) {
+  Finished finished = run_command(joined({XATM_COMMAND}, arguments));
   EXPECT_FALSE(contains(finished.out + finished.err, sandbox_variable("XATM_ADMIN_PASSWORD")));
   return finished;
 }
@@ -106,10 +104,9 @@ class LockFixture : public testing::Test {
 
   /// `xatm lock`, with a script for sh in which $0 is the scratch file.
   [[nodiscard]] Arguments locked(const std::string& script,
-                                 Arguments flags = {"--ttl", "1s"}) const {
-    flags.insert(flags.begin(), {XATM_COMMAND, "lock", "--server", url});
-    flags.insert(flags.end(), {key, "--", "sh", "-c", script, file});
-    return flags;
+                                 const Arguments& flags = {"--ttl", "1s"}) const {
+    return joined(joined({XATM_COMMAND, "lock", "--server", url}, flags),
+                  {key, "--", "sh", "-c", script, file});
   }
 
   [[nodiscard]] Strings lines() const {

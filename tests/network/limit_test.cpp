@@ -53,18 +53,11 @@ TEST_P(ConnectionLimit, EqualToThePoolsSizeStopsNeitherABurstNorWhatFollows) {
   config().connect_timeout = patience;
   limit_account(size);
   manager();
-  std::vector<std::future<void>> workers;
-  workers.reserve(size);
-  for (int worker = 0; worker < size; ++worker) {
-    workers.push_back(std::async(std::launch::async, [this, worker] {
-      for (int round = 0; round < 5; ++round) {
-        transfer_once(round * size + worker);
-      }
-    }));
-  }
-  for (auto& worker : workers) {
-    EXPECT_NO_THROW(worker.get());
-  }
+  on_threads(size, [this](int worker) {
+    for (int round = 0; round < 5; ++round) {
+      transfer_once(round * size + worker);
+    }
+  });
   transfer_once(5 * size);
   for (int number = 0; number <= 5 * size; ++number) {
     EXPECT_EQ(fate(number), Fate::committed) << number;

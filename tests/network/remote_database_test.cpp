@@ -26,12 +26,11 @@ class RemoteDatabase : public ServerTest {
   }
 
   /// With no variables but these, and the test's directory for a home.
-  Finished xatm_over(const std::string& url, Arguments variables, const Arguments& arguments) {
+  Finished xatm_over(const std::string& url, const Arguments& variables,
+                     const Arguments& arguments) {
     config().resources.at(resource()).url = url;
-    variables.insert(variables.begin(), {"env", "-i", "HOME=" + directory().string()});
-    const Arguments line = command(arguments);
-    variables.insert(variables.end(), line.begin(), line.end());
-    return run_command(variables);
+    const Arguments environment = joined({"env", "-i", "HOME=" + directory().string()}, variables);
+    return run_command(joined(environment, command(arguments)));
   }
 
   Finished write_over(const std::string& url, const Arguments& variables = {}) {

@@ -102,6 +102,13 @@ class Failover : public OperatorTest, public testing::WithParamInterface<Layout>
     EXPECT_TRUE(contains(error_from([&] { Manager{config()}; }).cause(), "may be missing"));
   }
 
+  /// The standby lacks transfer 1, and is refused once it has taken over.
+  void expect_lossy_failover_refused(const Standby& standby) {
+    fail_over_to(standby);
+    EXPECT_FALSE(standby.has_transfer(1));
+    expect_refused();
+  }
+
   void expect_carries_on(const Standby& standby, int number) {
     EXPECT_FALSE(run_once(number).already_done);
     EXPECT_TRUE(standby.has_transfer(number));
@@ -264,9 +271,7 @@ TEST_P(SynchronousFailover, TheAsynchronousOneOfTwoIsRefused) {
   const Standby& standby = add_standby();
   set_synchronous(synchronous.name());
   commit_and_die(1, [&] { standby.fall_behind(); });
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 TEST_P(SynchronousFailover, AStandbyThatDroppedOutIsRefused) {
@@ -276,9 +281,7 @@ TEST_P(SynchronousFailover, AStandbyThatDroppedOutIsRefused) {
   standby.fall_behind();
   add_standby();
   commit_and_die(1);
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 TEST_P(SynchronousFailover, AnIdleJobNoticesThatCommitsNoLongerWait) {
@@ -291,9 +294,7 @@ TEST_P(SynchronousFailover, AnIdleJobNoticesThatCommitsNoLongerWait) {
     ASSERT_TRUE(passes.wait_for_hits(2));
     standby.fall_behind();
   });
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, SynchronousFailover, testing::Values(postgres_local, postgres_hosting),
@@ -327,9 +328,7 @@ TEST_P(Promoted, AMemberOfAQuorumIsRefused) {
   const Standby& standby = add_standby();
   set_synchronous(fmt::format("ANY 1 ({}, {})", standby.name(), add_standby().name()));
   commit_and_die(1, [&] { standby.fall_behind(); });
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 TEST_P(Promoted, ASynchronousStandbyRecoveredToAnEarlierPointIsRefused) {
@@ -339,9 +338,7 @@ TEST_P(Promoted, ASynchronousStandbyRecoveredToAnEarlierPointIsRefused) {
     standby.restart({"--recovery_target_name=earlier"});
     ledger().sql().run("SELECT pg_create_restore_point('earlier')");
   });
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, Promoted, testing::Values(postgres_local), row_name);

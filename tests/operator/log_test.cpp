@@ -130,16 +130,12 @@ TEST_F(LogSize, IsBoundedWithOneTransactionPendingAndAListingPaused) {
 
   Manager& shared = manager();
   std::atomic<int> next = 0;
-  std::vector<std::jthread> threads(8);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread{[&] {
-      for (int index = 0; (index = next++) < count;) {
-        EXPECT_NO_THROW(shared.run({.label = std::string(1000, 'x')},
-                                   [&](Transaction& tx) { transfer(tx, index + 2); }));
-      }
-    }};
-  }
-  threads.clear();
+  on_threads(8, [&](int) {
+    for (int index = 0; (index = next++) < count;) {
+      EXPECT_NO_THROW(shared.run({.label = std::string(1000, 'x')},
+                                 [&](Transaction& tx) { transfer(tx, index + 2); }));
+    }
+  });
 
   EXPECT_EQ(ledger().sql().number("SELECT COUNT(*) FROM journal"), count + 1);
   EXPECT_LE(file_size(log_file(*this)), 3U << 19U);

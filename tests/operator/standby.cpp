@@ -79,9 +79,7 @@ void Standby::follow_mysql(ServerControl& primary) {
 }
 
 void Standby::sandbox(const char* verb, const Arguments& options) const {
-  Arguments command{sandbox_script, verb, name_};
-  command.insert(command.end(), options.begin(), options.end());
-  run_checked(command, 4 * patience);
+  run_checked(joined({sandbox_script, verb, name_}, options), 4 * patience);
 }
 
 std::string Standby::sql(const std::string& text) const {
@@ -121,10 +119,8 @@ void Standby::promote() const {
 }
 
 void Standby::restart(const Arguments& options) const {
-  Arguments all = options_;
-  all.insert(all.end(), options.begin(), options.end());
   sandbox("stop");
-  sandbox("start", all);
+  sandbox("start", joined(options_, options));
 }
 
 }  // namespace xatm::test

@@ -11,17 +11,14 @@ class Command : public ManagerTest {
  protected:
   /// `xatm exec` of transfer 1, followed by `more`.
   static Arguments exec_transfer(const Arguments& more = {}) {
-    Arguments arguments{"exec",           "--on", "orders", add_cents(1, -5),  "--on", "ledger",
-                        add_cents(1, 5),  "--on", "orders", add_to_journal(1), "--on", "ledger",
-                        add_to_journal(1)};
-    arguments.insert(arguments.end(), more.begin(), more.end());
-    return arguments;
+    return joined({"exec", "--on", "orders", add_cents(1, -5), "--on", "ledger", add_cents(1, 5),
+                   "--on", "orders", add_to_journal(1), "--on", "ledger", add_to_journal(1)},
+                  more);
   }
 
   /// The command under a shell that first runs `setup`.
-  static Finished in_shell(const std::string& setup, Arguments line) {
-    line.insert(line.begin(), {"bash", "-c", setup + R"( && exec "$0" "$@")"});
-    return run_command(line);
+  static Finished in_shell(const std::string& setup, const Arguments& line) {
+    return run_command(joined({"bash", "-c", setup + R"( && exec "$0" "$@")"}, line));
   }
 
   void expect_nothing_done(const Arguments& more, int status, std::string_view explanation) {
@@ -174,9 +171,8 @@ TEST_F(Command, FindsItsConfigurationInTheEnvironmentOrTheWorkingDirectory) {
 TEST_F(Command, ExplainsABadConfigurationAndAcceptsAWindowsOne) {
   const std::string program = command({}).front();
   const auto exec_with = [&](const std::string& text) {
-    Arguments line = exec_transfer();
-    line.insert(line.begin(), {program, "--config", write_file("edited.toml", text)});
-    return run_command(line);
+    const std::string file = write_file("edited.toml", text);
+    return run_command(joined({program, "--config", file}, exec_transfer()));
   };
   const std::string good = config_text();
   EXPECT_TRUE(exited(exec_with("pool_sise = 3\n" + good), 2, "pool_sise"));

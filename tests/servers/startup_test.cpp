@@ -73,18 +73,15 @@ TEST_P(Connecting, TakesThePasswordFromAFileOrTheEnvironment) {
   settings().password_file.clear();
   settings().password_env = "XATM_TEST_PASSWORD";
   EXPECT_TRUE(exited(xatm({"recover"}), 2, "XATM_TEST_PASSWORD"));
-  Arguments line = command({"recover"});
-  line.insert(line.begin(), {"env", fmt::format("XATM_TEST_PASSWORD={}", password)});
-  EXPECT_TRUE(exited(run_command(line), 0));
+  const Arguments with_variable{"env", fmt::format("XATM_TEST_PASSWORD={}", password)};
+  EXPECT_TRUE(exited(run_command(joined(with_variable, command({"recover"}))), 0));
 }
 
 TEST_P(Connecting, WithAWrongPasswordIsRefusedOnEveryRunWithoutShowingIt) {
   const std::string good = settings().url;
   for (const bool first : {true, false}) {
     replace(settings().url, password, fmt::format("{}-mistyped", password));
-    const Error error = error_from([&] { manager(); });
-    EXPECT_EQ(error.code(), Errc::access_denied);
-    EXPECT_TRUE(contains(error.cause(), resource()));
+    EXPECT_TRUE(caused_by(error_from([&] { manager(); }), Errc::access_denied, resource()));
     EXPECT_TRUE(exited(xatm({"exec", "--on", resource(), add_to_journal(1)}), 2, "password"));
     EXPECT_EQ(std::filesystem::exists(config().log / "data.mdb"), !first);
     settings().url = good;
@@ -94,9 +91,7 @@ TEST_P(Connecting, WithAWrongPasswordIsRefusedOnEveryRunWithoutShowingIt) {
 
 TEST_P(Connecting, OnAFirstRunNeedsEveryResourceAndLeavesNothingHalfDone) {
   db().proxy().disconnect();
-  const Error error = error_from([&] { manager(); });
-  EXPECT_EQ(error.code(), Errc::unreachable);
-  EXPECT_TRUE(contains(error.cause(), resource()));
+  EXPECT_TRUE(caused_by(error_from([&] { manager(); }), Errc::unreachable, resource()));
   EXPECT_FALSE(std::filesystem::exists(config().log / "data.mdb"));
   db().proxy().reconnect();
   expect_transfer_commits(1);

@@ -121,19 +121,14 @@ TEST_F(Soak, TheFenceLosesNoCommitWhileTheOwnersConnectionIsTornDown) {
 
   std::atomic<int> next = 0;
   std::atomic<int> pending = 0;
-  const auto work = [&] {
+  on_threads(8, [&](int) {
     for (int number = 0; (number = next++) < commits && !HasFailure();) {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline) << "out of time at commit " << number;
       Receipt receipt;
       ASSERT_NO_THROW(receipt = manager.run([&](Transaction& tx) { transfer(tx, number); }));
       pending += static_cast<int>(receipt.pending.size());
     }
-  };
-  std::vector<std::jthread> threads(8);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread{work};
-  }
-  threads.clear();
+  });
 
   EXPECT_TRUE(eventually([&] { return prepared().empty(); }));
   EXPECT_GE(cuts.hits(), commits);

@@ -102,16 +102,10 @@ class Generator {
 /// A job of its own, which keeps a transcript.
 class Player : public Rig {
  public:
-  explicit Player(Server server) : server_{server}, other_{db().name() + "_other"} {
+  explicit Player(Server server) : server_{server}, other_{db().add_schema("other")} {
     std::erase_if(config().resources,
                   [&](const auto& entry) { return entry.first != resource_on(server); });
     config().log = directory() / "log";
-    db().sql().run(fmt::format(
-        fmt::runtime(
-            server == Server::mysql
-                ? "DROP DATABASE IF EXISTS {0}; CREATE DATABASE {0}; GRANT ALL ON {0}.* TO {1}"
-                : "DROP SCHEMA IF EXISTS {0} CASCADE; CREATE SCHEMA {0} AUTHORIZATION {1}"),
-        other_, db().name()));
     db().create_table("t (id SERIAL, v INT)");
     db().create_table(other_ + ".t (id SERIAL, v VARCHAR(40))");
   }

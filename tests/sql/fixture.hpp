@@ -54,17 +54,8 @@ class SqlTest : public ManagerTest {
     return value_on(server, sql).as<std::optional<std::string>>().value_or("NULL");
   }
 
-  /// Makes another database on MySQL, or schema on PostgreSQL, that the job may use.
   std::string add_schema(Server server, const std::string& suffix) {
-    Database& db = database(server);
-    const std::string name = fmt::format("{}_{}", db.name(), suffix);
-    db.sql().run(fmt::format(
-        fmt::runtime(
-            server == Server::mysql
-                ? "DROP DATABASE IF EXISTS {0}; CREATE DATABASE {0}; GRANT ALL ON {0}.* TO {1}"
-                : "DROP SCHEMA IF EXISTS {0} CASCADE; CREATE SCHEMA {0} AUTHORIZATION {1}"),
-        name, db.name()));
-    return name;
+    return database(server).add_schema(suffix);
   }
 
   /// Expects a refusal that leaves nothing of transfer 1, and nothing for a person to do.

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
+#include <latch>
 #include <optional>
 #include <stdexcept>
 #include <string_view>
@@ -45,6 +47,26 @@ Thrown error_from(const Action& action) {
     return error;
   }
   throw std::runtime_error{"an error was expected, and none was thrown"};
+}
+
+/// Whether an error has `code`, and `part` in its cause.
+inline testing::AssertionResult caused_by(const Error& error, Errc code, std::string_view part) {
+  return testing::AssertionResult{error.code() == code && contains(error.cause(), part)}
+         << "expected " << to_string(code) << " with \"" << part << "\" in its cause, but got "
+         << to_string(error.code()) << ": " << error.what();
+}
+
+/// Runs `work` on that many threads, which begin together and are given their number. None may
+/// throw.
+inline void on_threads(int count, const std::function<void(int thread)>& work) {
+  std::latch start{count};
+  std::vector<std::jthread> threads(static_cast<std::size_t>(count));
+  for (int number = 0; std::jthread & thread : threads) {
+    thread = std::jthread{[&, own = number++] {
+      start.arrive_and_wait();
+      EXPECT_NO_THROW(work(own));
+    }};
+  }
 }
 
 /// Names each row of a table of tests by its `name`.

@@ -19,6 +19,11 @@ namespace xatm::test {
 
 using Arguments = std::vector<std::string>;
 
+[[nodiscard]] inline Arguments joined(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 /// What a process left behind.
 struct Finished {
   /// As a shell reports it: the exit status, or 128 plus the signal that ended the process.

@@ -108,6 +108,20 @@ void Database::create_table(const std::string& definition) {
                         definition));
 }
 
+std::string Database::add_schema(const std::string& suffix) {
+  std::string schema = fmt::format("{}_{}", name_, suffix);
+  const char* statements =
+      server_ == Server::mysql
+          ? "DROP DATABASE IF EXISTS {0}; CREATE DATABASE {0}; GRANT ALL ON {0}.* TO {1}"
+          : "DROP SCHEMA IF EXISTS {0} CASCADE; CREATE SCHEMA {0} AUTHORIZATION {1}";
+  sql().run(fmt::format(fmt::runtime(statements), schema, name_));
+  return schema;
+}
+
+std::int64_t Database::cents(int account) {
+  return sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", account));
+}
+
 std::int64_t Database::total_cents() { return sql().number("SELECT SUM(cents) FROM account"); }
 
 bool Database::has_transfer(int number) {

@@ -42,6 +42,10 @@ class Database {
   /// Creates a table that the test account may use, from "name (columns)".
   void create_table(const std::string& definition);
 
+  /// Makes another, empty, database on MySQL or schema on PostgreSQL, that the account may use.
+  std::string add_schema(const std::string& suffix);
+
+  [[nodiscard]] std::int64_t cents(int account);
   [[nodiscard]] std::int64_t total_cents();
   [[nodiscard]] bool has_transfer(int number);
   /// The ids of the prepared branches that start with `prefix`; on MySQL, of the whole server.

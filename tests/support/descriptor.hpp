@@ -4,7 +4,8 @@
 
 #include <cerrno>
 #include <system_error>
-#include <utility>
+
+#include "../../src/base/unique_fd.hpp"  // Not every test has src/ on its path.
 
 namespace xatm::test {
 
@@ -17,28 +18,6 @@ Result checked(Result result, const char* call) {
   return result;
 }
 
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_{number} {}
-  Descriptor(Descriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) {
-      ::close(number_);
-    }
-  }
-
-  [[nodiscard]] int get() const noexcept { return number_; }
-
- private:
-  int number_ = -1;
-};
+using Descriptor = detail::UniqueFd;
 
 }  // namespace xatm::test

@@ -15,12 +15,6 @@ namespace {
 constexpr std::array<std::string_view, 7> told_words{
     "", "committed", "pending", "rolled_back", "in_doubt", "mixed", "error"};
 
-Arguments job_command(Arguments wrapper, const std::filesystem::path& config_file) {
-  wrapper.emplace_back(XATM_TEST_JOB);
-  wrapper.push_back(config_file);
-  return wrapper;
-}
-
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, Told told) {
@@ -28,7 +22,7 @@ std::ostream& operator<<(std::ostream& stream, Told told) {
 }
 
 Job::Job(const std::filesystem::path& config_file, Arguments wrapper)
-    : Child{job_command(std::move(wrapper), config_file)} {}
+    : Child{joined(std::move(wrapper), {XATM_TEST_JOB, config_file})} {}
 
 Job& Job::request(std::string_view verb, int number, const Strings& resources) {
   send(fmt::format("{} {} {}\n", verb, number, fmt::join(resources, " ")));

@@ -177,15 +177,11 @@ std::string Rig::config_text() const {
 std::filesystem::path Rig::config_file() const { return write_file("xatm.toml", config_text()); }
 
 Arguments Rig::command(const Arguments& arguments) const {
-  Arguments line{XATM_COMMAND, "--config", config_file()};
-  line.insert(line.end(), arguments.begin(), arguments.end());
-  return line;
+  return joined({XATM_COMMAND, "--config", config_file()}, arguments);
 }
 
 Finished Rig::xatm(const Arguments& arguments) const {
-  Arguments line = command(arguments);
-  line.insert(line.begin(), {"env", "--chdir", directory_});
-  return run_command(line);
+  return run_command(joined({"env", "--chdir", directory_}, command(arguments)));
 }
 
 void Rig::first_run() const { const Manager manager{config_}; }
@@ -244,10 +240,8 @@ Strings Rig::prepared(Server server) {
 }
 
 Strings Rig::prepared() {
-  Strings ids = prepared(Server::mysql);
-  const Strings more = prepared(Server::postgres);
-  ids.insert(ids.end(), more.begin(), more.end());
-  return ids;
+  const Strings on_mysql = prepared(Server::mysql);
+  return joined(on_mysql, prepared(Server::postgres));
 }
 
 }  // namespace xatm::test

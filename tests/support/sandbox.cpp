@@ -43,9 +43,8 @@ ServerControl::~ServerControl() {
 }
 
 void ServerControl::sandbox(const char* verb, const Arguments& options) const {
-  Arguments command{XATM_SOURCE_DIR "/scripts/sandbox", verb, to_string(server_)};
-  command.insert(command.end(), options.begin(), options.end());
-  run_checked(command, 4 * patience);
+  const Arguments command{XATM_SOURCE_DIR "/scripts/sandbox", verb, to_string(server_)};
+  run_checked(joined(command, options), 4 * patience);
 }
 
 void ServerControl::kill() {

@@ -74,9 +74,7 @@ class CaptureTest : public ServerTest {
   }
 
   void expect_unsuitable(const std::string& table, std::string_view why) {
-    const Error error = error_from([&] { capture(table); });
-    EXPECT_EQ(error.code(), Errc::unsuitable_table);
-    EXPECT_TRUE(contains(error.cause(), why));
+    EXPECT_TRUE(caused_by(error_from([&] { capture(table); }), Errc::unsuitable_table, why));
   }
 
  private:

@@ -13,16 +13,6 @@ MessageFixture::MessageFixture() {
                                         sandbox_variable("XATM_ADMIN_PASSWORD"), broker.port());
 }
 
-std::int64_t MessageFixture::paid(int number) {
-  return opening_cents -
-         payer().sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", number));
-}
-
-std::int64_t MessageFixture::received(int number) {
-  return payee().sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", number)) -
-         opening_cents;
-}
-
 bool MessageFixture::arrives(int number) {
   return eventually([&] { return received(number) == 1; });
 }

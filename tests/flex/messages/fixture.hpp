@@ -45,8 +45,8 @@ class MessageFixture : public testing::TestWithParam<Server> {
   [[nodiscard]] Database& payee() { return rig.database(to()); }
 
   /// Cents that have left an account of the payer's, or reached one of the payee's.
-  [[nodiscard]] std::int64_t paid(int number);
-  [[nodiscard]] std::int64_t received(int number);
+  [[nodiscard]] std::int64_t paid(int number) { return opening_cents - payer().cents(number); }
+  [[nodiscard]] std::int64_t received(int number) { return payee().cents(number) - opening_cents; }
   [[nodiscard]] bool arrives(int number);
   [[nodiscard]] static std::int64_t rows(Database& database, const std::string& table);
 

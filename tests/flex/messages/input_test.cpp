@@ -81,9 +81,10 @@ TEST_P(outbox_and_half_input, ARedisThatCouldLoseMessagesIsRefused) {
                             {"appendonly", "no", "no"}}) {
     EXPECT_NO_THROW(flex::Outbox(manager(), from(), hasty(0)));
     redis({"CONFIG", "SET", setting[0], setting[1]});
-    const Error error = error_from([&] { flex::Outbox{manager(), from()}; });
-    EXPECT_EQ(error.code(), Errc::unsuitable_server);
-    EXPECT_TRUE(contains(error.cause(), setting[0] + " is '" + setting[1]));
+    EXPECT_TRUE(caused_by(error_from([&] {
+                            flex::Outbox{manager(), from()};
+                          }),
+                          Errc::unsuitable_server, setting[0] + " is '" + setting[1]));
     redis({"CONFIG", "SET", setting[0], setting[2]});
   }
 }

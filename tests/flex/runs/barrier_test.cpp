@@ -24,19 +24,6 @@ class BarrierTest : public testing::TestWithParam<Route> {
   static Barrier::Work work(const std::string& name, int cents) {
     return [=](Branch& branch) { effect(name, cents, {})(branch, {"", payment(1)}); };
   }
-  static void eight_at_once(const std::function<void()>& action) {
-    std::latch start{8};
-    std::vector<std::future<void>> calls(8);
-    for (auto& call : calls) {
-      call = std::async(std::launch::async, [&] {
-        start.arrive_and_wait();
-        action();
-      });
-    }
-    for (auto& call : calls) {
-      EXPECT_NO_THROW(call.get());
-    }
-  }
 
   Payments rig;
   std::optional<Barrier> barrier;
@@ -46,7 +33,7 @@ INSTANTIATE_TEST_SUITE_P(tcc, BarrierTest, testing::ValuesIn(routes), row_name);
 
 TEST_P(BarrierTest, EightCancelsAheadOfTheTryDoNothingAndBarIt) {
   for (std::uint64_t run = 1; run <= 10; ++run) {
-    eight_at_once([&] { barrier->undo(key(run), work("free", 1)); });
+    on_threads(8, [&](int) { barrier->undo(key(run), work("free", 1)); });
     EXPECT_EQ(barrier->apply(key(run), work("hold", -1)), Barrier::Passage::barred);
   }
   EXPECT_EQ(rig.effects(1), Strings{});
@@ -54,11 +41,12 @@ TEST_P(BarrierTest, EightCancelsAheadOfTheTryDoNothingAndBarIt) {
 
 TEST_P(BarrierTest, RepeatsThatRaceActOnce) {
   for (const std::uint64_t run : {1U, 2U}) {
-    eight_at_once(
-        [&] { EXPECT_EQ(barrier->apply(key(run), work("hold", 0)), Barrier::Passage::applied); });
+    on_threads(8, [&](int) {
+      EXPECT_EQ(barrier->apply(key(run), work("hold", 0)), Barrier::Passage::applied);
+    });
   }
-  eight_at_once([&] { barrier->undo(key(1), work("free", 0)); });
-  eight_at_once([&] { barrier->confirm(key(2), work("take", 0)); });
+  on_threads(8, [&](int) { barrier->undo(key(1), work("free", 0)); });
+  on_threads(8, [&](int) { barrier->confirm(key(2), work("take", 0)); });
   EXPECT_EQ(barrier->apply(key(1), work("hold", 0)), Barrier::Passage::barred);
   barrier->undo(key(2), work("free", 0));
   EXPECT_THROW(barrier->confirm(key(1), work("take", 0)), detail::RunStuck);

@@ -40,9 +40,7 @@ class Payments : public ManagedRig {
   /// What has committed of a payment, in alphabetical order.
   Strings effects(int number) {
     const std::string sql = fmt::format("SELECT name FROM effect WHERE number = {}", number);
-    Strings names = orders().sql().column(sql);
-    const Strings more = ledger().sql().column(sql);
-    names.insert(names.end(), more.begin(), more.end());
+    Strings names = joined(orders().sql().column(sql), ledger().sql().column(sql));
     std::sort(names.begin(), names.end());
     return names;
   }

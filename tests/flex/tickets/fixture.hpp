@@ -22,9 +22,7 @@ class TicketTest : public ServerTest {
     return tickets().use(ticket, [&](Branch& branch) { return pay_a_cent(branch, result); });
   }
 
-  std::int64_t paid() {
-    return db().sql().number("SELECT cents FROM account WHERE id = 2") - opening_cents;
-  }
+  std::int64_t paid() { return db().cents(2) - opening_cents; }
 
   Strings stored() { return db().sql().column("SELECT id FROM xatm_request_ticket"); }
 

@@ -7,9 +7,8 @@ namespace {
 
 TEST_P(UndoTest, RefusesTablesThatItCannotServe) {
   const auto expect_refused = [&](const std::string& table, std::string_view why) {
-    const Error error = error_from([&] { undo->enrol(resource, table); });
-    EXPECT_EQ(error.code(), Errc::unsuitable_table) << error.what();
-    EXPECT_TRUE(contains(error.cause(), why));
+    EXPECT_TRUE(caused_by(error_from([&] { undo->enrol(resource, table); }), Errc::unsuitable_table)
+                << error.what(, why));
   };
   expect_refused("missing", "does not exist");
   expect_refused("ACCOUNT", "does not exist");

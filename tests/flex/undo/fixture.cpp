@@ -26,10 +26,6 @@ void UndoTest::restart() {
   undo.emplace(rig.manager(), options);
 }
 
-std::int64_t UndoTest::cents(int account) {
-  return database().sql().number("SELECT cents FROM account WHERE id = " + std::to_string(account));
-}
-
 void UndoTest::add_table(const std::string& name, const std::string& columns) {
   database().create_table(name + " (" + columns + ")");
   undo->enrol(resource, name);

@@ -31,7 +31,7 @@ class UndoTest : public testing::TestWithParam<Server> {
   [[nodiscard]] Database& database() { return rig.database(GetParam()); }
   /// Runs SQL from outside.
   Rows sql(const std::string& text) { return database().sql().run(text); }
-  [[nodiscard]] std::int64_t cents(int account);
+  [[nodiscard]] std::int64_t cents(int account) { return database().cents(account); }
   /// Creates and enrols a table.
   void add_table(const std::string& name, const std::string& columns);
   /// Makes an empty schema beside the URL's, and returns its name.
