@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "flex/messages/payments.hpp"
+#include "support/job/main.hpp"
 
 namespace {
 
@@ -49,11 +50,5 @@ void play(const std::vector<std::string>& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
-    play({argv, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    std::puts(error.what());
-    return 1;
-  }
+  return job_main([&] { play({argv, argv + argc}); });
 }

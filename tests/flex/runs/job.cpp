@@ -35,5 +35,5 @@ void work(const std::vector<std::string>& words) {
 }  // namespace xatm::test
 
 int main(int argc, char** argv) {
-  return xatm::test::crash_job([&] { xatm::test::work({argv + 1, argv + argc}); });
+  return xatm::test::job_main([&] { xatm::test::work({argv + 1, argv + argc}); });
 }

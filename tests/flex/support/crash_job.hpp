@@ -2,17 +2,16 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <exception>
-#include <functional>
 #include <iostream>
 #include <string>
 
 #include "support/job/log_fault.hpp"
+#include "support/job/main.hpp"
 
 // The job's side of crash_table.hpp. Build the executable with add_crash_job():
 //
 //   int main(int, char** argv) {
-//     return crash_job([&] {
+//     return job_main([&] {
 //       Manager manager{Config::load(argv[1])};
 //       const int number = await_start();
 //       tell(do_the_work(manager, number));
@@ -42,18 +41,5 @@ inline void tell(const std::string& what) { std::printf("told %s\n", what.c_str(
 
 /// Exits without closing the Manager, whose last writes the core's own crash tests cover.
 [[noreturn]] inline void end_job() { std::_Exit(0); }
-
-/// The body of main().
-inline int crash_job(const std::function<void()>& body) {
-  // A line that was printed must survive the kill that follows it.
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  try {
-    body();
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "failed: %s\n", error.what());
-    return 1;
-  }
-}
 
 }  // namespace xatm::test

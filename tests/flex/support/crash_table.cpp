@@ -57,7 +57,7 @@ bool crash_at(Rig& rig, const CrashTable& table, const Series& series, int nth) 
   const auto ready = [&] { return job.out().find("ready\n") != std::string::npos; };
   if (!eventually([&] { return ready() || !job.running(); }) || !ready()) {
     job.kill();
-    throw std::runtime_error{"the job did not start; it printed:\n" + job.finish().err};
+    throw std::runtime_error{"the job did not start; it printed:\n" + job.finish().out};
   }
   if (table.prepare) {
     table.prepare(number);

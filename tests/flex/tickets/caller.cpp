@@ -5,12 +5,13 @@
 #include <xatm/flex/tickets.hpp>
 
 #include "flex/tickets/payment.hpp"
+#include "support/job/main.hpp"
 
 int main(int count, char** words) {
   if (count != 3) {
     return 2;
   }
-  try {
+  return xatm::test::job_main([&] {
     xatm::Manager manager{xatm::Config::load(words[1])};
     xatm::flex::Tickets tickets{manager, words[2]};
     std::cout << std::unitbuf << "ready\n";
@@ -22,9 +23,5 @@ int main(int count, char** words) {
         std::cout << tickets.use(ticket, pay).value << '\n';
       }
     }
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
+  });
 }

@@ -39,7 +39,7 @@ flex::Outcome abort_payment(flex::UndoLog& undo) {
 
 int main(int /*count*/, char** arguments) {
   using namespace xatm;
-  return test::crash_job([&] {
+  return test::job_main([&] {
     Manager manager{Config::load(arguments[1])};
     flex::UndoLog undo{manager};
     undo.reconcile(std::chrono::seconds{5});  // or its pruning would be counted among the steps

@@ -6,6 +6,8 @@
 // A chunk that goes above item CEILING never begins. Unless LOG_CALL is negative, the job dies at
 // that call of its second chunk's decision.
 
+#include "support/job/main.hpp"
+
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -22,7 +24,12 @@
 namespace xatm::test {
 namespace {
 
-void obey(Manager& manager, std::istream& orders) {
+void obey(const char* config_file) {
+  Manager manager{Config::load(config_file)};
+  std::puts("ready");
+  std::string line;
+  std::getline(std::cin, line);
+  std::istringstream orders{line};
   int items = 0;
   std::size_t chunk_size = 0;
   std::size_t workers = 0;
@@ -56,16 +63,5 @@ void obey(Manager& manager, std::istream& orders) {
 }  // namespace xatm::test
 
 int main(int argc, char** argv) {
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  try {
-    xatm::Manager manager{xatm::Config::load(argc == 2 ? argv[1] : "")};
-    std::puts("ready");
-    std::string line;
-    std::getline(std::cin, line);
-    std::istringstream orders{line};
-    xatm::test::obey(manager, orders);
-  } catch (const std::exception& error) {
-    std::puts(error.what());
-    return 1;
-  }
+  return xatm::test::job_main([&] { xatm::test::obey(argc == 2 ? argv[1] : ""); });
 }

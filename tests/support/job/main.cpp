@@ -1,6 +1,8 @@
 // The process behind xatm::test::Job. It takes a configuration file, reads one request a line
 // ("VERB NUMBER WORDS..."), and prints what the library told it.
 
+#include "support/job/main.hpp"
+
 #include <fmt/format.h>
 
 #include <cstdio>
@@ -56,7 +58,8 @@ void run_transfer(Manager& manager, const Request& request) {
   fmt::print("told {} {}\n", request.number, outcome_of(manager, request));
 }
 
-void serve(const Config& config) {
+void serve(const char* config_file) {
+  const Config config = Config::load(config_file);
   std::optional<Manager> manager;
   std::vector<std::jthread> threads;
   for (std::string line; std::getline(std::cin, line);) {
@@ -86,13 +89,5 @@ void serve(const Config& config) {
 }  // namespace xatm::test
 
 int main(int argc, char** argv) {
-  // A line that was printed must survive the kill that follows it.
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  try {
-    xatm::test::serve(xatm::Config::load(argc == 2 ? argv[1] : ""));
-    return 0;
-  } catch (const std::exception& error) {
-    std::printf("failed: %s\n", error.what());
-    return 1;
-  }
+  return xatm::test::job_main([&] { xatm::test::serve(argc == 2 ? argv[1] : ""); });
 }
