@@ -2,6 +2,9 @@
 # Two small databases in the sandbox, for the demo and the installation tests: "orders" on MySQL
 # and "ledger" on PostgreSQL, each with accounts 7 and 9.
 
+# shellcheck source=common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
 readonly opening_cents=10000
 sandbox_script=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../sandbox")
 

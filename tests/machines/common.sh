@@ -2,8 +2,6 @@
 # What the checks of a log in a resource share: isolation, the databases, waiting and verdicts.
 
 root=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
-# shellcheck source=../../scripts/lib/common.sh
-source "$root/scripts/lib/common.sh"
 # shellcheck source=../../scripts/lib/bank.sh
 source "$root/scripts/lib/bank.sh"
 
