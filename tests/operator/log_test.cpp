@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <thread>
 
 #include "admin/intervention.hpp"
 #include "operator/fixture.hpp"

@@ -14,7 +14,7 @@ class MixedUp : public OperatorTest, public testing::WithParamInterface<MixUp> {
   void expect_refused_everywhere() {
     const MixUp& mix_up = GetParam();
     const Error error = error_from([&] { manager(); });
-    EXPECT_TRUE(caused_by(error, mix_up.code) << error.what(, mix_up.diagnosis));
+    EXPECT_TRUE(caused_by(error, mix_up.code, mix_up.diagnosis));
     for (const Arguments& arguments : {Arguments{"exec", "--on", "orders", add_to_journal(2)},
                                        {"recover"},
                                        {"recover", "--dry-run"},

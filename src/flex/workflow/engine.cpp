@@ -2,6 +2,7 @@
 
 #include "base/invariant.hpp"
 #include "base/limits.hpp"
+#include "base/process.hpp"
 #include "extension/services.hpp"
 #include "flex/rules.hpp"
 #include "flex/workflow/reconciler.hpp"

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "extension/services.hpp"
 
 namespace xatm::test {

@@ -1,8 +1,5 @@
 #include "flex/workflow/barrier.hpp"
 
-#include <future>
-#include <latch>
-
 #include "flex/runs/fixture.hpp"
 
 namespace xatm::test {

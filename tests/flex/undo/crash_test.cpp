@@ -57,7 +57,6 @@ TEST_P(UndoTest, ACommitThatOutlivesItsDeadJobIsUndoneAllTheSame) {
   undo.reset();
   rig.config().recovery_interval = std::chrono::hours{1};  // or the fence would end its session
   rig.close_manager();
-  rig.manager();
   restart();
   for (const char* where : {"orders", "ledger"}) {
     undo->enrol(where, "account");

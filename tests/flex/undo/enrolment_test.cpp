@@ -7,8 +7,8 @@ namespace {
 
 TEST_P(UndoTest, RefusesTablesThatItCannotServe) {
   const auto expect_refused = [&](const std::string& table, std::string_view why) {
-    EXPECT_TRUE(caused_by(error_from([&] { undo->enrol(resource, table); }), Errc::unsuitable_table)
-                << error.what(, why));
+    EXPECT_TRUE(
+        caused_by(error_from([&] { undo->enrol(resource, table); }), Errc::unsuitable_table, why));
   };
   expect_refused("missing", "does not exist");
   expect_refused("ACCOUNT", "does not exist");
