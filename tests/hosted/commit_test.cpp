@@ -23,7 +23,7 @@ TEST_P(HostedCommit, PreparesOnlyTheOtherBranchAndLeavesNothingBehind) {
 
 TEST_P(HostedCommit, DecidesThereEvenWhenTheJobOnlyReadsOrSkipsIt) {
   add_resource("third", other_server());
-  const Strings elsewhere{resource_on(other_server()), "third"};
+  const Strings elsewhere{other_resource(), "third"};
   manager();  // A start writes to the log's table too.
   const Trap& decisions = db().proxy().watch(messages().enter_decision);
   run_transfer(1, elsewhere);
@@ -39,13 +39,12 @@ TEST_P(HostedCommit, DecidesThereEvenWhenTheJobOnlyReadsOrSkipsIt) {
 
 TEST_P(HostedCommit, LearnsWhatBecameOfALoneDecisionWhoseCommitWasCut) {
   add_resource("third", other_server());
-  const Strings elsewhere{resource_on(other_server()), "third"};
+  const Strings elsewhere{other_resource(), "third"};
   manager();
   const auto commit_cut = [&](int number, Moment moment) {
     Transaction tx = manager().begin();
     transfer(tx, number, elsewhere);
-    const Trap& cut = db().proxy().set(
-        {.text = messages().commit_lone_decision, .moment = moment, .effect = Effect::cut});
+    const Trap& cut = db().proxy().cut(messages().commit_lone_decision, moment);
     tx.commit();
     EXPECT_EQ(cut.hits(), 1);
   };
@@ -58,14 +57,8 @@ TEST_P(HostedCommit, LearnsWhatBecameOfALoneDecisionWhoseCommitWasCut) {
 
 TEST_P(HostedCommit, FindsItsTableAfterTheJobHasSwitchedToAnother) {
   manager();
-  const std::string decoy = db().name() + "_decoy";
-  db().sql().run(
-      fmt::format(fmt::runtime(pick(
-                      "DROP DATABASE IF EXISTS {0}; CREATE DATABASE {0}; CREATE TABLE {0}.xatm_log "
-                      "LIKE xatm_log; GRANT ALL ON {0}.* TO {1}",
-                      "DROP SCHEMA IF EXISTS {0} CASCADE; CREATE SCHEMA {0} AUTHORIZATION {1}; "
-                      "SET LOCAL ROLE {1}; CREATE TABLE {0}.xatm_log (LIKE xatm_log)")),
-                  decoy, db().name()));
+  const std::string decoy = db().add_schema("decoy");
+  db().create_table(decoy + pick(".xatm_log LIKE xatm_log", ".xatm_log (LIKE xatm_log)"));
   manager().run({.once = "key"}, [&](Transaction& tx) {
     transfer(tx, 1);
     tx.on(resource()).script(pick("USE ", "SET LOCAL search_path = ") + decoy);
@@ -89,8 +82,7 @@ TEST_P(HostedCommit, ALoserThatCannotLookUpTheWinnerIsToldToRunAgain) {
   Transaction late = manager().begin({.once = "key"});
   transfer(late, 1);
   const Receipt first = run_once("key", 2);
-  Trap& outage =
-      db().proxy().set({.text = "FOR UPDATE", .effect = Effect::refuse, .nth = Fault::every});
+  Trap& outage = db().proxy().on_every("FOR UPDATE", Effect::refuse);
   EXPECT_EQ(error_from<RolledBack>([&] { late.commit(); }).code(), Errc::serialization);
   outage.release();
   EXPECT_EQ(run_once("key", 1).id, first.id);
@@ -105,10 +97,7 @@ TEST_P(HostedCommit, GoesOnAtTheNextHostOfItsUrl) {
   expect_transfer_commits(1);
   EXPECT_EQ(db().proxy().connections(), connections);
 
-  first_host.set({.text = messages().commit_one_phase,
-                  .moment = Moment::after,
-                  .effect = Effect::cut,
-                  .action = [&] { first_host.go_down(); }});
+  first_host.cut(messages().commit_one_phase, Moment::after, [&] { first_host.go_down(); });
   expect_transfer_commits(2);  // its lost reply is settled through the second host
   expect_transfer_commits(3);
 }

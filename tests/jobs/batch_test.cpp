@@ -111,9 +111,7 @@ TEST_F(Batches, AProcessThatOutlivesSigtermIsToldAndItsNextBatchRuns) {
     send_survivable_sigterm();
     insert(tx, items);
   };
-  const Error error = error_from([&] { run(batch); });
-  EXPECT_EQ(error.code(), Errc::interrupted);
-  EXPECT_TRUE(contains(error.cause(), "40 of 50"));
+  EXPECT_TRUE(caused_by(error_from([&] { run(batch); }), Errc::interrupted, "40 of 50"));
   EXPECT_TRUE(eventually([] { return sigterms_survived == 1; }));
   ASSERT_NE(std::signal(SIGTERM, SIG_DFL), SIG_ERR);
   EXPECT_EQ(run(import_of(50)), "50 = 40 applied + 10 skipped + 0 aside + 0 left");
@@ -133,7 +131,7 @@ TEST_F(Batches, SigtermWaitsForTheChunksOfEveryBatch) {
     return in_background([this, &batch] { return error_from([&] { run(batch); }).code(); });
   };
   manager();
-  Trap& held = ledger().proxy().set({.text = "INSERT INTO entry", .effect = Effect::hold});
+  Trap& held = ledger().proxy().hold("INSERT INTO entry");
   auto slow_end = outcome_of(slow);
   EXPECT_TRUE(held.wait_for_hits());
   auto quick_end = outcome_of(quick);
@@ -196,8 +194,7 @@ TEST_F(Batches, CountRetriesAndPendingItems) {
     if (++calls == 1) {
       tx.on("ledger").script("DO $$ BEGIN RAISE serialization_failure; END $$");
     } else if (calls == 3) {
-      outage = &ledger().proxy().set(
-          {.text = "COMMIT PREPARED", .effect = Effect::cut, .nth = Fault::every});
+      outage = &ledger().proxy().on_every("COMMIT PREPARED", Effect::cut);
     }
   };
   const Summary summary = manager().run_batch(batch);
@@ -240,9 +237,8 @@ TEST_F(Batches, RefuseOtherInputUnderTheSameName) {
                                            {{1}, {2}, {4}},
                                            {{1}, {2}, {"3"}},
                                            {{1}, {2, 3}, {}}}) {
-    const Error error = error_from([&] { run(batch_of(other)); });
-    EXPECT_EQ(error.code(), Errc::different_input);
-    EXPECT_TRUE(contains(error.cause(), "import"));
+    EXPECT_TRUE(
+        caused_by(error_from([&] { run(batch_of(other)); }), Errc::different_input, "import"));
   }
   expect_entries(1);
 }
@@ -312,8 +308,7 @@ TEST_F(Batches, HandOverAndNameAnItemOfEveryType) {
 
 TEST_F(Batches, ARerunTellsWhatAnEarlierRunLeftPending) {
   config().finish_timeout = 200ms;
-  Trap& outage =
-      ledger().proxy().set({.text = "COMMIT PREPARED", .effect = Effect::cut, .nth = Fault::every});
+  Trap& outage = ledger().proxy().on_every("COMMIT PREPARED", Effect::cut);
   run(import_of(7));
   close_manager();
   const Summary again = manager().run_batch(import_of(7));

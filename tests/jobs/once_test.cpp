@@ -92,9 +92,7 @@ TEST_P(Once, OneOfManyThreadsWins) {
 TEST_P(Once, OneOfManyProcessesWins) {
   constexpr int racers = 3;
   first_run();
-  Trap& gate = database(resources.front())
-                   .proxy()
-                   .set({.text = "UPDATE account", .effect = Effect::hold, .nth = Fault::every});
+  Trap& gate = database(resources.front()).proxy().on_every("UPDATE account", Effect::hold);
   std::list<Child> processes;
   for (int racer = 0; racer < racers; ++racer) {
     processes.emplace_back(command(exec("key")));
@@ -163,8 +161,7 @@ TEST_F(OnceTest, ALoserThatFailsOverTheWinnersWorkIsToldAlreadyDone) {
 
 TEST_F(OnceTest, TheLoserHearsWhatTheWinnerHasPending) {
   config().finish_timeout = 200ms;
-  Trap& outage =
-      ledger().proxy().set({.text = "COMMIT PREPARED", .effect = Effect::cut, .nth = Fault::every});
+  Trap& outage = ledger().proxy().on_every("COMMIT PREPARED", Effect::cut);
   const Receipt winner = pay("key");
   const Receipt loser = pay("key");
   EXPECT_TRUE(loser.already_done);
@@ -179,8 +176,7 @@ TEST_F(OnceTest, TheLoserHearsWhatTheWinnerHasPending) {
 
 TEST_F(OnceTest, AWinnerThatWasSplitByHandIsNotCalledDone) {
   config().finish_timeout = 200ms;
-  Trap& outage =
-      ledger().proxy().set({.text = "COMMIT PREPARED", .effect = Effect::cut, .nth = Fault::every});
+  Trap& outage = ledger().proxy().on_every("COMMIT PREPARED", Effect::cut);
   Options options;
   options.once = "key";
   const auto work = [](Transaction& tx) {
@@ -248,15 +244,11 @@ TEST_F(OnceTest, PruningReachesEveryOneOfManyKeys) {
   constexpr int threads = 10;
   constexpr int each = 210;
   Manager& shared = manager();
-  std::vector<std::jthread> workers(threads);
-  for (std::size_t thread = 0; thread < workers.size(); ++thread) {
-    workers[thread] = std::jthread{[&shared, thread] {
-      for (int key = 0; key < each; ++key) {
-        shared.run({.once = fmt::format("{}/{}", key, thread)}, [](Transaction&) {});
-      }
-    }};
-  }
-  workers.clear();
+  on_threads(threads, [&](int thread) {
+    for (int key = 0; key < each; ++key) {
+      shared.run({.once = fmt::format("{}/{}", key, thread)}, [](Transaction&) {});
+    }
+  });
   const Arguments prune{"prune", "--older-than", "1ms", "--yes"};
   EXPECT_TRUE(exited(xatm(prune), 0, fmt::format("pruned {} once keys", threads * each)));
   EXPECT_TRUE(exited(xatm(prune), 0, "pruned 0 once keys"));

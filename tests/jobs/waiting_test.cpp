@@ -34,19 +34,16 @@ class Deadline : public ServerTest {
  protected:
   Deadline() { config().lock_timeout = long_lock_timeout; }
 
-  static std::string other() { return pick("ledger", "orders"); }
-
   /// Transfer 1, which comes to this test's server last.
   Receipt transfer_within(std::chrono::milliseconds timeout) {
     return manager().run({.timeout = timeout}, [](Transaction& tx) {
-      transfer(tx, 1, {other(), resource()});
+      transfer(tx, 1, {other_resource(), resource()});
     });
   }
 
   void expect_timeout() {
-    const auto error = error_from<RolledBack>([&] { transfer_within(1s); });
-    EXPECT_EQ(error.code(), Errc::timeout);
-    EXPECT_TRUE(contains(error.cause(), "1s"));
+    EXPECT_TRUE(
+        caused_by(error_from<RolledBack>([&] { transfer_within(1s); }), Errc::timeout, "1s"));
   }
 };
 
@@ -61,7 +58,8 @@ TEST_P(Deadline, StopsAStatementThatWaitsForALock) {
   });
   EXPECT_TRUE(eventually([&] { return is_waiting(db()) || has_ended(blocked); }));
   blocked.get();
-  EXPECT_TRUE(eventually([&] { return !is_waiting(db()) && is_unlocked(database(other())); }));
+  EXPECT_TRUE(
+      eventually([&] { return !is_waiting(db()) && is_unlocked(database(other_resource())); }));
   expect_prompt("the wait and the other branch's locks were gone", start);
   holder.reset();
   EXPECT_EQ(fate(1), Fate::absent);
@@ -72,17 +70,17 @@ TEST_P(Deadline, StopsTheCommandToo) {
   first_run();
   const auto holder = lock_account(db(), 1);
   const auto start = Clock::now();
-  EXPECT_TRUE(exited(xatm({"exec", "--timeout", "1s", "--on", other(), add_cents(1, -1), "--on",
-                           resource(), add_cents(1, 1)}),
+  EXPECT_TRUE(exited(xatm({"exec", "--timeout", "1s", "--on", other_resource(), add_cents(1, -1),
+                           "--on", resource(), add_cents(1, 1)}),
                      1, "timeout of 1s"));
-  EXPECT_TRUE(eventually([&] { return !is_waiting(db()) && is_unlocked(database(other())); }));
+  EXPECT_TRUE(
+      eventually([&] { return !is_waiting(db()) && is_unlocked(database(other_resource())); }));
   expect_prompt("exec --timeout 1s had ended, and its wait", start);
 }
 
 TEST_P(Deadline, RollsBackAPrepareThatIsNotAnswered) {
   expect_transfer_commits(2);
-  const Trap& prepare = db().proxy().set(
-      {.text = messages().prepare, .moment = Moment::after, .effect = Effect::hold});
+  const Trap& prepare = db().proxy().hold(messages().prepare, Moment::after);
   const auto start = Clock::now();
   expect_timeout();
   EXPECT_EQ(prepare.hits(), 1);
@@ -186,9 +184,8 @@ TEST_F(Deadlock, BetweenProcessesCostsOneRetry) {
   first_run();
   const Arguments exec = command({"exec"});
   const auto [one, two] = collide([&](const char* from, const char* to, int cents) {
-    Arguments line = exec;
-    line.insert(line.end(), {"--on", from, add_cents(1, -cents), "--on", to, credit(cents)});
-    return run_command(line);
+    return run_command(
+        joined(exec, {"--on", from, add_cents(1, -cents), "--on", to, credit(cents)}));
   });
   EXPECT_TRUE(exited(one, 0));
   EXPECT_TRUE(exited(two, 0));

@@ -38,10 +38,7 @@ class Crowd {
   std::list<std::jthread> threads_;
 };
 
-class EtcdLock : public LockFixture {
- protected:
-  EtcdLock() : LockFixture{etcd_kind} {}
-};
+using EtcdLock = OnKind<etcd_kind>;
 
 TEST_F(EtcdLock, KillingTheLeaderUnderLoadNeverGivesTwoHolders) {
   const lock::Lock bystander = client(10s).acquire(key + "-other", patience);
@@ -83,7 +80,7 @@ TEST_F(EtcdLock, ARenewalThatComesLateDoesNotShortenIt) {
   };
   const lock::Lock held = client(6s, proxied_url()).acquire(key, patience);
   const std::int64_t first = lease();
-  Trap& late = proxies.front().set({.text = "ignore_value", .effect = Effect::hold});
+  Trap& late = proxies.front().hold("ignore_value");
   ASSERT_TRUE(late.wait_for_hits());
   ASSERT_TRUE(eventually([&] { return lease() > first + 1; }));
   late.release();
@@ -125,10 +122,7 @@ TEST_F(EtcdLock, WithAPasswordTakesOnlyACertificateWithoutACommonName) {
   EXPECT_TRUE(exited(lock_as("app"), 0, "ran"));
 }
 
-class RedisLock : public LockFixture {
- protected:
-  RedisLock() : LockFixture{redis_kind} {}
-};
+using RedisLock = OnKind<redis_kind>;
 
 TEST_F(RedisLock, TakesOneRequest) {
   lock::Client& counted = client(1h, proxied_url());
@@ -158,10 +152,7 @@ TEST_F(RedisLock, NeedsOnlyTheDocumentedRights) {
   EXPECT_GT(locker.acquire(key, patience).token(), first.token());
 }
 
-class Redlock : public LockFixture {
- protected:
-  Redlock() : LockFixture{redlock_kind} {}
-};
+using Redlock = OnKind<redlock_kind>;
 
 TEST_F(Redlock, GoesOnWithAnyOneServerDown) {
   const Crowd crowd{{url, 2s}, key};
@@ -186,7 +177,7 @@ TEST_F(Redlock, AFailedAttemptThatIsUndoneLateSparesTheNextOne) {
   administer(Server::redis2, {"HSET", name, "owner", "another"});
   administer(Server::redis3, {"HSET", name, "owner", "another"});
   lock::Client& holder = client(3s, proxied_url());
-  Trap& undoing = proxies.front().set({.text = "xatm:lock-bell:", .effect = Effect::hold});
+  Trap& undoing = proxies.front().hold("xatm:lock-bell:");
   auto taken = std::async(std::launch::async, [&] { return holder.acquire(key, patience); });
   ASSERT_TRUE(undoing.wait_for_hits());
   administer(Server::redis2, {"DEL", name});

@@ -17,9 +17,7 @@ class PausedHolder : public AnyLock, protected Rig {
     const std::string resource = resource_on(server);
     Manager manager{config()};
     const lock::Fence fence{manager, resource};
-    const auto read = [&] {
-      return database(server).sql().number("SELECT cents FROM account WHERE id = 1");
-    };
+    const auto read = [&] { return database(server).cents(1); };
     const auto write = [&](std::int64_t token, std::int64_t cents) {
       manager.run([&](Transaction& tx) {
         if (fencing == Fencing::on) {
@@ -138,8 +136,7 @@ using FenceRestart = ManagerTest;
 TEST_F(FenceRestart, APreparedHolderWithAnUnchangedTokenKeepsTheNextOneOut) {
   const lock::Fence fence{manager(), "orders"};
   manager().run([&](Transaction& tx) { fence.check(tx, "key", 5); });
-  Trap& commits = orders().proxy().set(
-      {.text = messages_to(Server::mysql).commit, .effect = Effect::hold, .nth = Fault::every});
+  Trap& commits = orders().proxy().on_every(messages_to(Server::mysql).commit, Effect::hold);
   auto earlier = std::async(std::launch::async, [&] {
     manager().run([&](Transaction& tx) {
       fence.check(tx, "key", 5);

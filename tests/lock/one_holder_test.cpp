@@ -37,19 +37,14 @@ class ForgetfulServers : public LockFixture {
   std::int64_t last_token_ = 0;
 };
 
-class OneHolderOnRedis : public ForgetfulServers {
+class OneHolderOnRedis : public OnKind<redis_kind, ForgetfulServers> {
  protected:
-  OneHolderOnRedis() : ForgetfulServers{redis_kind} {}
-
   LockServerControl server{Server::redis1};
 };
 
 TEST_F(OneHolderOnRedis, ThroughEmptyRestarts) {
   for (int round = 0; round < rounds_of(20); ++round) {
-    expect_one_holder_through([&] {
-      server.kill();
-      server.start();
-    });
+    expect_one_holder_through([&] { server.crash_and_start(); });
   }
   // Once it has been up for 11 s, the first lock in a database need not wait.
   std::this_thread::sleep_for(1s);
@@ -96,10 +91,7 @@ TEST_F(OneHolderOnRedis, ThroughThePromotionOfAReplicaThatLags) {
       sandbox_variable("XATM_REDIS2_URL"));
 }
 
-class OneHolderOnRedlock : public ForgetfulServers {
- protected:
-  OneHolderOnRedlock() : ForgetfulServers{redlock_kind} {}
-};
+using OneHolderOnRedlock = OnKind<redlock_kind, ForgetfulServers>;
 
 // The lock is taken while one server is down, and then another forgets it. Every three rounds
 // restart each server twice.
@@ -113,16 +105,13 @@ TEST_F(OneHolderOnRedlock, ThroughRestartsOfAServerThatTheMajorityNeeded) {
     absent.kill();
     expect_one_holder_through([&] {
       absent.start();
-      forgetful.kill();
-      forgetful.start();
+      forgetful.crash_and_start();
     });
   }
 }
 
-class OneHolderOnEtcd : public LockFixture {
+class OneHolderOnEtcd : public OnKind<etcd_kind> {
  protected:
-  OneHolderOnEtcd() : LockFixture{etcd_kind} {}
-
   /// Holds up every flush of a member until the child is killed.
   static Arguments stall_of(Server member) {
     std::string pid;

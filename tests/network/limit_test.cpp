@@ -9,8 +9,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 class ConnectionLimit : public ServerTest {
  public:
   void TearDown() override { limit_account(server() == Server::mysql ? 0 : -1); }
@@ -26,10 +24,7 @@ class ConnectionLimit : public ServerTest {
     ASSERT_TRUE(eventually([&] { return db().sessions().size() == count; }));
   }
 
-  Receipt transfer_once(int number) {
-    return manager().run({.once = std::to_string(number)},
-                         [&](Transaction& tx) { transfer(tx, number); });
-  }
+  Receipt transfer_once(int number) { return run_once(std::to_string(number), number); }
 
   /// Leaves that many connections idle in the pool of `name`.
   void fill_pool(const std::string& name, int count) {
@@ -58,18 +53,11 @@ TEST_P(ConnectionLimit, EqualToThePoolsSizeStopsNeitherABurstNorWhatFollows) {
   config().connect_timeout = patience;
   limit_account(size);
   manager();
-  std::vector<std::future<void>> workers;
-  workers.reserve(size);
-  for (int worker = 0; worker < size; ++worker) {
-    workers.push_back(std::async(std::launch::async, [this, worker] {
-      for (int round = 0; round < 5; ++round) {
-        transfer_once(round * size + worker);
-      }
-    }));
-  }
-  for (auto& worker : workers) {
-    EXPECT_NO_THROW(worker.get());
-  }
+  on_threads(size, [this](int worker) {
+    for (int round = 0; round < 5; ++round) {
+      transfer_once(round * size + worker);
+    }
+  });
   transfer_once(5 * size);
   for (int number = 0; number <= 5 * size; ++number) {
     EXPECT_EQ(fate(number), Fate::committed) << number;
@@ -80,7 +68,7 @@ TEST_P(ConnectionLimit, ThatTheLogsIdleConnectionsFillLetsATransactionIn) {
   host_log_on(server());
   config().owner_timeout = 2 * patience;
   manager();
-  Trap& trap = db().proxy().set({.text = "xatm_log", .effect = Effect::hold, .nth = Fault::every});
+  Trap& trap = db().proxy().on_every("xatm_log", Effect::hold);
   std::vector<std::future<void>> readers;
   readers.reserve(4);
   for (int reader = 0; reader < 4; ++reader) {

@@ -13,8 +13,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 enum class LogPlace : std::uint8_t { local, failing, other };
 
 struct Layout {
@@ -56,9 +54,7 @@ class Failover : public OperatorTest, public testing::WithParamInterface<Layout>
     }
   }
 
-  static Server other_server() {
-    return GetParam().failing == Server::mysql ? Server::postgres : Server::mysql;
-  }
+  static Server other_server() { return other_than(GetParam().failing); }
   Database& failing() { return database(GetParam().failing); }
   Database& other() { return database(other_server()); }
   ResourceConfig& resource() { return config().resources.at(resource_on(GetParam().failing)); }
@@ -86,10 +82,7 @@ class Failover : public OperatorTest, public testing::WithParamInterface<Layout>
     standby.promote();
   }
 
-  Receipt run_once(int number) {
-    return manager().run({.once = std::to_string(number)},
-                         [&](Transaction& tx) { transfer(tx, number); });
-  }
+  Receipt run_once(int number) { return ManagerTest::run_once(std::to_string(number), number); }
 
   /// A job commits transfer `number` and is killed, so that no process remembers it.
   void commit_and_die(
@@ -107,6 +100,13 @@ class Failover : public OperatorTest, public testing::WithParamInterface<Layout>
                           {"failed-over", "may be missing", "xatm adopt", "lossless_failover"}));
     }
     EXPECT_TRUE(contains(error_from([&] { Manager{config()}; }).cause(), "may be missing"));
+  }
+
+  /// The standby lacks transfer 1, and is refused once it has taken over.
+  void expect_lossy_failover_refused(const Standby& standby) {
+    fail_over_to(standby);
+    EXPECT_FALSE(standby.has_transfer(1));
+    expect_refused();
   }
 
   void expect_carries_on(const Standby& standby, int number) {
@@ -131,8 +131,7 @@ TEST_P(Failover, ALostCommitStopsARunningJobUntilItIsAdopted) {
   ASSERT_FALSE(standby.has_transfer(2));
 
   // Work that would succeed if it ran, under the key whose credit is gone.
-  const Error refusal =
-      error_from([&] { manager().run({.once = "2"}, [&](Transaction& tx) { transfer(tx, 9); }); });
+  const Error refusal = error_from([&] { ManagerTest::run_once("2", 9); });
   EXPECT_EQ(refusal.code(),
             GetParam().log == LogPlace::failing ? Errc::wrong_log : Errc::wrong_database);
   EXPECT_FALSE(other().has_transfer(9));
@@ -214,13 +213,10 @@ TEST_P(FailoverOfData, ABranchThatComesBackIsLeftToAPersonThoughItsOwnerLives) {
 
 TEST_P(FailoverOfData, AnOwnerVouchesForTheRollbackThatItCouldNotFinish) {
   const Standby& standby = add_standby();
-  failing().proxy().set({.text = messages_to(GetParam().failing).prepare,
-                         .moment = Moment::after,
-                         .effect = Effect::cut,
-                         .action = [&] {
-                           standby.fall_behind();
-                           failing().proxy().disconnect();
-                         }});
+  failing().proxy().cut(messages_to(GetParam().failing).prepare, Moment::after, [&] {
+    standby.fall_behind();
+    failing().proxy().disconnect();
+  });
   Transaction tx = begin_transfer(1);
   static_cast<void>(error_from<RolledBack>([&] { tx.commit(); }));
   fail_over_to(standby);
@@ -275,9 +271,7 @@ TEST_P(SynchronousFailover, TheAsynchronousOneOfTwoIsRefused) {
   const Standby& standby = add_standby();
   set_synchronous(synchronous.name());
   commit_and_die(1, [&] { standby.fall_behind(); });
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 TEST_P(SynchronousFailover, AStandbyThatDroppedOutIsRefused) {
@@ -287,9 +281,7 @@ TEST_P(SynchronousFailover, AStandbyThatDroppedOutIsRefused) {
   standby.fall_behind();
   add_standby();
   commit_and_die(1);
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 TEST_P(SynchronousFailover, AnIdleJobNoticesThatCommitsNoLongerWait) {
@@ -302,9 +294,7 @@ TEST_P(SynchronousFailover, AnIdleJobNoticesThatCommitsNoLongerWait) {
     ASSERT_TRUE(passes.wait_for_hits(2));
     standby.fall_behind();
   });
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, SynchronousFailover, testing::Values(postgres_local, postgres_hosting),
@@ -338,9 +328,7 @@ TEST_P(Promoted, AMemberOfAQuorumIsRefused) {
   const Standby& standby = add_standby();
   set_synchronous(fmt::format("ANY 1 ({}, {})", standby.name(), add_standby().name()));
   commit_and_die(1, [&] { standby.fall_behind(); });
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 TEST_P(Promoted, ASynchronousStandbyRecoveredToAnEarlierPointIsRefused) {
@@ -350,9 +338,7 @@ TEST_P(Promoted, ASynchronousStandbyRecoveredToAnEarlierPointIsRefused) {
     standby.restart({"--recovery_target_name=earlier"});
     ledger().sql().run("SELECT pg_create_restore_point('earlier')");
   });
-  fail_over_to(standby);
-  EXPECT_FALSE(standby.has_transfer(1));
-  expect_refused();
+  expect_lossy_failover_refused(standby);
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, Promoted, testing::Values(postgres_local), row_name);

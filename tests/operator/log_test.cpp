@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <thread>
 
 #include "admin/intervention.hpp"
 #include "operator/fixture.hpp"
@@ -124,22 +123,18 @@ TEST_F(LogSize, IsBoundedWithOneTransactionPendingAndAListingPaused) {
   config().resources["ledger"].url = ledger().direct_url("sslmode=disable");
   config().reply_timeout = std::chrono::hours{1};
 
-  Trap& pause = archive.proxy().set({.text = "pg_locks", .effect = Effect::hold});
+  Trap& pause = archive.proxy().hold("pg_locks");
   Child listing{command({"status"})};
   ASSERT_TRUE(pause.wait_for_hits());
 
   Manager& shared = manager();
   std::atomic<int> next = 0;
-  std::vector<std::jthread> threads(8);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread{[&] {
-      for (int index = 0; (index = next++) < count;) {
-        EXPECT_NO_THROW(shared.run({.label = std::string(1000, 'x')},
-                                   [&](Transaction& tx) { transfer(tx, index + 2); }));
-      }
-    }};
-  }
-  threads.clear();
+  on_threads(8, [&](int) {
+    for (int index = 0; (index = next++) < count;) {
+      EXPECT_NO_THROW(shared.run({.label = std::string(1000, 'x')},
+                                 [&](Transaction& tx) { transfer(tx, index + 2); }));
+    }
+  });
 
   EXPECT_EQ(ledger().sql().number("SELECT COUNT(*) FROM journal"), count + 1);
   EXPECT_LE(file_size(log_file(*this)), 3U << 19U);
@@ -157,7 +152,7 @@ TEST_F(LogSize, AtItsLimitRollsBackCleanlyUntilWhatIsPendingHasFinished) {
   Trap& stuck = refuse_commits(ledger());
   manager();
   // Recovery would try every pending branch again after each commit, which only takes time.
-  Trap& recovery = ledger().proxy().set({.text = "pg_prepared_xacts", .effect = Effect::hold});
+  Trap& recovery = ledger().proxy().hold("pg_prepared_xacts");
   int number = 0;
   const auto commit_another = [&] {
     ++number;
@@ -193,8 +188,7 @@ TEST_F(Retirement, KeepsADecisionUntilPostgresHasShownThatItsCommitWillLast) {
   leave_in_doubt(Stage::decided);
   const auto decisions = [this] { return detail::Job{config()}.log().open()->state().decisions; };
   // As when it has lost its synchronous standby, and answers no commit.
-  Trap& flush =
-      ledger().proxy().set({.text = "writes + 1", .effect = Effect::cut, .nth = Fault::every});
+  Trap& flush = ledger().proxy().on_every("writes + 1", Effect::cut);
   config().finish_timeout = std::chrono::milliseconds{1};
   EXPECT_TRUE(exited(xatm({"recover"}), 3));
   EXPECT_EQ(fate(1), Fate::committed);

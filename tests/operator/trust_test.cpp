@@ -14,8 +14,7 @@ class MixedUp : public OperatorTest, public testing::WithParamInterface<MixUp> {
   void expect_refused_everywhere() {
     const MixUp& mix_up = GetParam();
     const Error error = error_from([&] { manager(); });
-    EXPECT_EQ(error.code(), mix_up.code) << error.what();
-    EXPECT_TRUE(contains(error.cause(), mix_up.diagnosis));
+    EXPECT_TRUE(caused_by(error, mix_up.code, mix_up.diagnosis));
     for (const Arguments& arguments : {Arguments{"exec", "--on", "orders", add_to_journal(2)},
                                        {"recover"},
                                        {"recover", "--dry-run"},
@@ -91,7 +90,7 @@ class Adopt : public OperatorTest {
 
   /// Kills `xatm adopt` when it has written the log, and is about to send `text` to `database`.
   void crash_adopting(Database& database, const std::string& text) {
-    Trap& trap = database.proxy().set({.text = text, .effect = Effect::hold});
+    Trap& trap = database.proxy().hold(text);
     Child adopting{command({"adopt", "--yes"})};
     ASSERT_TRUE(trap.wait_for_hits()) << adopting.finish();
     adopting.kill();

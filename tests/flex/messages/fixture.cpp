@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "extension/services.hpp"
 
 namespace xatm::test {
@@ -11,23 +9,6 @@ namespace xatm::test {
 MessageFixture::MessageFixture() {
   rig.config().broker.url = fmt::format("redis://:{}@127.0.0.1:{}",
                                         sandbox_variable("XATM_ADMIN_PASSWORD"), broker.port());
-}
-
-Manager& MessageFixture::manager() {
-  if (!manager_) {
-    manager_.emplace(rig.config(), [this](const Event& event) { events_.add(event); });
-  }
-  return *manager_;
-}
-
-std::int64_t MessageFixture::paid(int number) {
-  return opening_cents -
-         payer().sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", number));
-}
-
-std::int64_t MessageFixture::received(int number) {
-  return payee().sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", number)) -
-         opening_cents;
 }
 
 bool MessageFixture::arrives(int number) {
@@ -107,12 +88,6 @@ void MessageFixture::rule(detail::Parked::Ruling ruling) {
       detail::tables::parked.put(records, id, work);
     }
   });
-}
-
-int MessageFixture::events(Event::Kind kind) const {
-  const std::vector<Event> all = events_.all();
-  return static_cast<int>(std::count_if(all.begin(), all.end(),
-                                        [&](const Event& event) { return event.kind == kind; }));
 }
 
 std::function<bool(std::string_view)> commit_after(std::string text) {

@@ -5,8 +5,6 @@
 namespace xatm::test {
 namespace {
 
-using namespace std::chrono_literals;
-
 class outbox_and_half_input : public MessageFixture {
  protected:
   Error refusal_of(const std::string& url) {
@@ -83,9 +81,10 @@ TEST_P(outbox_and_half_input, ARedisThatCouldLoseMessagesIsRefused) {
                             {"appendonly", "no", "no"}}) {
     EXPECT_NO_THROW(flex::Outbox(manager(), from(), hasty(0)));
     redis({"CONFIG", "SET", setting[0], setting[1]});
-    const Error error = error_from([&] { flex::Outbox{manager(), from()}; });
-    EXPECT_EQ(error.code(), Errc::unsuitable_server);
-    EXPECT_TRUE(contains(error.cause(), setting[0] + " is '" + setting[1]));
+    EXPECT_TRUE(caused_by(error_from([&] {
+                            flex::Outbox{manager(), from()};
+                          }),
+                          Errc::unsuitable_server, setting[0] + " is '" + setting[1]));
     redis({"CONFIG", "SET", setting[0], setting[2]});
   }
 }
@@ -119,7 +118,7 @@ TEST_P(outbox_and_half_input, AnotherProgramsEntryIsDeliveredAsJson) {
   EXPECT_EQ(seen.all(), Strings{R"(["colour","red"])"});
 }
 
-INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_input, testing::Values(Server::mysql), payer_name);
+INSTANTIATE_TEST_SUITE_P(Payer, outbox_and_half_input, testing::Values(Server::mysql), server_name);
 
 }  // namespace
 }  // namespace xatm::test

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
 #include <xatm/flex/runner.hpp>
 
@@ -8,8 +7,6 @@
 
 namespace xatm::test {
 namespace {
-
-using namespace std::chrono_literals;
 
 class outbox_relay : public MessageFixture {};
 
@@ -60,8 +57,7 @@ TEST_P(outbox_relay, SendsALowerRowThatCommitsLater) {
 }
 
 TEST_P(outbox_relay, ARowThatCannotBeDeletedActsOnceAndKeepsItsAppliedRow) {
-  Trap& deletes = payer().proxy().set(
-      {.text = "DELETE FROM xatm_sent", .effect = Effect::cut, .nth = Fault::every});
+  Trap& deletes = payer().proxy().on_every("DELETE FROM xatm_sent", Effect::cut);
   const flex::Outbox outbox{manager(), from(), hasty()};
   const flex::Consumer consumer = bank();
   pay_by_outbox(manager(), from(), outbox, 1);
@@ -217,8 +213,7 @@ TEST_P(outbox_relay, TriggersFeedItFromATablesChanges) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Payer, outbox_relay, testing::Values(Server::mysql, Server::postgres),
-                         payer_name);
+INSTANTIATE_TEST_SUITE_P(Payer, outbox_relay, both_servers, server_name);
 
 }  // namespace
 }  // namespace xatm::test
