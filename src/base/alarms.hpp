@@ -15,8 +15,6 @@ namespace xatm::detail {
 class Alarms {
  public:
   Alarms();
-  Alarms(const Alarms&) = delete;
-  Alarms& operator=(const Alarms&) = delete;
   ~Alarms();
 
  private:

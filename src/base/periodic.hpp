@@ -13,8 +13,6 @@ class Periodic {
   static constexpr Millis until_woken = std::chrono::hours{24};
 
   Periodic(Millis first_pause, std::function<Millis()> task);
-  Periodic(const Periodic&) = delete;
-  Periodic& operator=(const Periodic&) = delete;
   /// Waits for a run that is under way.
   ~Periodic();
 

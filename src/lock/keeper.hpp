@@ -25,8 +25,6 @@ struct Taken {
 class Keeper {
  public:
   explicit Keeper(std::unique_ptr<Backend> backend);
-  Keeper(const Keeper&) = delete;
-  Keeper& operator=(const Keeper&) = delete;
   ~Keeper();
 
   /// No hold if the lock stayed busy for all of `wait`, or the wait was interrupted.

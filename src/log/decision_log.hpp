@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "base/interface.hpp"
 #include "log/claims.hpp"
 #include "log/record_store.hpp"
 #include "protocol/last_resource.hpp"
@@ -33,13 +34,8 @@ struct Decided {
 };
 
 /// Where transactions are decided. What it does not name is presumed aborted. Thread-safe.
-class DecisionLog {
+class DecisionLog : public Interface {
  public:
-  DecisionLog() = default;
-  DecisionLog(const DecisionLog&) = delete;
-  DecisionLog& operator=(const DecisionLog&) = delete;
-  virtual ~DecisionLog() = default;
-
   /// The resource on which each proposal must bring a branch, if there is one.
   [[nodiscard]] virtual std::optional<std::string> last_resource() const = 0;
 

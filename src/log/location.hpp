@@ -5,17 +5,15 @@
 #include <optional>
 #include <string>
 
+#include "base/interface.hpp"
 #include "log/log.hpp"
 
 namespace xatm::detail {
 
 /// Where a log is kept, whether or not there is one. Making one touches nothing. Thread-safe.
-class LogLocation {
+class LogLocation : public Interface {
  public:
   explicit LogLocation(LogSettings settings) : settings_{std::move(settings)} {}
-  LogLocation(const LogLocation&) = delete;
-  LogLocation& operator=(const LogLocation&) = delete;
-  virtual ~LogLocation() = default;
 
   [[nodiscard]] const LogSettings& settings() const { return settings_; }
   /// How messages name it.

@@ -2,19 +2,15 @@
 
 #include <memory>
 
+#include "base/interface.hpp"
 #include "log/store.hpp"
 #include "log/wait_board.hpp"
 
 namespace xatm::detail {
 
 /// Which of a job's processes are alive. Thread-safe.
-class Membership {
+class Membership : public Interface {
  public:
-  Membership() = default;
-  Membership(const Membership&) = delete;
-  Membership& operator=(const Membership&) = delete;
-  virtual ~Membership() = default;
-
   struct Lease {
     Owner owner;
     std::unique_ptr<LifeLock> lock;

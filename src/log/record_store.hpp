@@ -3,17 +3,14 @@
 #include <memory>
 #include <type_traits>
 
+#include "base/interface.hpp"
 #include "log/group_commit.hpp"
 
 namespace xatm::detail {
 
 /// Reads and durable writes of the log's records. Thread-safe.
-class RecordStore {
+class RecordStore : public Interface {
  public:
-  RecordStore(const RecordStore&) = delete;
-  RecordStore& operator=(const RecordStore&) = delete;
-  virtual ~RecordStore() = default;
-
   /// Calls `look` on a snapshot, without holding up any writer. The very last commit of a killed
   /// process can be missing from it, so never conclude "undecided" from a read: use write().
   template <class Look>

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/interface.hpp"
 #include "protocol/ids.hpp"
 
 namespace xatm::detail {
@@ -14,18 +15,13 @@ namespace xatm::detail {
 ///
 /// Keys that begin with a capital are few, and verify() checks them as a whole. Keys that begin
 /// with a small letter may be millions, and are checked as they are read.
-class Records {
+class Records : public Interface {
  public:
   struct Entry {
     std::string_view key;
     std::string_view value;
   };
   enum class Visit : bool { stop, next };
-
-  Records() = default;
-  Records(const Records&) = delete;
-  Records& operator=(const Records&) = delete;
-  virtual ~Records() = default;
 
   /// Absence is proved too: a damaged key cannot pass for a missing one.
   [[nodiscard]] virtual std::optional<std::string_view> get(std::string_view key) const = 0;

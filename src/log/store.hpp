@@ -9,6 +9,7 @@
 #include <string>
 #include <xatm/error.hpp>
 
+#include "base/interface.hpp"
 #include "base/time.hpp"
 #include "log/records_view.hpp"
 #include "protocol/commit.hpp"
@@ -32,13 +33,8 @@ struct WriteResult {
 };
 
 /// Transactions on a log's records. Thread-safe.
-class Store {
+class Store : public Interface {
  public:
-  Store() = default;
-  Store(const Store&) = delete;
-  Store& operator=(const Store&) = delete;
-  virtual ~Store() = default;
-
   /// Sees a snapshot that may lack the very last commit of a process that was killed.
   virtual void read(const std::function<void(const Records&)>& look) = 0;
   /// Waits for the write lock, and flushes if `change` changed anything.
@@ -47,14 +43,9 @@ class Store {
 
 /// One of a log's numbered locks, which is free again once its holder is dead. Number N is epoch
 /// N's.
-class LifeLock {
+class LifeLock : public Interface {
  public:
   static constexpr std::uint64_t for_recovery = 0;
-
-  LifeLock() = default;
-  LifeLock(const LifeLock&) = delete;
-  LifeLock& operator=(const LifeLock&) = delete;
-  virtual ~LifeLock() = default;
 
   [[nodiscard]] virtual bool try_take(std::uint64_t number) = 0;
 };

@@ -2,19 +2,15 @@
 
 #include <vector>
 
+#include "base/interface.hpp"
 #include "protocol/deadlock.hpp"
 
 namespace xatm::detail {
 
 /// Where the processes of one job tell each other which of their transactions are waiting. Losing
 /// it only leaves a deadlock to the lock timeouts. Destroying it withdraws what it has posted.
-class WaitBoard {
+class WaitBoard : public Interface {
  public:
-  WaitBoard() = default;
-  WaitBoard(const WaitBoard&) = delete;
-  WaitBoard& operator=(const WaitBoard&) = delete;
-  virtual ~WaitBoard() = default;
-
   /// Replaces what this process has posted.
   virtual void post(const std::vector<Waiter>& waiters) = 0;
   /// What the other live processes have posted.

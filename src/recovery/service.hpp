@@ -21,8 +21,6 @@ namespace xatm::detail {
 class RecoveryService {
  public:
   RecoveryService(Job& job, TransactionTable& transactions, Events& events, Meter& meter);
-  RecoveryService(const RecoveryService&) = delete;
-  RecoveryService& operator=(const RecoveryService&) = delete;
   ~RecoveryService();
 
   [[nodiscard]] Log& log() { return *log_; }

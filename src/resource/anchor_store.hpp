@@ -2,18 +2,14 @@
 
 #include <optional>
 
+#include "base/interface.hpp"
 #include "protocol/records.hpp"
 
 namespace xatm::detail {
 
 /// Where a participant keeps one job's anchor.
-class AnchorStore {
+class AnchorStore : public Interface {
  public:
-  AnchorStore() = default;
-  AnchorStore(const AnchorStore&) = delete;
-  AnchorStore& operator=(const AnchorStore&) = delete;
-  virtual ~AnchorStore() = default;
-
   /// Nothing if there is none.
   [[nodiscard]] virtual std::optional<Anchor> read() = 0;
 

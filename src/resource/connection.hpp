@@ -9,6 +9,7 @@
 #include <xatm/transaction.hpp>
 
 #include "base/alarms.hpp"
+#include "base/interface.hpp"
 #include "protocol/commit.hpp"
 #include "protocol/records.hpp"
 
@@ -46,12 +47,9 @@ struct CommitTrace {
 };
 
 /// One session with a participant, used by one thread at a time. It holds at most one branch.
-class Connection {
+class Connection : public Interface {
  public:
   explicit Connection(const ConnectionSettings& settings) : settings_{settings} {}
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  virtual ~Connection() = default;
 
   [[nodiscard]] SessionId session() const { return session_; }
   [[nodiscard]] const std::string& resource() const { return settings_.resource; }

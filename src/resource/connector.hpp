@@ -16,8 +16,6 @@ class Connector {
  public:
   /// At most `most` threads connect at once.
   Connector(IdleConnections& idle, std::size_t most) : idle_{idle}, most_{most} {}
-  Connector(const Connector&) = delete;
-  Connector& operator=(const Connector&) = delete;
   ~Connector() { finish(); }
 
   /// As IdleConnections::open(), but null if the deadline comes first. All that `opener` uses must

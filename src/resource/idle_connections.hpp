@@ -29,8 +29,6 @@ class IdleConnections {
 
   IdleConnections(std::shared_ptr<Group> group, const ConnectionSettings& settings,
                   const Participant& participant, Use use);
-  IdleConnections(const IdleConnections&) = delete;
-  IdleConnections& operator=(const IdleConnections&) = delete;
   ~IdleConnections();
 
   /// One that the server has not closed and nobody is waiting for, or null.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/interface.hpp"
 #include "protocol/failover.hpp"
 #include "resource/anchor_store.hpp"
 #include "resource/connection.hpp"
@@ -42,13 +43,8 @@ struct Finding {
 /// One kind of resource manager, outside a branch. Thread-safe. Each call that takes a connection
 /// needs it idle, and throws rather than return an answer it is unsure of. What has a body here is
 /// optional.
-class Participant {
+class Participant : public Interface {
  public:
-  Participant() = default;
-  Participant(const Participant&) = delete;
-  Participant& operator=(const Participant&) = delete;
-  virtual ~Participant() = default;
-
   /// A session for xatm's own use, whose commits are durable when they are answered.
   /// @throws Error  also if the server's version, settings or role cannot keep the guarantees.
   [[nodiscard]] virtual std::unique_ptr<Connection> connect() const = 0;

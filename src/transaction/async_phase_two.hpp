@@ -17,8 +17,6 @@ namespace xatm::detail {
 class AsyncPhaseTwo {
  public:
   explicit AsyncPhaseTwo(Coordinator& coordinator) : coordinator_{coordinator} {}
-  AsyncPhaseTwo(const AsyncPhaseTwo&) = delete;
-  AsyncPhaseTwo& operator=(const AsyncPhaseTwo&) = delete;
   ~AsyncPhaseTwo() { finish(); }
 
   /// Each unfinished branch must have been sent its commit.

@@ -13,8 +13,6 @@ namespace xatm::detail {
 class Coordinator {
  public:
   Coordinator(const Config& config, EventSink sink, Platform platform);
-  Coordinator(const Coordinator&) = delete;
-  Coordinator& operator=(const Coordinator&) = delete;
   ~Coordinator();
 
   [[nodiscard]] const Birthplace& birthplace() const { return birthplace_; }

@@ -19,10 +19,9 @@ target_link_libraries(xatm_simulator PRIVATE xatm_simulated)
 
 add_test(NAME Simulator.KeepsThePromisesAndReachesEveryFault COMMAND xatm_simulator 10000)
 add_test(NAME Simulator.ReplaysASeedExactly COMMAND bash -c [[
-  for seed in 8 9; do
-    first=$("$0" --trace $seed) && grep -q prepare <<<"$first" &&
-      [ "$first" = "$("$0" --trace $seed)" ] && [ "$first" != "$("$0" --trace 10)" ] || exit
-  done
+  trace() { for seed; do "$0" --trace "$seed" || return; done; }
+  first=$(trace {0..19}) && grep -q commit_prepared <<<"$first" &&
+    [ "$first" = "$(trace {0..19})" ] && [ "$(trace 8)" != "$(trace 10)" ]
   ]] $<TARGET_FILE:xatm_simulator>)
 set_tests_properties(Simulator.KeepsThePromisesAndReachesEveryFault Simulator.ReplaysASeedExactly
   PROPERTIES LABELS unit)

@@ -47,8 +47,6 @@ class Child {
   /// The first word is looked for on the PATH. `variables` are as in "NAME=VALUE".
   explicit Child(const Arguments& command, Output output = Output::kept,
                  const Arguments& variables = {});
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
   ~Child();
 
   [[nodiscard]] pid_t pid() const noexcept { return pid_; }

@@ -44,8 +44,6 @@ class Proxy {
   explicit Proxy(Server server) : Proxy{server, "127.0.0.1", port_of(server)} {}
   /// @throws std::runtime_error  if `host` has no address.
   Proxy(Server server, const std::string& host, std::uint16_t port, Tap tap = {});
-  Proxy(const Proxy&) = delete;
-  Proxy& operator=(const Proxy&) = delete;
   /// Cuts every connection.
   ~Proxy();
 

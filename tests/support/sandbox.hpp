@@ -33,8 +33,6 @@ enum class Server : std::uint8_t {
 class ServerControl {
  public:
   explicit ServerControl(Server server) : server_{server} {}
-  ServerControl(const ServerControl&) = delete;
-  ServerControl& operator=(const ServerControl&) = delete;
   ~ServerControl();
 
   void kill();  ///< SIGKILL.

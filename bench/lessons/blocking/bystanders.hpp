@@ -21,8 +21,6 @@ class Bystanders {
  public:
   /// `lap` is the time that one spends pausing on its way round. `neighbour` must outlive this.
   Bystanders(Neighbour& neighbour, const Bank& bank, std::size_t per_database, Milliseconds lap);
-  Bystanders(const Bystanders&) = delete;
-  Bystanders& operator=(const Bystanders&) = delete;
   ~Bystanders() { stopping_ = true; }
 
   /// Lets each end its visit, however long it must wait. Throws what a visit threw.

@@ -18,8 +18,6 @@ class Invalidator {
  public:
   Invalidator(const Servers& servers, const Sandbox& sandbox, std::string table,
               const std::function<void(const std::string& id)>& invalidate);
-  Invalidator(const Invalidator&) = delete;
-  Invalidator& operator=(const Invalidator&) = delete;
   ~Invalidator();
 
   /// How many updates it has dealt with.

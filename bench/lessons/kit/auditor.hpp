@@ -44,8 +44,6 @@ class Auditor {
  public:
   /// The first audit is made before this returns.
   Auditor(std::function<std::int64_t()> missing_cents, Milliseconds pause);
-  Auditor(const Auditor&) = delete;
-  Auditor& operator=(const Auditor&) = delete;
   ~Auditor() { stopping_ = true; }
 
   /// Makes a last audit, and returns them all in order. Throws what an audit threw.

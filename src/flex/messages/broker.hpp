@@ -10,6 +10,7 @@
 #include <xatm/config.hpp>
 #include <xatm/flex/message.hpp>
 
+#include "base/interface.hpp"
 #include "base/time.hpp"
 
 namespace xatm::detail {
@@ -88,13 +89,8 @@ enum class Openness : std::uint8_t {
 /// What xatm needs of a broker. Thread-safe. Each call is atomic and safe to repeat; one that
 /// throws Error may or may not have taken effect. The broker may lose everything, or all that came
 /// after some call. It holds a receipt for each message that a sender keeps, which is lost with it.
-class Broker {
+class Broker : public Interface {
  public:
-  Broker() = default;
-  Broker(const Broker&) = delete;
-  Broker& operator=(const Broker&) = delete;
-  virtual ~Broker() = default;
-
   /// Changes when the broker loses its data.
   [[nodiscard]] virtual std::string incarnation() = 0;
 

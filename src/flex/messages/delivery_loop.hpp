@@ -34,8 +34,6 @@ struct Route {
 class DeliveryLoop {
  public:
   DeliveryLoop(const MessageContext& context, Route route);
-  DeliveryLoop(const DeliveryLoop&) = delete;
-  DeliveryLoop& operator=(const DeliveryLoop&) = delete;
   ~DeliveryLoop() { stop(); }
 
   [[nodiscard]] const ParkedDeliveries& parked() const { return parked_; }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/interface.hpp"
 #include "flex/undo/shape.hpp"
 #include "resource/sql/connection.hpp"
 
@@ -42,13 +43,8 @@ using Tally = std::int64_t;
 /// Everything in the undo log that differs between kinds of server. It holds no state.
 ///
 /// A `row` below is how SQL names the row at hand: OLD, NEW or a quoted table.
-class Syntax {
+class Syntax : public Interface {
  public:
-  Syntax() = default;
-  Syntax(const Syntax&) = delete;
-  Syntax& operator=(const Syntax&) = delete;
-  virtual ~Syntax() = default;
-
   [[nodiscard]] virtual std::string quote(std::string_view name) const = 0;
   [[nodiscard]] std::string qualify(const TableName& table) const {
     return (table.schema.empty() ? "" : quote(table.schema) + '.') + quote(table.name);

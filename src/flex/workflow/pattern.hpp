@@ -9,6 +9,7 @@
 #include <vector>
 #include <xatm/error.hpp>
 
+#include "base/interface.hpp"
 #include "flex/workflow/stored_run.hpp"
 
 namespace xatm::detail {
@@ -65,13 +66,8 @@ inline constexpr std::string_view run_taken_over = "another process has taken it
 using FinishedRuns = std::function<std::vector<TxId>(const std::vector<TxId>&)>;
 
 /// What a pattern does on the databases; the WorkflowEngine does the rest. Called from any thread.
-class RunPattern {
+class RunPattern : public Interface {
  public:
-  RunPattern() = default;
-  RunPattern(const RunPattern&) = delete;
-  RunPattern& operator=(const RunPattern&) = delete;
-  virtual ~RunPattern() = default;
-
   /// Why this process cannot drive `run`, if it cannot. Must be quick, and do no I/O.
   [[nodiscard]] virtual std::optional<std::string> objection(const StoredRun& run) const = 0;
 

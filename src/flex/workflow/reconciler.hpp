@@ -22,8 +22,6 @@ class Services;
 class Reconciler {
  public:
   Reconciler(const Services& services, RunPattern& pattern, const flex::Retry& retry);
-  Reconciler(const Reconciler&) = delete;
-  Reconciler& operator=(const Reconciler&) = delete;
   ~Reconciler();
 
   [[nodiscard]] const Services& services() const { return services_; }

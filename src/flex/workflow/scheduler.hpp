@@ -22,8 +22,6 @@ class Scheduler {
  public:
   /// `task` must not throw.
   Scheduler(std::size_t most_threads, std::function<void(const TxId&)> task);
-  Scheduler(const Scheduler&) = delete;
-  Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();
 
   /// If the run is listed already, the earlier time stands.

@@ -5,19 +5,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/interface.hpp"
 #include "resource/sql/driver.hpp"
 
 namespace xatm::detail {
 
 /// What differs between kinds of server when one holds the log, in the table
 /// xatm_log(job, record_key, record).
-class LogSql {
+class LogSql : public Interface {
  public:
-  LogSql() = default;
-  LogSql(const LogSql&) = delete;
-  LogSql& operator=(const LogSql&) = delete;
-  virtual ~LogSql() = default;
-
   [[nodiscard]] virtual std::string_view schema() const = 0;
   /// A name that leads to the table whatever schema or database a branch has switched to.
   [[nodiscard]] virtual std::string full_name(SqlConnection& connection) const = 0;
