@@ -2,11 +2,11 @@
 
 #include <chrono>
 #include <functional>
-#include <memory>
 #include <string_view>
 #include <xatm/batch.hpp>
 #include <xatm/config.hpp>
 #include <xatm/event.hpp>
+#include <xatm/handle.hpp>
 #include <xatm/metrics.hpp>
 #include <xatm/transaction.hpp>
 
@@ -33,11 +33,6 @@ class Manager {
   /// first run one reachable resource is enough; the others fail only the work that needs them.
   /// @throws Error  if the set-up cannot keep the guarantees.
   explicit Manager(const Config& config, EventSink events = {});
-  Manager(Manager&& other) noexcept;
-  Manager& operator=(Manager&& other) noexcept;
-  Manager(const Manager&) = delete;
-  Manager& operator=(const Manager&) = delete;
-  ~Manager();
 
   /// Runs `work` in a transaction: returning commits, throwing rolls back. After a transient
   /// error it is run again, up to Config::max_attempts times, so it should have no effect outside
@@ -69,7 +64,7 @@ class Manager {
   explicit Manager(std::unique_ptr<detail::Coordinator> coordinator);
   [[nodiscard]] detail::Coordinator& coordinator() const;
 
-  std::unique_ptr<detail::Coordinator> coordinator_;
+  detail::Handle<detail::Coordinator> coordinator_;
 };
 
 }  // namespace xatm

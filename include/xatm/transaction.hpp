@@ -3,12 +3,12 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 #include <xatm/branch.hpp>
+#include <xatm/handle.hpp>
 
 namespace xatm {
 
@@ -62,17 +62,13 @@ struct Receipt {
 enum class Completion : std::uint8_t { committed, rolled_back, in_doubt, mixed };
 
 /// One global transaction. Use it from one thread at a time; its Manager must outlive it.
+///
+/// Its destructor rolls back unless commit() or rollback() was called. Never throws.
 class Transaction {
  public:
   /// @cond
   explicit Transaction(std::unique_ptr<detail::TransactionState> state);
   /// @endcond
-  Transaction(Transaction&& other) noexcept;
-  Transaction& operator=(Transaction&& other) noexcept;
-  Transaction(const Transaction&) = delete;
-  Transaction& operator=(const Transaction&) = delete;
-  /// Rolls back unless commit() or rollback() was called. Never throws.
-  ~Transaction();
 
   [[nodiscard]] const std::string& id() const;
 
@@ -103,7 +99,7 @@ class Transaction {
  private:
   [[nodiscard]] detail::TransactionState& state() const;
 
-  std::unique_ptr<detail::TransactionState> state_;
+  detail::Handle<detail::TransactionState> state_;
 };
 
 }  // namespace xatm

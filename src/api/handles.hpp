@@ -1,19 +1,27 @@
 #pragma once
 
-#include <memory>
+#include <xatm/error.hpp>
+#include <xatm/handle.hpp>
 
 #include "base/process.hpp"
 
 namespace xatm::detail {
 
-/// Destroys what a public handle owns, unless this process merely inherited it.
+/// The source of each public class instantiates this for its own State.
 template <class State>
-void dispose(std::unique_ptr<State>& state) noexcept {
+void Dispose<State>::operator()(State* state) const noexcept {
   const Uncancellable whole;
-  if (state && state->birthplace().inherited()) {
-    abandon(state.release());
+  return state->birthplace().inherited() ? abandon(state) : delete state;
+}
+
+/// @throws Error  if it was moved from, or inherited through fork().
+template <class State>
+[[nodiscard]] State& usable_state(const Handle<State>& state) {
+  if (!state) {
+    throw Error{Errc::usage, "the object has been moved from", "use the one that it was moved to"};
   }
-  state.reset();
+  state->birthplace().refuse_if_inherited();
+  return *state;
 }
 
 }  // namespace xatm::detail

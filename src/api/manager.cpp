@@ -15,25 +15,7 @@ Manager::Manager(const Config& config, EventSink events)
 Manager::Manager(std::unique_ptr<detail::Coordinator> coordinator)
     : coordinator_{std::move(coordinator)} {}
 
-Manager::Manager(Manager&& other) noexcept = default;
-
-Manager& Manager::operator=(Manager&& other) noexcept {
-  if (this != &other) {
-    detail::dispose(coordinator_);
-    coordinator_ = std::move(other.coordinator_);
-  }
-  return *this;
-}
-
-Manager::~Manager() { detail::dispose(coordinator_); }
-
-detail::Coordinator& Manager::coordinator() const {
-  if (!coordinator_) {
-    throw Error{Errc::usage, "this Manager has been moved from", "use the one it was moved to"};
-  }
-  coordinator_->birthplace().refuse_if_inherited();
-  return *coordinator_;
-}
+detail::Coordinator& Manager::coordinator() const { return detail::usable_state(coordinator_); }
 
 Transaction Manager::begin(const Options& options) {
   return Transaction{std::make_unique<detail::TransactionState>(
@@ -56,3 +38,5 @@ Receipt Manager::run(const Options& options, const Work& work) {
 Summary Manager::run_batch(const Batch& batch) { return detail::run_batch(coordinator(), batch); }
 
 }  // namespace xatm
+
+template struct xatm::detail::Dispose<xatm::detail::Coordinator>;

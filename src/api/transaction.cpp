@@ -8,18 +8,6 @@ namespace xatm {
 Transaction::Transaction(std::unique_ptr<detail::TransactionState> state)
     : state_{std::move(state)} {}
 
-Transaction::Transaction(Transaction&& other) noexcept = default;
-
-Transaction& Transaction::operator=(Transaction&& other) noexcept {
-  if (this != &other) {
-    detail::dispose(state_);
-    state_ = std::move(other.state_);
-  }
-  return *this;
-}
-
-Transaction::~Transaction() { detail::dispose(state_); }
-
 detail::TransactionState& Transaction::state() const {
   if (!state_) {
     throw Error{Errc::usage, "this Transaction has been moved from", "use the one it was moved to"};
@@ -49,3 +37,5 @@ Receipt Transaction::commit() {
 void Transaction::rollback() { state().rollback(); }
 
 }  // namespace xatm
+
+template struct xatm::detail::Dispose<xatm::detail::TransactionState>;

@@ -7,18 +7,6 @@ namespace xatm::lock {
 
 Lock::Lock(std::unique_ptr<detail::locks::Hold> hold) : hold_{std::move(hold)} {}
 
-Lock::Lock(Lock&& other) noexcept = default;
-
-Lock& Lock::operator=(Lock&& other) noexcept {
-  if (this != &other) {
-    detail::dispose(hold_);
-    hold_ = std::move(other.hold_);
-  }
-  return *this;
-}
-
-Lock::~Lock() { detail::dispose(hold_); }
-
 detail::locks::Hold& Lock::hold() const {
   if (!hold_) {
     throw Error{Errc::usage, "this Lock was moved from", "use the one that it was moved to"};
@@ -44,25 +32,7 @@ void Lock::release() noexcept {
 Client::Client(const Config& config)
     : keeper_{std::make_unique<detail::locks::Keeper>(detail::locks::open_backend(config))} {}
 
-Client::Client(Client&& other) noexcept = default;
-
-Client& Client::operator=(Client&& other) noexcept {
-  if (this != &other) {
-    detail::dispose(keeper_);
-    keeper_ = std::move(other.keeper_);
-  }
-  return *this;
-}
-
-Client::~Client() { detail::dispose(keeper_); }
-
-detail::locks::Keeper& Client::keeper() const {
-  if (!keeper_) {
-    throw Error{Errc::usage, "this Client was moved from", "use the one that it was moved to"};
-  }
-  keeper_->birthplace().refuse_if_inherited();
-  return *keeper_;
-}
+detail::locks::Keeper& Client::keeper() const { return detail::usable_state(keeper_); }
 
 std::optional<Lock> Client::try_acquire(std::string_view key, const Options& options) {
   auto hold = keeper().take(key, {}, options).hold;
@@ -78,3 +48,6 @@ Lock Client::acquire(std::string_view key, std::chrono::milliseconds wait, const
 }
 
 }  // namespace xatm::lock
+
+template struct xatm::detail::Dispose<xatm::detail::locks::Hold>;
+template struct xatm::detail::Dispose<xatm::detail::locks::Keeper>;

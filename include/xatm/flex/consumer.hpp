@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <functional>
-#include <memory>
 #include <string>
 #include <xatm/flex/message.hpp>
+#include <xatm/handle.hpp>
 #include <xatm/manager.hpp>
 
 namespace xatm {
@@ -33,6 +33,8 @@ struct Delivery {
 /// Applies a topic's messages to one database, each once, on threads of its own.
 ///
 /// The Manager, and whatever the handler refers to, must outlive it.
+///
+/// Its destructor waits for handlers that are running, so never destroy it from one.
 class Consumer {
  public:
   /// Returning commits. Throwing rolls back, and the message comes again after a pause, until it
@@ -46,15 +48,9 @@ class Consumer {
   /// group belongs to another database.
   Consumer(Manager& manager, const Subscription& subscription, Handler handler,
            const MessageOptions& options = {});
-  Consumer(Consumer&& other) noexcept;
-  Consumer& operator=(Consumer&& other) noexcept;
-  Consumer(const Consumer&) = delete;
-  Consumer& operator=(const Consumer&) = delete;
-  /// Waits for handlers that are running, so never destroy it from one.
-  ~Consumer();
 
  private:
-  std::unique_ptr<detail::ConsumerState> state_;
+  detail::Handle<detail::ConsumerState> state_;
 };
 
 }  // namespace flex

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <xatm/flex/message.hpp>
+#include <xatm/handle.hpp>
 #include <xatm/manager.hpp>
 
 namespace xatm {
@@ -25,11 +25,6 @@ class HalfMessages {
   /// Creates the barrier's table if it is missing. A broker that is down is an event.
   /// @throws Error  if the table cannot be had, or the broker's settings could lose messages.
   HalfMessages(Manager& manager, std::string_view resource, const MessageOptions& options = {});
-  HalfMessages(HalfMessages&& other) noexcept;
-  HalfMessages& operator=(HalfMessages&& other) noexcept;
-  HalfMessages(const HalfMessages&) = delete;
-  HalfMessages& operator=(const HalfMessages&) = delete;
-  ~HalfMessages();
 
   /// Runs `work` in a local transaction, again after a transient error. The message is delivered
   /// if and only if that commits, and returning its id means that it has. The caller's own
@@ -40,7 +35,7 @@ class HalfMessages {
   std::string send(const Message& message, const std::function<void(Branch&)>& work) const;
 
  private:
-  std::unique_ptr<detail::HalfState> state_;
+  detail::Handle<detail::HalfState> state_;
 };
 
 }  // namespace flex

@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <xatm/flex/message.hpp>
+#include <xatm/handle.hpp>
 #include <xatm/manager.hpp>
 
 namespace xatm {
@@ -34,6 +34,8 @@ struct Notice {
 /// receiver that would rather ask.
 ///
 /// All members are thread-safe. The Manager, and whatever `send` refers to, must outlive it.
+///
+/// Its destructor waits for calls of `send` that are under way.
 class Notifier {
  public:
   /// Returning means that the receiver has it; throwing, that it is to be tried again. It runs
@@ -44,12 +46,6 @@ class Notifier {
   /// @throws Error  as an Outbox does.
   Notifier(Manager& manager, std::string_view resource, std::string_view name, Send send,
            const MessageOptions& options = {});
-  Notifier(Notifier&& other) noexcept;
-  Notifier& operator=(Notifier&& other) noexcept;
-  Notifier(const Notifier&) = delete;
-  Notifier& operator=(const Notifier&) = delete;
-  /// Waits for calls of `send` that are under way.
-  ~Notifier();
 
   /// Records a notice that is sent if and only if the branch's work commits. The key, of 1 to 255
   /// bytes, is what the receiver knows it by.
@@ -61,7 +57,7 @@ class Notifier {
   [[nodiscard]] std::optional<Notice> ask(std::string_view key) const;
 
  private:
-  std::unique_ptr<detail::NotifierState> state_;
+  detail::Handle<detail::NotifierState> state_;
 };
 
 }  // namespace flex

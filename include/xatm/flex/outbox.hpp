@@ -1,9 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <xatm/flex/message.hpp>
+#include <xatm/handle.hpp>
 #include <xatm/manager.hpp>
 
 namespace xatm {
@@ -18,17 +18,13 @@ namespace flex {
 /// until its groups are done with it, and sent again if the broker loses it.
 ///
 /// All members are thread-safe, and the Manager must outlive it. Any number may run at once.
+///
+/// What it has not relayed when it is destroyed stays in the table for the next Outbox.
 class Outbox {
  public:
   /// Creates the table if it is missing, and starts the relay. A broker that is down is an event.
   /// @throws Error  if the table cannot be had, or the broker's settings could lose messages.
   Outbox(Manager& manager, std::string_view resource, const MessageOptions& options = {});
-  Outbox(Outbox&& other) noexcept;
-  Outbox& operator=(Outbox&& other) noexcept;
-  Outbox(const Outbox&) = delete;
-  Outbox& operator=(const Outbox&) = delete;
-  /// What has not been relayed yet stays in the table for the next Outbox.
-  ~Outbox();
 
   /// Writes a message that is sent if and only if the branch's work commits. Returns its id.
   /// @throws Error  for a faulty message, or a branch on another resource. It dooms the
@@ -42,7 +38,7 @@ class Outbox {
   void stop_capture(std::string_view table, std::string_view topic) const;
 
  private:
-  std::unique_ptr<detail::OutboxState> state_;
+  detail::Handle<detail::OutboxState> state_;
 };
 
 }  // namespace flex

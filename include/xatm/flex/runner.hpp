@@ -2,13 +2,13 @@
 
 #include <chrono>
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 #include <xatm/flex/outcome.hpp>
 #include <xatm/flex/retry.hpp>
 #include <xatm/flex/steps.hpp>
+#include <xatm/handle.hpp>
 #include <xatm/manager.hpp>
 
 namespace xatm {
@@ -31,18 +31,15 @@ struct Definitions {
 ///
 /// All members are thread-safe. The Manager, and whatever the steps refer to, must outlive it.
 /// Any number of Runners may share a Manager or a log.
+///
+/// Its destructor waits for attempts that are under way. The next Runner takes over what is
+/// unfinished.
 class Runner {
  public:
   /// Creates the barrier's table where it is missing, and starts on unfinished runs in the
   /// background, so steps may be called at once.
   /// @throws Error  if a definition is faulty, or a database that is up cannot have the table.
   Runner(Manager& manager, Definitions definitions);
-  Runner(Runner&& other) noexcept;
-  Runner& operator=(Runner&& other) noexcept;
-  Runner(const Runner&) = delete;
-  Runner& operator=(const Runner&) = delete;
-  /// Waits for attempts that are under way. The next Runner takes over what is unfinished.
-  ~Runner();
 
   /// Records a run of the saga or TCC `name`, and drives it on this thread until it ends or a fault
   /// calls for a pause. What steps throw ends up in the Outcome.
@@ -63,7 +60,7 @@ class Runner {
  private:
   [[nodiscard]] detail::RunnerState& state() const;
 
-  std::unique_ptr<detail::RunnerState> state_;
+  detail::Handle<detail::RunnerState> state_;
 };
 
 }  // namespace flex

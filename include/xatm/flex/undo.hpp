@@ -3,12 +3,12 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <xatm/flex/outcome.hpp>
 #include <xatm/flex/retry.hpp>
+#include <xatm/handle.hpp>
 #include <xatm/manager.hpp>
 
 namespace xatm {
@@ -54,16 +54,13 @@ class UndoRun {
 ///
 /// All members are thread-safe. The Manager must outlive it. Any number of UndoLogs, of any jobs,
 /// may share a database, and they respect each other's locks.
+///
+/// Its destructor waits for attempts that are under way. The next UndoLog takes over what is
+/// unfinished.
 class UndoLog {
  public:
   /// Starts on the job's unfinished runs in the background.
   explicit UndoLog(Manager& manager, const UndoOptions& options = {});
-  UndoLog(UndoLog&& other) noexcept;
-  UndoLog& operator=(UndoLog&& other) noexcept;
-  UndoLog(const UndoLog&) = delete;
-  UndoLog& operator=(const UndoLog&) = delete;
-  /// Waits for attempts that are under way. The next UndoLog takes over what is unfinished.
-  ~UndoLog();
 
   /// Gives a table the triggers that take its images, or new ones if it has been altered. They stay
   /// in the database, and a repeat changes nothing. `table` is `name` or `schema.name`, without
@@ -99,7 +96,7 @@ class UndoLog {
  private:
   [[nodiscard]] detail::UndoLogState& state() const;
 
-  std::unique_ptr<detail::UndoLogState> state_;
+  detail::Handle<detail::UndoLogState> state_;
 };
 
 }  // namespace flex

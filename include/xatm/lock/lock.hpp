@@ -3,11 +3,11 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <xatm/error.hpp>
+#include <xatm/handle.hpp>
 
 namespace xatm::detail::locks {
 class Keeper;
@@ -42,17 +42,13 @@ struct Options {
 };
 
 /// One grant of a lock. Its Client must outlive it. Any thread may call it.
+///
+/// Its destructor releases it.
 class Lock {
  public:
   /// @cond
   explicit Lock(std::unique_ptr<detail::locks::Hold> hold);
   /// @endcond
-  Lock(Lock&& other) noexcept;
-  Lock& operator=(Lock&& other) noexcept;
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
-  /// Releases it.
-  ~Lock();
 
   [[nodiscard]] const std::string& key() const;
   /// Greater than that of every earlier grant of this key, unless etcd is restored from a
@@ -67,7 +63,7 @@ class Lock {
  private:
   [[nodiscard]] detail::locks::Hold& hold() const;
 
-  std::unique_ptr<detail::locks::Hold> hold_;
+  detail::Handle<detail::locks::Hold> hold_;
 };
 
 /// Takes locks and keeps them renewed, with two threads however many they are. Thread-safe. Locks
@@ -77,11 +73,6 @@ class Client {
   /// Connects only when first used.
   /// @throws Error  Errc::config.
   explicit Client(const Config& config);
-  Client(Client&& other) noexcept;
-  Client& operator=(Client&& other) noexcept;
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-  ~Client();
 
   /// Nothing if another holds the lock, or is next in line for it; or for 10 s after Redis was
   /// started, emptied or promoted, when it may have forgotten a holder.
@@ -97,7 +88,7 @@ class Client {
  private:
   [[nodiscard]] detail::locks::Keeper& keeper() const;
 
-  std::unique_ptr<detail::locks::Keeper> keeper_;
+  detail::Handle<detail::locks::Keeper> keeper_;
 };
 
 }  // namespace xatm::lock

@@ -1,6 +1,6 @@
 #include <xatm/flex/consumer.hpp>
 
-#include "flex/handles.hpp"
+#include "api/handles.hpp"
 #include "flex/messages/applied.hpp"
 #include "flex/messages/delivery_loop.hpp"
 
@@ -61,13 +61,6 @@ Consumer::Consumer(Manager& manager, const Subscription& subscription, Handler h
       std::make_unique<detail::ConsumerState>(manager, subscription, std::move(handler), options);
 }
 
-Consumer::Consumer(Consumer&& other) noexcept = default;
-
-Consumer& Consumer::operator=(Consumer&& other) noexcept {
-  detail::move_state(state_, other.state_);
-  return *this;
-}
-
-Consumer::~Consumer() { detail::dispose(state_); }
-
 }  // namespace xatm::flex
+
+template struct xatm::detail::Dispose<xatm::detail::ConsumerState>;

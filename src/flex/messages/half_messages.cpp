@@ -2,8 +2,8 @@
 
 #include <xatm/flex/half_messages.hpp>
 
+#include "api/handles.hpp"
 #include "extension/services.hpp"
-#include "flex/handles.hpp"
 #include "flex/messages/applied.hpp"
 #include "flex/messages/delivery_loop.hpp"
 #include "flex/messages/sent.hpp"
@@ -180,18 +180,11 @@ HalfMessages::HalfMessages(Manager& manager, std::string_view resource,
                            const MessageOptions& options)
     : state_{std::make_unique<detail::HalfState>(manager, resource, options)} {}
 
-HalfMessages::HalfMessages(HalfMessages&& other) noexcept = default;
-
-HalfMessages& HalfMessages::operator=(HalfMessages&& other) noexcept {
-  detail::move_state(state_, other.state_);
-  return *this;
-}
-
-HalfMessages::~HalfMessages() { detail::dispose(state_); }
-
 std::string HalfMessages::send(const Message& message,
                                const std::function<void(Branch&)>& work) const {
   return detail::usable_state(state_).send(message, work);
 }
 
 }  // namespace xatm::flex
+
+template struct xatm::detail::Dispose<xatm::detail::HalfState>;

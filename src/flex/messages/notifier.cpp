@@ -2,8 +2,8 @@
 
 #include <xatm/flex/notifier.hpp>
 
+#include "api/handles.hpp"
 #include "base/text.hpp"
-#include "flex/handles.hpp"
 #include "flex/messages/delivery_loop.hpp"
 #include "flex/messages/outbox_table.hpp"
 #include "flex/messages/tables.hpp"
@@ -126,15 +126,6 @@ Notifier::Notifier(Manager& manager, std::string_view resource, std::string_view
       std::make_unique<detail::NotifierState>(manager, resource, name, std::move(send), options);
 }
 
-Notifier::Notifier(Notifier&& other) noexcept = default;
-
-Notifier& Notifier::operator=(Notifier&& other) noexcept {
-  detail::move_state(state_, other.state_);
-  return *this;
-}
-
-Notifier::~Notifier() { detail::dispose(state_); }
-
 void Notifier::post(const Branch& branch, std::string_view key, std::string_view payload) const {
   detail::usable_state(state_).post(branch, key, payload);
 }
@@ -144,3 +135,5 @@ std::optional<Notice> Notifier::ask(std::string_view key) const {
 }
 
 }  // namespace xatm::flex
+
+template struct xatm::detail::Dispose<xatm::detail::NotifierState>;

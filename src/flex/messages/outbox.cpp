@@ -1,6 +1,6 @@
 #include <xatm/flex/outbox.hpp>
 
-#include "flex/handles.hpp"
+#include "api/handles.hpp"
 #include "flex/messages/capture.hpp"
 #include "flex/messages/outbox_table.hpp"
 
@@ -33,15 +33,6 @@ namespace xatm::flex {
 Outbox::Outbox(Manager& manager, std::string_view resource, const MessageOptions& options)
     : state_{std::make_unique<detail::OutboxState>(manager, resource, options)} {}
 
-Outbox::Outbox(Outbox&& other) noexcept = default;
-
-Outbox& Outbox::operator=(Outbox&& other) noexcept {
-  detail::move_state(state_, other.state_);
-  return *this;
-}
-
-Outbox::~Outbox() { detail::dispose(state_); }
-
 std::string Outbox::post(const Branch& branch, const Message& message) const {
   return detail::usable_state(state_).post(branch, message);
 }
@@ -57,3 +48,5 @@ void Outbox::stop_capture(std::string_view table, std::string_view topic) const 
 }
 
 }  // namespace xatm::flex
+
+template struct xatm::detail::Dispose<xatm::detail::OutboxState>;

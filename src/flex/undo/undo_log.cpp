@@ -2,8 +2,8 @@
 
 #include <xatm/flex/undo.hpp>
 
+#include "api/handles.hpp"
 #include "extension/services.hpp"
-#include "flex/handles.hpp"
 #include "flex/undo/run_state.hpp"
 #include "transaction/branch_state.hpp"
 
@@ -75,22 +75,7 @@ void UndoRun::branch(std::string_view resource, const std::function<void(Branch&
 UndoLog::UndoLog(Manager& manager, const UndoOptions& options)
     : state_{std::make_unique<detail::UndoLogState>(detail::Services{manager}, options)} {}
 
-UndoLog::UndoLog(UndoLog&& other) noexcept = default;
-
-UndoLog& UndoLog::operator=(UndoLog&& other) noexcept {
-  detail::move_state(state_, other.state_);
-  return *this;
-}
-
-UndoLog::~UndoLog() { detail::dispose(state_); }
-
-detail::UndoLogState& UndoLog::state() const {
-  if (!state_) {
-    throw Error{Errc::usage, "this UndoLog has been moved from", "use the one it was moved to"};
-  }
-  state_->birthplace().refuse_if_inherited();
-  return *state_;
-}
+detail::UndoLogState& UndoLog::state() const { return detail::usable_state(state_); }
 
 void UndoLog::enrol(std::string_view resource, std::string_view table) {
   state().on(resource).enrol(std::string{table});
@@ -127,3 +112,5 @@ std::size_t UndoLog::reconcile(std::chrono::milliseconds patience) {
 
 }  // namespace flex
 }  // namespace xatm
+
+template struct xatm::detail::Dispose<xatm::detail::UndoLogState>;

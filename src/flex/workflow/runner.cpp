@@ -1,7 +1,7 @@
 #include <xatm/flex/runner.hpp>
 
+#include "api/handles.hpp"
 #include "extension/local_transactions.hpp"
-#include "flex/handles.hpp"
 #include "flex/workflow/engine.hpp"
 #include "flex/workflow/registry.hpp"
 
@@ -46,22 +46,7 @@ Runner::Runner(Manager& manager, Definitions definitions) {
                                                  retry);
 }
 
-Runner::Runner(Runner&& other) noexcept = default;
-
-Runner& Runner::operator=(Runner&& other) noexcept {
-  detail::move_state(state_, other.state_);
-  return *this;
-}
-
-Runner::~Runner() { detail::dispose(state_); }
-
-detail::RunnerState& Runner::state() const {
-  if (!state_) {
-    throw Error{Errc::usage, "this Runner has been moved from", "use the one it was moved to"};
-  }
-  state_->birthplace().refuse_if_inherited();
-  return *state_;
-}
+detail::RunnerState& Runner::state() const { return detail::usable_state(state_); }
 
 Outcome Runner::run(std::string_view name, const Values& payload, const RunOptions& options) {
   return state().run(name, payload, options);
@@ -77,3 +62,5 @@ std::size_t Runner::reconcile(std::chrono::milliseconds patience) {
 
 }  // namespace flex
 }  // namespace xatm
+
+template struct xatm::detail::Dispose<xatm::detail::RunnerState>;
