@@ -33,6 +33,9 @@ struct Metrics {
   Histogram prepare_time{};
   Histogram log_time{};
   Histogram commit_time{};  ///< Phase two, or the only phase.
+
+  std::uint64_t serialization_failures = 0;  ///< Rollbacks with Errc::serialization.
+  std::uint64_t exclusive_fallbacks = 0;  ///< Times that run() went on from serializable to strict.
 };
 
 }  // namespace xatm

@@ -21,8 +21,8 @@ enum class Isolation : std::uint8_t {
   server_default,  ///< Whatever each server is set to.
   read_committed,
   repeatable_read,
-  serializable,
-  strict,  ///< Serializable across databases, with the other strict transactions. It is slow.
+  serializable,  ///< Across databases too, with other serializable and strict transactions.
+  strict,        ///< The same, but they take turns instead of failing and being repeated.
 };
 
 /// When a two-phase commit returns. It is just as durable either way.

@@ -6,18 +6,19 @@
 
 namespace xatm::detail {
 
-bool needs_decision(std::span<const Role> roles, Payload payload) {
-  return payload == Payload::attached || std::count_if(roles.begin(), roles.end(), [](Role role) {
-                                           return role != Role::reader;
-                                         }) > 1;
+bool needs_decision(std::span<const BranchTraits> branches, Payload payload) {
+  const auto writes = [](const BranchTraits& branch) { return branch.role != Role::reader; };
+  return payload == Payload::attached || std::ranges::count_if(branches, writes) > 1;
 }
 
-CommitProtocol::CommitProtocol(std::span<const Role> roles, Payload payload, CommitManner manner)
-    : two_phase_{needs_decision(roles, payload)}, manner_{manner} {
-  invariant(std::count(roles.begin(), roles.end(), Role::last_resource) <= (two_phase_ ? 1 : 0));
-  branches_.reserve(roles.size());
-  for (const Role role : roles) {
-    branches_.push_back({role});
+CommitProtocol::CommitProtocol(std::span<const BranchTraits> branches, Payload payload,
+                               CommitManner manner)
+    : two_phase_{needs_decision(branches, payload)}, manner_{manner} {
+  invariant(std::ranges::count(branches, Role::last_resource, &BranchTraits::role) <=
+            (two_phase_ ? 1 : 0));
+  branches_.reserve(branches.size());
+  for (const BranchTraits& branch : branches) {
+    branches_.push_back({branch.role, branch.reads});
   }
 }
 
@@ -34,7 +35,21 @@ Action CommitProtocol::commit() {
 
 Action CommitProtocol::on_opened(Reply reply) {
   invariant(phase_ == Phase::opening);
-  return reply == Reply::done ? call_votes() : abort();
+  return reply == Reply::done ? call_first_votes() : abort();
+}
+
+// A serializable transaction takes its place in the order between the two rounds. By then it is
+// prepared wherever others read snapshots, so none can overlook its writes and commit after it. The
+// second round shows that its own reads were still protected: nothing lets go of them sooner.
+Action CommitProtocol::call_first_votes() {
+  std::vector<Order> orders;
+  for (std::size_t index = 0; index < branches_.size(); ++index) {
+    const Branch& branch = branches_[index];
+    if (branch.role == Role::writer && branch.reads == BranchTraits::Reads::witnessed) {
+      orders.push_back({index, Verb::prepare});
+    }
+  }
+  return orders.empty() ? call_votes() : send(Phase::voting_first, std::move(orders));
 }
 
 Action CommitProtocol::call_votes() {
@@ -44,6 +59,8 @@ Action CommitProtocol::call_votes() {
   for (std::size_t index = 0; index < branches_.size(); ++index) {
     if (branches_[index].role == Role::reader) {
       orders.push_back({index, Verb::commit_one_phase});
+    } else if (branches_[index].state == State::prepared) {
+      orders.push_back({index, Verb::confirm});
     } else if (two_phase_ && branches_[index].role == Role::writer) {
       orders.push_back({index, Verb::prepare});
     }
@@ -70,6 +87,9 @@ Action CommitProtocol::on(std::span<const Reply> replies) {
       case Verb::commit_one_phase:
         state = reply == Reply::refused ? State::active : State::ended;
         break;
+      case Verb::confirm:
+        state = reply == Reply::unknown ? State::maybe_prepared : State::prepared;
+        break;
       case Verb::rollback_active:
         state = State::ended;  // at the latest when its connection closes
         break;
@@ -84,6 +104,7 @@ Action CommitProtocol::on(std::span<const Reply> replies) {
   const bool all_done =
       std::all_of(replies.begin(), replies.end(), [](Reply reply) { return reply == Reply::done; });
   switch (phase_) {
+    case Phase::voting_first: return all_done ? call_votes() : abort();
     case Phase::voting: return all_done ? after_votes() : abort();
     case Phase::one_phase:
       return replies.front() == Reply::unknown &&

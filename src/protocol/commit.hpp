@@ -16,6 +16,7 @@ enum class Verb : std::uint8_t {
   rollback_active,
   commit_prepared,
   rollback_prepared,
+  confirm,  ///< Of a prepared branch: say whether its witness is still there. It changes nothing.
 };
 
 /// Read from error codes, never from text.
@@ -40,6 +41,18 @@ enum class Role : std::uint8_t {
   reader,         ///< Declared read-only, and held to that by its server.
   last_resource,  ///< On the log's resource. It is never prepared: its plain commit is the
                   ///< decision.
+};
+
+/// What a branch allows its commit to be.
+struct BranchTraits {
+  enum class OnePhase : bool { may_be_lost, durable };
+  enum class Place : bool { elsewhere, with_log };
+  /// `witnessed` reads took no locks, and hold only while a witness lives; see isolation.hpp.
+  enum class Reads : bool { plain, witnessed };
+  Role role = Role::writer;
+  Reads reads = Reads::plain;
+  OnePhase one_phase = OnePhase::durable;
+  Place place = Place::elsewhere;
 };
 
 /// `attached` rules out one phase: something must be written with the decision, or the server could
@@ -87,13 +100,13 @@ struct CommitManner {
 };
 
 /// Whether committing takes a decision, as against one phase.
-[[nodiscard]] bool needs_decision(std::span<const Role> roles, Payload payload);
+[[nodiscard]] bool needs_decision(std::span<const BranchTraits> branches, Payload payload);
 
 /// Two-phase commit with presumed abort, for one transaction. It does no I/O: call commit() or
 /// rollback(), carry out each Action, and feed back its result until Finished comes.
 class CommitProtocol {
  public:
-  CommitProtocol(std::span<const Role> roles, Payload payload, CommitManner manner = {});
+  CommitProtocol(std::span<const BranchTraits> branches, Payload payload, CommitManner manner = {});
 
   [[nodiscard]] Action commit();
   [[nodiscard]] Action rollback();
@@ -107,6 +120,7 @@ class CommitProtocol {
   enum class Phase : std::uint8_t {
     working,
     opening,
+    voting_first,
     voting,
     one_phase,
     logging,
@@ -123,10 +137,12 @@ class CommitProtocol {
   };
   struct Branch {
     Role role;
+    BranchTraits::Reads reads;
     State state = State::active;
   };
 
   [[nodiscard]] Action send(Phase phase, std::vector<Order> orders);
+  [[nodiscard]] Action call_first_votes();
   [[nodiscard]] Action call_votes();
   [[nodiscard]] Action after_votes();
   [[nodiscard]] Action after_one_phase(Reply reply);

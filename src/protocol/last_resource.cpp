@@ -3,10 +3,19 @@
 #include <algorithm>
 
 namespace xatm::detail {
+namespace {
+
+/// A witnessed writer must be prepared before any other branch lets go of its reads.
+bool can_commit_unprepared(const BranchTraits& branch, std::size_t branches) {
+  return branch.one_phase == BranchTraits::OnePhase::durable &&
+         (branch.reads == BranchTraits::Reads::plain || branches == 1);
+}
+
+}  // namespace
 
 Payload payload_of(std::span<const BranchTraits> branches, Claimed claimed) {
-  const auto needs_two_phases = [](const BranchTraits& branch) {
-    return branch.role != Role::reader && branch.one_phase == BranchTraits::OnePhase::may_be_lost;
+  const auto needs_two_phases = [&](const BranchTraits& branch) {
+    return branch.role != Role::reader && !can_commit_unprepared(branch, branches.size());
   };
   return claimed != Claimed::nothing || std::ranges::any_of(branches, needs_two_phases)
              ? Payload::attached
@@ -21,7 +30,7 @@ std::optional<std::size_t> choose_last_resource(std::span<const BranchTraits> br
   for (std::size_t index = 0; index < branches.size(); ++index) {
     const BranchTraits& branch = branches[index];
     if (branch.place == BranchTraits::Place::with_log && branch.role == Role::writer &&
-        branch.one_phase == BranchTraits::OnePhase::durable) {
+        can_commit_unprepared(branch, branches.size())) {
       return index;
     }
   }

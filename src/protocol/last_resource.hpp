@@ -13,15 +13,6 @@ namespace xatm::detail {
 /// What a transaction's decision also marks as done.
 enum class Claimed : std::uint8_t { nothing, once_key, batch_items };
 
-/// What a branch allows its commit to be.
-struct BranchTraits {
-  enum class OnePhase : bool { may_be_lost, durable };
-  enum class Place : bool { elsewhere, with_log };
-  Role role = Role::writer;
-  OnePhase one_phase = OnePhase::durable;
-  Place place = Place::elsewhere;
-};
-
 [[nodiscard]] Payload payload_of(std::span<const BranchTraits> branches, Claimed claimed);
 
 /// The job's own branch that can carry the decision, which spares it a prepare. Where there is

@@ -31,6 +31,7 @@ struct ConnectionSettings {
 struct BranchMode {
   Isolation isolation = Isolation::server_default;
   Role role = Role::writer;
+  BranchTraits::Reads reads = BranchTraits::Reads::plain;
 };
 
 struct Answer {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "protocol/failover.hpp"
+#include "protocol/isolation.hpp"
 #include "resource/anchor_store.hpp"
 #include "resource/connection.hpp"
 
@@ -116,9 +117,13 @@ class Participant {
 
   /// Whether it reads a snapshot even at SERIALIZABLE, as against locking what it reads.
   [[nodiscard]] virtual bool reads_snapshots() const { return false; }
-  /// Where it does: keeps other strict transactions out until this branch ends. It comes before the
-  /// branch has taken its snapshot, and must not take one.
-  virtual void lock_exclusively(Connection& /*branch*/) const {}
+  /// Where it does: locks a branch that has only just begun, before it has taken a snapshot.
+  virtual void admit(Connection& /*branch*/, Admission /*admission*/) const {}
+  /// Makes an idle session a witness, until end_witness().
+  virtual void begin_witness(Connection& /*connection*/, WitnessKey /*key*/) const {}
+  virtual void end_witness(Connection& /*connection*/) const {}
+  /// Before its votes: has the branch refuse them unless that witness vouches for its reads.
+  virtual void rely_on_witness(Connection& /*branch*/, WitnessKey /*key*/) const {}
   /// @throws Error  Errc::access_denied without the grants, which it names.
   [[nodiscard]] virtual std::vector<Wait> waits(Connection& /*connection*/) const { return {}; }
 

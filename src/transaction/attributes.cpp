@@ -22,6 +22,10 @@ Attributes attributes_of(const Options& options, const Config& config) {
   if (options.returns == Return::after_decision) {
     attributes.manner.phase_two = CommitManner::PhaseTwo::unawaited;
   }
+  if (options.isolation == Isolation::serializable || options.isolation == Isolation::strict) {
+    attributes.admission =
+        options.isolation == Isolation::strict ? Admission::exclusive : Admission::on_use;
+  }
   if (!options.once.empty()) {
     attributes.claim = OnceClaim{options.once};
   }

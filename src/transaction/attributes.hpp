@@ -6,6 +6,7 @@
 
 #include "base/time.hpp"
 #include "log/claims.hpp"
+#include "protocol/isolation.hpp"
 #include "protocol/last_resource.hpp"
 
 namespace xatm::detail {
@@ -16,6 +17,7 @@ struct Attributes {
   Deadline deadline = Deadline::max();
   Timestamp began = wall_time();
   CommitManner manner{};
+  Admission admission = Admission::none;
 
   [[nodiscard]] Claimed claimed() const;
 };

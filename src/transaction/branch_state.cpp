@@ -90,20 +90,11 @@ std::vector<BranchTraits> traits_of(const std::deque<BranchState>& branches,
   std::vector<BranchTraits> traits;
   traits.reserve(branches.size());
   for (const BranchState& branch : branches) {
-    traits.push_back({branch.role(),
+    traits.push_back({branch.role(), branch.reads,
                       BranchTraits::OnePhase{branch.connection->keeps_one_phase_commits()},
                       BranchTraits::Place{&branch.pool == log}});
   }
   return traits;
-}
-
-std::vector<Role> roles_of(const std::deque<BranchState>& branches) {
-  std::vector<Role> roles;
-  roles.reserve(branches.size());
-  for (const BranchState& branch : branches) {
-    roles.push_back(branch.role());
-  }
-  return roles;
 }
 
 }  // namespace xatm::detail

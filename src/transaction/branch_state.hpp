@@ -17,13 +17,14 @@ class TransactionState;
 /// One branch of a transaction, and the connection that it holds until the transaction ends.
 class BranchState {
  public:
-  BranchState(TransactionState& transaction, ResourcePool& where, Role as, Xid id,
+  BranchState(TransactionState& transaction, ResourcePool& where, BranchMode mode, Xid id,
               std::unique_ptr<Connection> begun)
       : pool{where},
         xid{std::move(id)},
+        reads{mode.reads},
         connection{std::move(begun)},
         transaction_{transaction},
-        role_{as} {}
+        role_{mode.role} {}
 
   /// Runs the user's work on the connection, unless the transaction has ended or failed. Whatever
   /// it throws dooms the transaction.
@@ -53,6 +54,7 @@ class BranchState {
   bool shown_to_caller = false;
   Branch handle{*this};
   const Xid xid;
+  const BranchTraits::Reads reads;
   std::unique_ptr<Connection> connection;
   ServerXid server_xid{};
   Reply last_reply = Reply::unknown;
@@ -67,7 +69,6 @@ class BranchState {
   bool busy_ = false;
 };
 
-[[nodiscard]] std::vector<Role> roles_of(const std::deque<BranchState>& branches);
 /// `log` is the resource that holds the log, where that matters.
 [[nodiscard]] std::vector<BranchTraits> traits_of(const std::deque<BranchState>& branches,
                                                   const ResourcePool* log = nullptr);

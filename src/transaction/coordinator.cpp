@@ -5,7 +5,11 @@
 namespace xatm::detail {
 
 Coordinator::Coordinator(const Config& config, EventSink sink, Platform platform)
-    : job_{config, std::move(platform)}, events_{std::move(sink)}, turnstile_{config.pool_size} {}
+    : job_{config, std::move(platform)}, events_{std::move(sink)}, turnstile_{config.pool_size} {
+  for (ResourcePool& pool : job_.pools()) {
+    witnesses_.try_emplace(pool.name(), pool, config.reply_timeout);
+  }
+}
 
 Coordinator::~Coordinator() {
   job_.finish_connecting();

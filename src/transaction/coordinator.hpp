@@ -5,6 +5,7 @@
 #include "recovery/service.hpp"
 #include "transaction/async_phase_two.hpp"
 #include "transaction/deadlock_watch.hpp"
+#include "transaction/witness_keeper.hpp"
 
 namespace xatm::detail {
 
@@ -30,6 +31,9 @@ class Coordinator {
   [[nodiscard]] DecisionLog& decisions() { return recovery_.log(); }
   [[nodiscard]] DeadlockWatch& deadlocks() { return deadlocks_; }
   [[nodiscard]] AsyncPhaseTwo& async_phase_two() { return async_phase_two_; }
+  [[nodiscard]] WitnessKeeper& witnesses(const ResourcePool& pool) {
+    return witnesses_.at(pool.name());
+  }
 
   /// Transactions take turns as a whole, and each then finds a connection to every resource. With
   /// a queue for each resource, two of them could each hold what the other waits for.
@@ -45,6 +49,7 @@ class Coordinator {
   RecoveryService recovery_{job_, transactions_, events_, meter_};
   DeadlockWatch deadlocks_{job_, membership(), owner().epoch,
                            [this] { recovery_.end_cut_sessions(); }};
+  std::map<std::string, WitnessKeeper> witnesses_;
   AsyncPhaseTwo async_phase_two_{*this};
 };
 

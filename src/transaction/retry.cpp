@@ -14,9 +14,11 @@ void back_off(std::size_t attempt, Deadline deadline) {
 
 }  // namespace
 
-Receipt run(Coordinator& coordinator, const Options& options, const Attributes& attributes,
+Receipt run(Coordinator& coordinator, const Options& options, Attributes attributes,
             const Manager::Work& work, const std::function<void()>& retried) {
+  Escalation escalation{attributes.admission, coordinator.config().max_attempts};
   for (std::size_t attempts = 1;; ++attempts) {
+    attributes.admission = escalation.admission();
     auto owned = std::make_unique<TransactionState>(coordinator, options, attributes);
     TransactionState& state = *owned;
     Transaction transaction{std::move(owned)};
@@ -34,6 +36,10 @@ Receipt run(Coordinator& coordinator, const Options& options, const Attributes& 
     coordinator.meter().count(&Metrics::retried);
     if (retried) {
       retried();
+    }
+    escalation.note(failure.code());
+    if (needs_witness(attributes.admission) && !needs_witness(escalation.admission())) {
+      coordinator.meter().count(&Metrics::exclusive_fallbacks);
     }
     back_off(attempts, attributes.deadline);
   }

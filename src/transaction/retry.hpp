@@ -9,7 +9,7 @@ namespace xatm::detail {
 
 /// Manager::run(): the work in a transaction, again after transient errors, and not at all if its
 /// claim is already held. `retried` may be empty.
-Receipt run(Coordinator& coordinator, const Options& options, const Attributes& attributes,
+Receipt run(Coordinator& coordinator, const Options& options, Attributes attributes,
             const Manager::Work& work, const std::function<void()>& retried = {});
 
 }  // namespace xatm::detail

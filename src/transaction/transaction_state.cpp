@@ -144,7 +144,7 @@ BranchState& TransactionState::on(std::string_view resource) {
     ResourcePool& pool = coordinator_.job().pool(resource);
     if (!turn_) {
       turn_ = coordinator_.take_turn(attributes_.deadline);
-      take_exclusive_locks();
+      lock_databases();
     }
     BranchState& branch = branch_on(pool);
     branch.shown_to_caller = true;
@@ -157,11 +157,9 @@ BranchState& TransactionState::on(std::string_view resource) {
   }
 }
 
-// MySQL at SERIALIZABLE locks what it reads, but PostgreSQL reads a snapshot, which can be older
-// than what the same transaction sees elsewhere. Under this lock no other strict transaction runs
-// there, and the lock comes before the snapshot. A fixed order keeps these locks from deadlocking.
-void TransactionState::take_exclusive_locks() {
-  if (options_.isolation != Isolation::strict) {
+// A fixed order keeps these locks from deadlocking.
+void TransactionState::lock_databases() {
+  if (!locks_first(attributes_.admission)) {
     return;
   }
   std::multimap<std::string, ResourcePool*> ordered;
@@ -171,9 +169,7 @@ void TransactionState::take_exclusive_locks() {
     }
   }
   for (const auto& entry : ordered) {
-    ResourcePool& pool = *entry.second;
-    begin_branch(pool).attempt_any(
-        [&](Connection& connection) { pool.participant().lock_exclusively(connection); });
+    static_cast<void>(begin_branch(*entry.second));
   }
 }
 
@@ -186,7 +182,36 @@ BranchState& TransactionState::branch_on(ResourcePool& pool) {
 BranchState& TransactionState::begin_branch(ResourcePool& pool) {
   const auto& readers = options_.read_only;
   const bool reads = std::find(readers.begin(), readers.end(), pool.name()) != readers.end();
-  return begin_branch(pool, {options_.isolation, reads ? Role::reader : Role::writer});
+  Admission admission =
+      pool.participant().reads_snapshots() ? attributes_.admission : Admission::none;
+  if (admission == Admission::on_use_if_free && branches_.empty()) {
+    admission = Admission::on_use;
+  }
+  BranchState& branch = begin_branch(pool, {options_.isolation, reads ? Role::reader : Role::writer,
+                                            BranchTraits::Reads{needs_witness(admission)}});
+  if (admission != Admission::none) {
+    branch.attempt_any(
+        [&](Connection& connection) { pool.participant().admit(connection, admission); });
+  }
+  if (needs_witness(admission)) {
+    coordinator_.witnesses(pool).expect();
+  }
+  return branch;
+}
+
+std::vector<std::shared_ptr<const Witness>> TransactionState::call_witnesses() {
+  std::vector<std::shared_ptr<const Witness>> witnesses;
+  try {
+    for (BranchState& branch : branches_) {
+      if (branch.reads == BranchTraits::Reads::witnessed && !failure_ && !winner_) {
+        witnesses.push_back(coordinator_.witnesses(branch.pool).take(attributes_.deadline));
+        branch.pool.participant().rely_on_witness(*branch.connection, witnesses.back()->key);
+      }
+    }
+  } catch (const Error& error) {
+    static_cast<void>(fail(Clock::now() >= attributes_.deadline ? deadline_error() : error));
+  }
+  return witnesses;
 }
 
 BranchState& TransactionState::begin_branch(ResourcePool& pool, BranchMode mode) {
@@ -195,7 +220,7 @@ BranchState& TransactionState::begin_branch(ResourcePool& pool, BranchMode mode)
     try {
       cancellation_.attach(pool, *connection);
       connection->begin(xid, mode);
-      return branches_.emplace_back(*this, pool, mode.role, xid, std::move(connection));
+      return branches_.emplace_back(*this, pool, mode, xid, std::move(connection));
     } catch (...) {
       if (connection) {
         cancellation_.detach(*connection);
@@ -228,7 +253,7 @@ void TransactionState::appoint_last_resource() {
   }
   ResourcePool& pool = coordinator_.job().pool(*resource);
   const std::vector<BranchTraits> traits = traits_of(branches_, &pool);
-  if (!needs_decision(roles_of(branches_), payload_of(traits, attributes_.claimed()))) {
+  if (!needs_decision(traits, payload_of(traits, attributes_.claimed()))) {
     return;
   }
   if (const auto own = choose_last_resource(traits, attributes_.claimed())) {
@@ -293,6 +318,7 @@ std::optional<Receipt> TransactionState::try_commit() {
     require_open();
   }
   appoint_last_resource();
+  const auto witnesses = call_witnesses();
   if (auto pending = end(failure_ || winner_ ? Decision::rollback : Decision::commit)) {
     receipt_ = Receipt{id(), std::move(*pending), false};
   } else {
@@ -337,6 +363,10 @@ std::optional<std::vector<std::string>> TransactionState::end(Decision wish) {
   }
   if (ending.error) {
     doom(*ending.error);
+  }
+  if (ending.completion == Completion::rolled_back && failure_ &&
+      failure_->code() == Errc::serialization) {
+    coordinator_.meter().count(&Metrics::serialization_failures);
   }
   winner_ = winner_ ? winner_ : ending.winner;
   for (const auto& callback : std::exchange(after_completion_, {})) {

@@ -61,7 +61,9 @@ class TransactionState {
   [[nodiscard]] BranchState& begin_branch(ResourcePool& pool);
   [[nodiscard]] BranchState& begin_branch(ResourcePool& pool, BranchMode mode);
   void appoint_last_resource();
-  void take_exclusive_locks();
+  void lock_databases();
+  /// They must be held until the votes are over.
+  [[nodiscard]] std::vector<std::shared_ptr<const Witness>> call_witnesses();
   /// Ends it, and throws Mixed or InDoubt. Returns the resources pending, if it committed.
   std::optional<std::vector<std::string>> end(Decision wish);
   /// After a rollback: whether another transaction has done the work meanwhile.

@@ -75,8 +75,8 @@ class TwoPhaseCommit {
   }
 
   Finished drive(Decision wish) {
-    CommitProtocol protocol{roles_of(tx_.branches),
-                            payload_of(traits_of(tx_.branches), tx_.attributes.claimed()),
+    const std::vector<BranchTraits> traits = traits_of(tx_.branches);
+    CommitProtocol protocol{traits, payload_of(traits, tx_.attributes.claimed()),
                             tx_.attributes.manner};
     const Overloaded carry_out{
         [&](const Send& send) { return protocol.on(exchange(send.orders)); },
@@ -101,7 +101,7 @@ class TwoPhaseCommit {
     Histogram Metrics::*phase = nullptr;
     for (const Order& order : orders) {
       const BranchState& branch = tx_.branches[order.branch];
-      if (order.verb == Verb::prepare) {
+      if (order.verb == Verb::prepare || order.verb == Verb::confirm) {
         phase = &Metrics::prepare_time;
         tx_.cancellation.note_prepared(*branch.connection);
       } else if (order.verb == Verb::commit_prepared ||
@@ -129,7 +129,9 @@ class TwoPhaseCommit {
       branch.last_reply = answer.reply;
       replies.push_back(answer.reply);
     }
-    if (phase != nullptr) {
+    if (phase == &Metrics::prepare_time) {
+      voting_time_ = voting_time_.value_or(Millis{0}) + (Clock::now() - start);
+    } else if (phase != nullptr) {
       coordinator_.meter().time(phase, start);
     }
     return replies;
@@ -301,6 +303,9 @@ class TwoPhaseCommit {
 
   void measure() {
     Meter& meter = coordinator_.meter();
+    if (voting_time_) {
+      meter.time(&Metrics::prepare_time, Clock::now() - *voting_time_);
+    }
     switch (ending_.completion) {
       case Completion::rolled_back: return meter.count(&Metrics::rolled_back);
       case Completion::in_doubt: return meter.count(&Metrics::in_doubt);
@@ -316,6 +321,7 @@ class TwoPhaseCommit {
   Ending ending_;
   Proposal proposal_;
   BranchState* last_resource_ = nullptr;
+  std::optional<Deadline::duration> voting_time_;  ///< Of both rounds, where there are two.
   Logged logged_ = Logged::no;
 };
 

@@ -24,6 +24,8 @@ class FakeConnection final : public SqlConnection {
   }
   ~FakeConnection() override { server_.hang_up(*session_); }
 
+  [[nodiscard]] Session& session_at_server() { return *session_; }
+
   /// One round trip. `execute` runs on the server, and may outlive this process.
   template <class Execute>
   auto call(Execute execute) {
@@ -254,6 +256,22 @@ class FakeDriver final : public SqlDriver {
       }
       return found;
     });
+  }
+
+  // Only the messages of isolation are simulated, and not what it prevents.
+  [[nodiscard]] bool reads_snapshots() const override {
+    return server_.habits() == Habits::postgres;
+  }
+  void begin_witness(Connection& connection, WitnessKey key) const override {
+    as_sql(connection).ask(fmt::format("SELECT TAKE_LOCK({})", raw(key)));
+  }
+  void end_witness(Connection& connection) const override {
+    call(connection, [](Server& /*server*/, Session& session) {
+      return std::exchange(session.named_locks, {});
+    });
+  }
+  void rely_on_witness(Connection& branch, WitnessKey key) const override {
+    dynamic_cast<FakeConnection&>(branch).session_at_server().witness = std::to_string(raw(key));
   }
 
   [[nodiscard]] std::string finish_sql(Decision /*decision*/, const Listed& branch) const override {

@@ -93,6 +93,9 @@ class Program {
     Options options;
     options.once = story_.one_in(3) ? fmt::format("key {}", story_.pick(2)) : "";
     options.returns = story_.one_in(5) ? Return::after_decision : Return::after_commit;
+    if (story_.one_in(4)) {
+      options.isolation = story_.one_in(4) ? Isolation::strict : Isolation::serializable;
+    }
     if (story_.one_in(5)) {
       options.timeout = std::chrono::ceil<Millis>(story_.some_time(50ms));
     }

@@ -195,6 +195,15 @@ Answer Server::obey(Session& session, Verb verb, const Xid& xid) {
   if (verb == Verb::commit_prepared || verb == Verb::rollback_prepared) {
     return finish(session, verb, xid);
   }
+  if (verb == Verb::confirm) {
+    if (std::ranges::any_of(sessions_, [&](const auto& one) {
+          return one.second->named_locks.contains(session.witness);
+        })) {
+      return {};
+    }
+    story_.see(Sight::witness_lost);
+    return {Reply::refused, Error{Errc::serialization, "the witness is gone", ""}};
+  }
   const auto transaction = std::exchange(session.transaction, nullptr);
   if (verb == Verb::rollback_active || !transaction || story_.strikes(Fault::vote_refused)) {
     if (transaction) {

@@ -52,6 +52,7 @@ struct Session {
   std::optional<Millis> idle_timeout{};
   Millis lock_timeout{};
   std::set<std::string> named_locks{};
+  std::string witness{};  ///< The named lock that its branch relies on.
   std::shared_ptr<ServerTransaction> transaction{};
   std::optional<SessionId> waits_for{};
 };

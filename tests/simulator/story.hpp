@@ -14,7 +14,7 @@
 
 namespace xatm::detail {
 BOOST_DESCRIBE_ENUM(Verb, prepare, commit_one_phase, rollback_active, commit_prepared,
-                    rollback_prepared)
+                    rollback_prepared, confirm)
 }
 
 namespace xatm::simulator {
@@ -33,7 +33,7 @@ BOOST_DEFINE_ENUM_CLASS(Sight, committed, rolled_back, in_doubt, unknowable, ret
                         tombstone_written, unflushed_write_lost, unflushed_write_kept,
                         lost_log_refused, older_log_refused, probe_found_commit, probe_had_to_wait,
                         epoch_reopened, resolve_refused, resolved_as_recorded,
-                        resolved_without_proof, adopted, acknowledged, pruned)
+                        resolved_without_proof, adopted, acknowledged, witness_lost, pruned)
 
 template <class Enum>
 using Counts = std::array<std::uint64_t,

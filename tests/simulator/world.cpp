@@ -171,10 +171,11 @@ void World::crash_servers() {
 }
 
 void World::let_locks_lapse() {
-  Server& host = servers_.at(log_server);
-  for (const auto& [id, session] : host.sessions()) {
-    if (!session->named_locks.empty() && story.strikes(Fault::lock_lapsed)) {
-      host.end_session(id);
+  for (auto& [name, server] : servers_) {
+    for (const auto& [id, session] : server.sessions()) {
+      if (!session->named_locks.empty() && story.strikes(Fault::lock_lapsed)) {
+        server.end_session(id);
+      }
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "protocol/commit.hpp"
 #include "protocol/ids.hpp"
+#include "protocol/isolation.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -59,9 +60,14 @@ class Explorer {
   Explorer(std::vector<Role> roles, Payload payload, CommitManner manner = {})
       : roles_{std::move(roles)}, payload_{payload}, manner_{manner} {}
 
-  int explore() {
+  int explore(bool witnessed_first = false) {
     World world{std::vector(roles_.size(), Held::active), Logged::no, {}};
-    CommitProtocol protocol{roles_, payload_, manner_};
+    std::vector<BranchTraits> branches;
+    for (const Role role : roles_) {
+      const bool witnessed = branches.empty() && payload_ == Payload::attached && witnessed_first;
+      branches.push_back({role, BranchTraits::Reads{witnessed}});
+    }
+    CommitProtocol protocol{branches, payload_, manner_};
     step(protocol, protocol.commit(), world);
     return endings_;
   }
@@ -138,6 +144,10 @@ class Explorer {
   }
 
   [[nodiscard]] Held effect(Order order, const World& world) const {
+    if (order.verb == Verb::confirm) {
+      EXPECT_EQ(world.branches[order.branch], Held::prepared);
+      return Held::prepared;
+    }
     const bool two_phase =
         order.verb == Verb::commit_prepared || order.verb == Verb::rollback_prepared;
     EXPECT_EQ(world.branches[order.branch], two_phase ? Held::prepared : Held::active);
@@ -211,6 +221,7 @@ TEST(CommitProtocol, NoCombinationOfFaultsSplitsOrMisreportsAnOutcome) {
                                                           {w, w, d}}) {
     endings += Explorer{roles, Payload::none}.explore();
     endings += Explorer{roles, Payload::attached}.explore();
+    endings += Explorer{roles, Payload::attached}.explore(true);
     endings += Explorer{roles,
                         Payload::none,
                         {CommitManner::PhaseTwo::unawaited, CommitManner::LostReply::accept}}
@@ -220,12 +231,26 @@ TEST(CommitProtocol, NoCombinationOfFaultsSplitsOrMisreportsAnOutcome) {
 }
 
 TEST(CommitProtocol, OneWriterCommitsInOnePhaseUnlessSomethingMustBeLogged) {
-  const std::vector roles{Role::writer};
+  const std::vector roles{BranchTraits{Role::writer}};
   EXPECT_EQ(std::get<Send>(CommitProtocol{roles, Payload::none}.commit()).orders[0].verb,
             Verb::commit_one_phase);
   CommitProtocol logged{roles, Payload::attached};
   ASSERT_TRUE(std::holds_alternative<OpenDecision>(logged.commit()));
   EXPECT_EQ(std::get<Send>(logged.on_opened(Reply::done)).orders[0].verb, Verb::prepare);
+}
+
+TEST(Escalation, EndsInTheExclusiveLockButNotForMeetingIt) {
+  const auto after = [](std::size_t attempts, const std::vector<Errc>& failures) {
+    Escalation escalation{Admission::on_use, attempts};
+    std::ranges::for_each(failures, [&](Errc failure) { escalation.note(failure); });
+    return escalation.admission();
+  };
+  constexpr Errc conflict = Errc::serialization;
+  EXPECT_EQ(after(1, {}), Admission::on_use);
+  EXPECT_EQ(after(10, {conflict, conflict}), Admission::on_use_if_free);
+  EXPECT_EQ(after(10, {conflict, Errc::deadlock, conflict}), Admission::exclusive);
+  EXPECT_EQ(after(10, std::vector(5, Errc::lock_timeout)), Admission::shared_first);
+  EXPECT_EQ(after(2, {conflict}), Admission::exclusive);
 }
 
 }  // namespace

@@ -185,6 +185,11 @@ void SqlConnection::settle_owed() {
   try {
     const Alarm bound = reply_alarm();
     do_ask(fmt::format("{}", fmt::join(take_owed(), "; ")));
+  } catch (const Error& error) {
+    if (!survives_owed(error)) {
+      sever();
+    }
+    throw;
   } catch (...) {
     sever();
     throw;

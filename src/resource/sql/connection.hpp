@@ -75,6 +75,8 @@ class SqlConnection : public Connection {
 
   /// Sends what is owed by itself. All that speaks to the server calls this or take_owed() first.
   void settle_owed();
+  /// Whether the connection is still of use after what was owed has failed so.
+  [[nodiscard]] virtual bool survives_owed(const Error& /*error*/) const { return false; }
   /// The caller sends these so that their failure stops what follows, and then calls sever(): a
   /// statement with no branch around it would commit by itself.
   [[nodiscard]] std::vector<std::string> take_owed() { return std::exchange(owed_, {}); }

@@ -16,8 +16,9 @@ std::vector<std::string> PostgresConnection::do_begin(const Xid& /*xid*/, Branch
   wear_.needs_reset = wear_.needs_resumption = true;
   // The marker vanishes with this transaction, and setting it takes no snapshot. Outside it the
   // session is read-only, so that nothing can commit by itself.
+  const bool read_only = mode.role == Role::reader && mode.reads == BranchTraits::Reads::plain;
   return {fmt::format("BEGIN {} {}", isolation_sql(mode.isolation),
-                      mode.role == Role::reader ? "READ ONLY" : "READ WRITE"),
+                      read_only ? "READ ONLY" : "READ WRITE"),
           fmt::format("SET LOCAL xatm.branch = {}", marker_of(mode.role))};
 }
 
@@ -67,6 +68,10 @@ void PostgresConnection::do_send(Verb verb, const Xid& xid) {
     return send_phase_two(fmt::format("{} PREPARED '{}'",
                                       verb == Verb::commit_prepared ? "COMMIT" : "ROLLBACK", gid));
   }
+  if (verb == Verb::confirm) {
+    const auto sql = fmt::format("SET TRANSACTION {}; {}", waits_for_nobody, require_witness());
+    return require_sent(PQsendQuery(handle_.get(), sql.c_str()));
+  }
   std::vector<std::string> sql = take_owed();
   borrower_.reset();  // it remembers the statements that it has prepared
   hear_notices();
@@ -77,8 +82,10 @@ void PostgresConnection::do_send(Verb verb, const Xid& xid) {
       sql.emplace_back("DEALLOCATE ALL");
       sql.push_back("PREPARE xatm_guard AS " + guard_query(settings().config));
     }
+    guard_at_ = sql.size();
     sql.emplace_back("EXECUTE xatm_guard");
-    sql.push_back(verb == Verb::prepare ? fmt::format("PREPARE TRANSACTION '{}'", gid) : "COMMIT");
+    append_vote(sql,
+                verb == Verb::prepare ? fmt::format("PREPARE TRANSACTION '{}'", gid) : "COMMIT");
   }
   verb_parts_ = sql.size();
   sql.push_back(guard_is_prepared_ ? reset_sql_ : reset_sql_ + "; DEALLOCATE ALL");
@@ -107,6 +114,14 @@ PostgresConnection::Replies PostgresConnection::receive_ending(Verb verb,
 }
 
 Answer PostgresConnection::do_receive(Verb verb) {
+  if (verb == Verb::confirm) {
+    const auto error = read_replies(Author::xatm).error;
+    if (!error) {
+      return {};
+    }
+    return {broken() ? Reply::unknown : Reply::refused,
+            guards_objection(resource(), *error).value_or(*error)};
+  }
   const bool voting = verb == Verb::prepare || verb == Verb::commit_one_phase;
   std::optional<Row> guard;
   const Replies replies =
@@ -132,8 +147,13 @@ Answer PostgresConnection::do_receive(Verb verb) {
     guard_is_prepared_ = false;
   }
   if (const auto objection = guards_objection(resource(), error);
-      objection && replies.tags.size() + 2 == verb_parts_) {
+      objection && replies.tags.size() >= guard_at_) {
     return {Reply::refused, objection};
+  }
+  if (wear_.needs_witness && error.server_code() == "53200" &&
+      replies.tags.size() + 1 < verb_parts_) {
+    return {Reply::refused,
+            refusal(Errc::serialization, "it tracks too many conflicts just now", "53200")};
   }
   if (verb == Verb::prepare && error.server_code() == "53200") {
     return {Reply::refused, Error{Errc::prepare_slots, error.cause(),

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "protocol/isolation.hpp"
 #include "resource/sql/connection.hpp"
 #include "resource/sql/postgres/client.hpp"
 #include "resource/sql/postgres/values.hpp"
@@ -31,7 +32,8 @@ inline constexpr std::string_view server_run_sql =
 inline constexpr std::string_view waits_for_nobody = "isolation level read committed, read only";
 
 /// The wire is in connection.cpp, the job's SQL in statements.cpp, the state of the session in
-/// session.cpp, loans in lending.cpp, and the beginning and end of a branch in branch_verbs.cpp.
+/// session.cpp, loans in lending.cpp, isolation in witness.cpp, and the beginning and end of a
+/// branch in branch_verbs.cpp.
 class PostgresConnection final : public SqlConnection {
  public:
   PostgresConnection(Owned<PGconn> handle, const ConnectionSettings& settings, Zones& zones);
@@ -43,6 +45,11 @@ class PostgresConnection final : public SqlConnection {
   void vet_server();
   void open_for_work(std::string tag);
   void allow_definitions() override;
+
+  void take_ticket(Admission admission);
+  /// Unless `proved` is set, it also checks that the server protects what the witness has read.
+  void begin_witness(WitnessKey key, std::atomic<bool>& proved);
+  void rely_on_witness(WitnessKey key) { wear_.witness = key; }
 
   /// Lends the handle, and checks the branch when `work` is done with it, however that ends.
   void lend(const std::function<void(PGconn*, std::unique_ptr<Borrower>&)>& work);
@@ -75,6 +82,8 @@ class PostgresConnection final : public SqlConnection {
     bool has_snapshot = false;  ///< So that a query of ours changes nothing.
     bool spent = false;         ///< No reset undoes it.
     ServerXid number{};
+    bool needs_witness = false;
+    std::optional<WitnessKey> witness{};
   };
 
   /// What the replies on a lent handle have shown.
@@ -125,6 +134,12 @@ class PostgresConnection final : public SqlConnection {
   void keep_own_settings();
   [[nodiscard]] const Zone& zone() const;
 
+  [[nodiscard]] std::string ticket_table() const;
+  /// Appends what ends or prepares the branch, with all that its witness adds.
+  void append_vote(std::vector<std::string>& sql, const std::string& ending) const;
+  [[nodiscard]] std::string require_witness() const;
+  [[nodiscard]] bool survives_owed(const Error& error) const override;
+
   void send_phase_two(const std::string& sql);
   Replies receive_phase_two();
   Replies receive_ending(Verb verb, std::optional<Row>& guard);
@@ -138,6 +153,7 @@ class PostgresConnection final : public SqlConnection {
   Zones& zones_;
   std::string home_;  ///< The schema of xatm's tables, quoted.
   std::string tag_;
+  std::string session_role_;  ///< Quoted, if session_sql sets one.
   std::string server_run_;
   std::string synchronous_commit_;
   std::string reset_sql_;  ///< Undoes all that may be undone while the branch is still prepared.
@@ -151,6 +167,7 @@ class PostgresConnection final : public SqlConnection {
   Role role_ = Role::writer;
   Wear wear_;
   std::size_t verb_parts_ = 0;  ///< The statements that the last Verb itself took.
+  std::size_t guard_at_ = 0;    ///< Those before it ran the job's deferred triggers.
   std::optional<Loan> loan_;
   bool watches_loans_ = false;
   bool unreplicated_ = false;

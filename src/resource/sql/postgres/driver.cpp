@@ -147,8 +147,15 @@ class PostgresDriver final : public SqlDriver {
   }
 
   [[nodiscard]] bool reads_snapshots() const override { return true; }
-  void lock_exclusively(Connection& connection) const override {
-    as_sql(connection).script("LOCK TABLE xatm_ticket IN EXCLUSIVE MODE");
+  void admit(Connection& branch, Admission admission) const override {
+    static_cast<PostgresConnection&>(branch).take_ticket(admission);
+  }
+  void begin_witness(Connection& connection, WitnessKey key) const override {
+    static_cast<PostgresConnection&>(connection).begin_witness(key, witnesses_work_);
+  }
+  void end_witness(Connection& connection) const override { as_sql(connection).ask("ROLLBACK"); }
+  void rely_on_witness(Connection& branch, WitnessKey key) const override {
+    static_cast<PostgresConnection&>(branch).rely_on_witness(key);
   }
 
   Primary primary(Connection& connection) const override {
@@ -202,6 +209,7 @@ class PostgresDriver final : public SqlDriver {
   const ConnectionSettings& settings_;
   mutable Zones zones_;
   mutable std::atomic<bool> pooler_keeps_sessions_ = false;
+  mutable std::atomic<bool> witnesses_work_ = false;
 };
 
 }  // namespace

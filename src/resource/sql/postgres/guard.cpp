@@ -56,6 +56,12 @@ std::optional<Error> guards_objection(std::string_view resource, const Error& er
                     resource),
         "avoid RESET ALL and SET TRANSACTION READ WRITE"};
   }
+  if (error.server_code() == "25006") {
+    return Error{
+        Errc::usage,
+        fmt::format("the job's own SQL made its serializable branch on '{}' read-only", resource),
+        "list the resource in Options::read_only instead"};
+  }
   constexpr std::string_view opening = "xatm[";
   const std::string& cause = error.cause();
   const std::size_t begin = cause.find(opening);
@@ -64,6 +70,12 @@ std::optional<Error> guards_objection(std::string_view resource, const Error& er
     return std::nullopt;
   }
   const std::string said = cause.substr(begin + opening.size(), end - begin - opening.size());
+  if (said == "w") {
+    return Error{
+        Errc::serialization,
+        fmt::format("the reads on resource '{}' lost their protection during the commit", resource),
+        "run the work again"};
+  }
   if (said.starts_with('f')) {
     return unprotected_table(resource, said.substr(1),
                              "it is a foreign table, whose server commits apart",

@@ -125,10 +125,14 @@ void PostgresConnection::open_for_work(std::string tag) {
       "SHOW default_transaction_read_only; SET default_transaction_read_only = on",
       waits_for_nobody, tag_, own_settings(),
       config.time_zone == TimeZone::server ? "" : "; SET TimeZone = UTC", synchronous_commit_);
-  const Row row = set_up(fmt::format(
+  const Result rows = set_up(fmt::format(
       "{}; SELECT (SELECT relnamespace::regnamespace FROM pg_catalog.pg_class WHERE oid = "
-      "to_regclass('xatm_anchor')), {}; {}",
-      reset_sql_, server_run_sql, fmt::join(resumption_, "; ")))[1];
+      "to_regclass('xatm_anchor')), {}, current_setting('role'); {}; SHOW role",
+      reset_sql_, server_run_sql, fmt::join(resumption_, "; ")));
+  const Row& row = rows[1];
+  if (const Value& role = rows[rows.size() - 1][0]; role != row[2]) {
+    session_role_ = quote_text(role.as<std::string>());
+  }
   home_ = row[0].as<std::optional<std::string>>().value_or("");
   server_run_ = row[1].as<std::string>();
   set_own_schema(users.empty() ? "" : home_);

@@ -63,6 +63,13 @@ void PostgresConnection::admit(const Statement& statement, std::string_view sql)
         "use SELECT or INSERT, as pg_dump --inserts does; a program can also use libpqxx's streams "
         "through with_postgres()"};
   }
+  // Before the snapshot, these could take the branch out of the server's sight.
+  if (wear_.needs_witness &&
+      (first.is({"BEGIN", "START"}) ||
+       (first.is({"SET", "RESET"}) &&
+        statement.mentions({"TRANSACTION", "transaction_isolation", "transaction_read_only"})))) {
+    owe("SELECT");
+  }
   wear_.has_snapshot |= !first.is({"SET", "RESET", "SHOW", "LOCK", "BEGIN", "START", "SAVEPOINT",
                                    "RELEASE", "ROLLBACK", "LISTEN", "UNLISTEN", "NOTIFY"});
   if (first.is({"PREPARE", "DEALLOCATE", "DO", "CALL"})) {
@@ -160,7 +167,7 @@ PostgresConnection::Replies PostgresConnection::run(std::string_view sql,
     return one;
   };
   for (std::size_t index = 0; index < owed.size(); ++index) {
-    if (read(Author::xatm, std::nullopt).error && !wear_.closed) {
+    if (read(Author::xatm, std::nullopt).error && !wear_.closed && !survives_owed(*all.error)) {
       sever();
       throw Error{all.error.value()};
     }

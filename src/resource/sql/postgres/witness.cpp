@@ -1,0 +1,99 @@
+// PostgreSQL refuses a transaction T that has read what an earlier voter wrote without seeing it,
+// but only if some open transaction has likewise read what T writes. A witness is that transaction:
+// it has read all of xatm_ticket, and T writes there just before its vote.
+
+#include <fmt/format.h>
+
+#include "resource/sql/driver.hpp"
+#include "resource/sql/postgres/connection.hpp"
+
+namespace xatm::detail::postgres {
+namespace {
+
+std::int64_t lock_of(WitnessKey key) { return static_cast<std::int64_t>(raw(key) >> 1U); }
+
+}  // namespace
+
+std::string PostgresConnection::ticket_table() const {
+  return home_.empty() ? "xatm_ticket" : home_ + ".xatm_ticket";
+}
+
+void PostgresConnection::take_ticket(Admission admission) {
+  const std::string lock = fmt::format("LOCK TABLE {} IN {}EXCLUSIVE MODE{}", ticket_table(),
+                                       needs_witness(admission) ? "ROW " : "",
+                                       admission == Admission::on_use_if_free ? " NOWAIT" : "");
+  if (!session_role_.empty()) {
+    owe("SET LOCAL role TO DEFAULT");  // only the account itself has xatm's grants
+  }
+  if (locks_first(admission)) {
+    do_script(lock);
+  } else {
+    owe(lock);
+  }
+  if (!session_role_.empty()) {
+    owe("SET LOCAL role TO " + session_role_);
+  }
+  wear_.needs_witness = needs_witness(admission);
+  // The server does not watch the reads of one that was read-only when it took its snapshot. And
+  // only the end of a savepoint lets it write again.
+  if (wear_.needs_witness && role_ == Role::reader) {
+    owe("SELECT");
+    owe("SAVEPOINT xatm_reader");
+    owe("SET TRANSACTION READ ONLY");
+    wear_.has_snapshot = true;
+  }
+}
+
+// The branch is then open and has failed, so nothing can commit by itself.
+bool PostgresConnection::survives_owed(const Error& error) const {
+  return wear_.needs_witness && error.code() == Errc::lock_timeout;
+}
+
+// It would protect nothing if it were read-only, or if it read with LIMIT 0.
+void PostgresConnection::begin_witness(WitnessKey key, std::atomic<bool>& proved) {
+  ask(fmt::format(
+      "BEGIN ISOLATION LEVEL SERIALIZABLE READ WRITE; SET LOCAL "
+      "idle_in_transaction_session_timeout = {}; SELECT pg_advisory_xact_lock({}); SELECT FROM "
+      "xatm_ticket TABLESAMPLE SYSTEM (0)",
+      settings().reply_timeout.count(), lock_of(key)));
+  if (!proved &&
+      ask("SELECT 1 FROM pg_catalog.pg_locks WHERE pid = pg_backend_pid() AND mode = "
+          "'SIReadLock' AND locktype = 'relation' AND relation = 'xatm_ticket'::regclass")
+          .empty()) {
+    throw unsuitable(resource(), "takes no predicate lock on xatm_ticket",
+                     "make that an ordinary table, or use the isolation level strict");
+  }
+  proved = true;
+}
+
+// A transaction gives up its advisory locks before its predicate locks.
+std::string PostgresConnection::require_witness() const {
+  return fmt::format(
+      "SELECT (CASE WHEN pg_try_advisory_xact_lock_shared({}) THEN 'xatm[w]xatm' END)::int",
+      lock_of(wear_.witness.value()));
+}
+
+void PostgresConnection::append_vote(std::vector<std::string>& sql,
+                                     const std::string& ending) const {
+  if (!wear_.needs_witness) {
+    return sql.push_back(ending);
+  }
+  if (role_ == Role::reader) {
+    sql.insert(sql.end(), {"RELEASE xatm_reader", "SET LOCAL synchronous_commit = off"});
+  }
+  // The server remembers the write, though it is undone.
+  sql.insert(sql.end(), {"SAVEPOINT xatm_mark",
+                         fmt::format("INSERT INTO {} VALUES ({})", ticket_table(), raw(session())),
+                         "ROLLBACK TO xatm_mark"});
+  if (ending != "COMMIT") {
+    sql.push_back(ending);  // Verb::confirm asks after the witness
+  } else if (role_ == Role::reader) {
+    sql.insert(sql.end(),
+               {ending, fmt::format("SET TRANSACTION {}", waits_for_nobody), require_witness()});
+  } else {
+    sql.insert(sql.end(),
+               {require_witness(), ending});  // nothing may fail it once it has committed
+  }
+}
+
+}  // namespace xatm::detail::postgres
