@@ -7,6 +7,7 @@
 
 #include "jobs/import.hpp"
 #include "servers/fixture.hpp"
+#include "support/background.hpp"
 #include "support/job/log_fault.hpp"
 
 namespace xatm::test {
@@ -15,27 +16,6 @@ using namespace std::chrono_literals;
 
 inline std::int64_t cents_of(Database& database, int account) {
   return database.sql().number(fmt::format("SELECT cents FROM account WHERE id = {}", account));
-}
-
-/// Whether a statement of the job is stuck on the server. InnoDB's own tables of waits are left
-/// alone, because polling them stops their refresh, which the job depends on.
-inline bool is_waiting(Database& database) {
-  return database.sql().number(fmt::format(
-             "SELECT COUNT(*) FROM {} = '{}'",
-             database.server() == Server::mysql
-                 ? "information_schema.processlist WHERE info LIKE '% account%' AND user"
-                 : "pg_stat_activity WHERE wait_event_type = 'Lock' AND usename",
-             database.name())) > 0;
-}
-
-template <class Action>
-auto in_background(Action action) {
-  return std::async(std::launch::async, std::move(action));
-}
-
-template <class T>
-bool has_ended(const std::future<T>& future) {
-  return future.wait_for(0s) == std::future_status::ready;
 }
 
 /// The resources that a job writes.

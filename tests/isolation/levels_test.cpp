@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "fixture.hpp"
+#include "isolation/fixture.hpp"
 
 namespace xatm::test {
 namespace {
@@ -17,21 +17,18 @@ std::int64_t sum_on(Transaction& tx, const std::string& resource) {
   return read_number(tx, resource, "SELECT SUM(cents) FROM account");
 }
 
-/// Money moves between "ledger" and a partner, which is on the server given.
-class Isolated : public ServerTest {
+class Isolated : public IsolationTest, public testing::WithParamInterface<Server> {
  protected:
-  Isolated() {
-    if (server() == Server::postgres) {
-      add_resource(partner(), server());
-    }
+  static constexpr Isolation servers_own = Isolation::server_default;
+
+  Isolated() : IsolationTest{GetParam()} {
+    default_to_servers_own_serializable();
     manager();
   }
 
-  static std::string partner() { return pick("orders", "archive"); }
-
   void move_money(Isolation level, int number) {
     manager().run({.isolation = level}, [&](Transaction& tx) {
-      transfer(tx, number, {partner(), "ledger"});
+      transfer(tx, number, {partner, "ledger"});
     });
   }
 
@@ -39,16 +36,15 @@ class Isolated : public ServerTest {
     std::int64_t total = 0;
     manager().run(options, [&](Transaction& tx) {
       total = sum_on(tx, "ledger");
-      total += sum_on(tx, partner());
+      total += sum_on(tx, partner);
     });
     return total;
   }
 
   template <class T>
   void let_it_get_as_far_as_it_can(const std::future<T>& rival) {
-    EXPECT_TRUE(eventually([&] {
-      return has_ended(rival) || is_waiting(ledger()) || is_waiting(database(partner()));
-    }));
+    EXPECT_TRUE(eventually(
+        [&] { return has_ended(rival) || is_waiting(ledger()) || is_waiting(database(partner)); }));
   }
 
   /// The total that an auditor sees if a transfer is attempted between its two reads.
@@ -62,7 +58,7 @@ class Isolated : public ServerTest {
     } else {
       rival.wait();
     }
-    total += sum_on(auditor, partner());
+    total += sum_on(auditor, partner);
     auditor.commit();
     rival.get();
     return total;
@@ -74,39 +70,43 @@ class Isolated : public ServerTest {
                               const std::string& change) {
     std::future<void> rival;
     Transaction first = manager().begin({.isolation = level});
-    EXPECT_EQ(read_number(first, partner(), probe), 0);
+    EXPECT_EQ(read_number(first, partner, probe), 0);
     std::atomic<bool> probed = false;
     rival = in_background([&] {
       manager().run({.isolation = level}, [&](Transaction& tx) {
         const bool none = read_number(tx, "ledger", probe) == 0;
         probed = true;
         if (none) {
-          tx.on(partner()).script(change);
+          tx.on(partner).script(change);
         }
       });
     });
     EXPECT_TRUE(eventually(
-        [&] { return probed || is_waiting(ledger()) || is_waiting(database(partner())); }));
+        [&] { return probed || is_waiting(ledger()) || is_waiting(database(partner)); }));
     first.on("ledger").script(change);
     first.commit();
     rival.get();
-    return ledger().sql().number(probe) + database(partner()).sql().number(probe);
+    return ledger().sql().number(probe) + database(partner).sql().number(probe);
   }
 };
 
-TEST_P(Isolated, OnlyStrictKeepsATransferFromFallingBetweenAnAuditorsReads) {
+TEST_P(Isolated, OnlyAGlobalLevelKeepsATransferFromFallingBetweenAnAuditorsReads) {
   EXPECT_EQ(audit_around_a_transfer({.isolation = Isolation::repeatable_read}, 1), true_total - 1);
-  EXPECT_EQ(audit_around_a_transfer({.isolation = Isolation::serializable}, 2), true_total - 1);
+  EXPECT_EQ(audit_around_a_transfer({.isolation = servers_own}, 2), true_total - 1);
+  EXPECT_EQ(error_from([&] {
+              audit_around_a_transfer({.isolation = Isolation::serializable}, 5);
+            }).code(),
+            Errc::serialization);
   EXPECT_EQ(audit_around_a_transfer({.isolation = Isolation::strict}, 3), true_total);
   EXPECT_EQ(audit_around_a_transfer(
-                {.isolation = Isolation::strict, .read_only = {"ledger", partner()}}, 4),
+                {.isolation = Isolation::strict, .read_only = {"ledger", partner}}, 4),
             true_total);
 }
 
 TEST_P(Isolated, StrictHidesATransferThatHasCommittedOnOneSideOnly) {
   int number = 0;
   for (const auto& [late, early] :
-       {std::pair{&ledger(), &database(partner())}, std::pair{&database(partner()), &ledger()}}) {
+       {std::pair{&ledger(), &database(partner)}, std::pair{&database(partner), &ledger()}}) {
     Trap& commit =
         late->proxy().set({.text = messages_to(late->server()).commit, .effect = Effect::hold});
     auto mover = in_background([this, next = ++number] { move_money(Isolation::strict, next); });
@@ -120,50 +120,59 @@ TEST_P(Isolated, StrictHidesATransferThatHasCommittedOnOneSideOnly) {
   }
 }
 
-TEST_P(Isolated, StrictAuditsAreRightUnderLoad) {
+TEST_P(Isolated, AuditsOfBothWholeTablesAlwaysFinishRightUnderEightWriters) {
   std::atomic<int> transfers = 0;
-  const auto keep_moving = [&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      EXPECT_NO_THROW(move_money(Isolation::strict, ++transfers));
-    }
-  };
-  const std::jthread one{keep_moving};
-  const std::jthread two{keep_moving};
-  for (int audits = 0; (audits < 30 || transfers < 30) && !HasFailure(); ++audits) {
-    Options options{.isolation = Isolation::strict};
-    options.read_only = audits % 2 == 0 ? Strings{} : Strings{"ledger", partner()};
+  std::vector<std::jthread> writers;
+  for (int writer = 0; writer < 8; ++writer) {
+    writers.emplace_back([&, writer](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        const bool is_strict = writer == 0 && transfers % 8 == 0;
+        EXPECT_NO_THROW(
+            move_money(is_strict ? Isolation::strict : Isolation::serializable, ++transfers));
+      }
+    });
+  }
+  for (int audits = 0; (audits < 130 || transfers < 100) && !HasFailure(); ++audits) {
+    Options options{.isolation = audits < 100 ? Isolation::serializable : Isolation::strict};
+    options.read_only = audits % 2 == 0 ? Strings{} : Strings{"ledger", partner};
     EXPECT_EQ(audit(options), true_total);
   }
+  const Metrics metrics = manager().metrics();
+  fmt::print("{} transfers, {} serialization failures, {} fallbacks\n", transfers.load(),
+             metrics.serialization_failures, metrics.exclusive_fallbacks);
 }
 
-TEST_P(Isolated, OnlyStrictPreventsWriteSkew) {
+TEST_P(Isolated, StrictPreventsWriteSkew) {
   const auto changes = [&](Isolation level, int account) {
     return skewed_changes(level,
                           fmt::format("SELECT cents - 1000 FROM account WHERE id = {}", account),
                           add_cents(account, 1) + "; " + add_cents(account + 1, -1));
   };
-  EXPECT_EQ(changes(Isolation::serializable, 10), 2);
+  EXPECT_EQ(changes(servers_own, 10), 2);
   EXPECT_EQ(changes(Isolation::strict, 20), 1);
 }
 
-TEST_P(Isolated, OnlyStrictPreventsPhantoms) {
+TEST_P(Isolated, StrictPreventsPhantoms) {
   const auto changes = [&](Isolation level, int number) {
     return skewed_changes(level,
                           fmt::format("SELECT COUNT(*) FROM journal WHERE number >= {}", number),
                           add_to_journal(number + 5));
   };
-  EXPECT_EQ(changes(Isolation::serializable, 10), 2);
+  EXPECT_EQ(changes(servers_own, 10), 2);
   EXPECT_EQ(changes(Isolation::strict, 20), 1);
 }
 
-TEST_P(Isolated, TheCommandWaitsItsTurnOnlyAtStrict) {
+TEST_P(Isolated, TheCommandWaitsForAStrictTransactionOnlyWhereItMust) {
   const auto exec_at = [&](const char* level, const char* timeout) {
-    return xatm(
-        {"exec", "--isolation", level, "--timeout", timeout, "--on", partner(), "SELECT 1"});
+    return xatm({"exec", "--isolation", level, "--timeout", timeout, "--on", partner, "SELECT 1"});
   };
   Transaction holder = manager().begin({.isolation = Isolation::strict});
   sum_on(holder, "ledger");
-  EXPECT_TRUE(exited(exec_at("serializable", "20s"), 0));
+  EXPECT_TRUE(exited(exec_at("repeatable_read", "20s"), 0));
+  // MySQL's own locks order them.
+  EXPECT_TRUE(GetParam() == Server::mysql
+                  ? exited(exec_at("serializable", "20s"), 0)
+                  : exited(exec_at("serializable", "300ms"), 1, "timeout of 300ms"));
   EXPECT_TRUE(exited(exec_at("strict", "300ms"), 1, "timeout of 300ms"));
   holder.commit();
   EXPECT_TRUE(exited(exec_at("strict", "20s"), 0));
