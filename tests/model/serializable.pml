@@ -97,10 +97,10 @@
 #endif
 
 byte strict, finished;                             /* Sets of transactions. */
-byte ops[TXNS], used[TXNS], wrote[TXNS];           /* A count, and two sets of databases. */
+byte ops[TXNS], used[TXNS], wrote[TXNS];           /* A count, which voting fills; sets of databases. */
 byte plans[TXNS * DBS];
 byte working[DBS], prepared[DBS], committed[DBS];  /* Whose branch there is in that state. */
-byte witnessed[DBS];                               /* Whose witness has been open since it was picked. */
+byte witnessed[DBS];                               /* Whose ALIVE would succeed. */
 byte readers[2 * DBS], writers[2 * DBS];           /* Who has read or written the row. */
 byte before[TXNS];                                 /* The dependencies: who must come before t. */
 byte u, v;                                         /* Loop counters, which are 0 between steps. */
@@ -117,7 +117,11 @@ bool serializable = true, conflicts_never_commit = true;
 /* The work. MySQL may drop shared locks at PREPARE, so here it always does. */
 
 #define OPEN (working[d] | prepared[d])
+#ifdef BUG_NO_SHARED_TICKET
+#define TICKET_IS_FREE (!HAS(strict, t) || (OPEN & strict) == 0)
+#else
 #define TICKET_IS_FREE ((OPEN & (HAS(strict, t) -> ALL : strict)) == 0)
+#endif
 #define HAS_ITS_TICKETS ((~used[t] & POSTGRES & (HAS(strict, t) -> POSTGRES : ONLY(d))) == 0)
 #define AT_WORK (ops[t] < OPS)
 #define VISIBLE (ON_POSTGRES -> SEES(t) : committed[d])
@@ -177,6 +181,7 @@ inline check_promise() {
 
 /* The votes. */
 
+/* A step waits for its branch's earlier steps, and for the earlier rounds of every branch. */
 #define IS_NEXT(step) ((PLAN & (2 * (step) - 1)) == (step))
 #define AWAITED(step) \
   ((step) & (ROUND_ONE | EARLY) -> 0 : ((step) & ROUND_TWO -> ROUND_ONE : ((step) - 1)))
@@ -272,7 +277,7 @@ end:
   :: d_step { DUE(END_READER) || DUE(COMMIT_ONE_PHASE) || DUE(COMMIT_PREPARED) -> commit(); take(FIRST_STEP) }
   :: d_step {
        DUE(ALIVE) && HAS(witnessed[d], t) -> printf("T%d: ALIVE on database %d\n", t, d);
-       DROP(witnessed[d], ONLY(t)); take(ALIVE) /* Only its edge matters from here on. */
+       DROP(witnessed[d], ONLY(t)); take(ALIVE) /* From here on, only the witness's edge matters. */
      }
 #ifndef NO_DEATHS
   /* Each transaction has a witness of its own, which is the least protection that it can have. */
