@@ -241,7 +241,6 @@ inline mark() {
 }
 
 inline prepare() {
-  printf("T%d: prepares on database %d\n", t, d);
   WHEN(ON_POSTGRES, check_prepare());
   DROP(working[d], ONLY(t));
   ADD(prepared[d], ONLY(t))
@@ -249,14 +248,16 @@ inline prepare() {
 
 inline commit() {
   printf("T%d: COMMITS on database %d\n", t, d);
-  WHEN(ON_POSTGRES && HAS(working[d], t), check_prepare());
   ADD(committed[d], ONLY(t));
-  WHEN(ON_POSTGRES, note_commit(HAS(wrote[t], d) || HAS(prepared[d], t)));
+  WHEN(ON_POSTGRES, note_commit(HAS(wrote[t], d) || PLAN == COMMIT_PREPARED));
   DROP(working[d], ONLY(t));
   DROP(prepared[d], ONLY(t))
 }
 
 #define FIRST_STEP (PLAN & -PLAN)
+#define COMMIT_IS_DUE (DUE(END_READER) || DUE(COMMIT_ONE_PHASE) || DUE(COMMIT_PREPARED))
+/* PostgreSQL's plain COMMIT makes the checks of PREPARE first, and others can run in between. */
+#define UNCHECKED (ON_POSTGRES && HAS(working[d], t))
 #define READY (AT_WORK && HAS_ITS_TICKETS)
 
 proctype Branch(byte t, d) provided WORTH_FOLLOWING {
@@ -273,8 +274,15 @@ end:
   :: d_step { READY && CAN_WRITE(2 * d) -> write(2 * d) }
   :: d_step { READY && CAN_WRITE(2 * d + 1) -> write(2 * d + 1) }
   :: d_step { DUE(MARK_1) || DUE(MARK_2) -> mark(); take(FIRST_STEP) }
-  :: d_step { DUE(PREPARE_1) || DUE(PREPARE_2) -> prepare(); take(FIRST_STEP) }
-  :: d_step { DUE(END_READER) || DUE(COMMIT_ONE_PHASE) || DUE(COMMIT_PREPARED) -> commit(); take(FIRST_STEP) }
+  :: d_step {
+       DUE(PREPARE_1) || DUE(PREPARE_2) -> printf("T%d: prepares on database %d\n", t, d);
+       prepare(); take(FIRST_STEP)
+     }
+  :: d_step {
+       COMMIT_IS_DUE && UNCHECKED -> printf("T%d: starts to commit on database %d\n", t, d);
+       prepare()
+     }
+  :: d_step { COMMIT_IS_DUE && !UNCHECKED -> commit(); take(FIRST_STEP) }
   :: d_step {
        DUE(ALIVE) && HAS(witnessed[d], t) -> printf("T%d: ALIVE on database %d\n", t, d);
        DROP(witnessed[d], ONLY(t)); take(ALIVE) /* From here on, only the witness's edge matters. */

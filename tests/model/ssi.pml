@@ -13,7 +13,7 @@ Ssi ssi[DBS];
 
 #define SEES(t) ssi[d].sees[t]
 #define OUT(t) ssi[d].out[t]
-/* A one-phase commit prepares too, and a committed transaction still counts as prepared. */
+/* A committed transaction still counts as prepared. */
 #define PAST_PREPARE (prepared[d] | committed[d])
 #define AHEAD_OF(t) (HAS(committed[d], t) -> ssi[d].ahead[t] : PAST_PREPARE)
 #define FAIL_IF(condition) failed = failed || (condition)
