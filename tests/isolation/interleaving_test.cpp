@@ -10,8 +10,8 @@
 namespace xatm::test {
 namespace {
 
-/// "rA wB" reads one database and then writes the other, and "rA+rB" does both in one step. A read
-/// counts the writes so far.
+/// "rA wB" reads one database and then writes the other, and "rA+rB" does both in one step. Each
+/// transaction adds a bit of its own to what a read gives.
 using Program = std::string;
 
 struct Shape {
@@ -28,7 +28,7 @@ const std::vector<Shape> shapes{
     {"Phantom", {"rA wB", "rB wA"}, Shape::Rows::inserted},
     {"ReadOnlyAnomaly", {"rA wB", "wA", "rA+rB"}},
     {"ReadOnlyAnomalyMirrored", {"rB wA", "wB", "rA+rB"}},
-    {"OneDatabaseReader", {"rB wA", "wB+wA", "rA"}},
+    {"OneDatabaseReader", {"wA wB", "rB+wA", "rA"}, Shape::Rows::inserted},
 };
 
 /// One message of one transaction's commit, which waits for a step of its own.
@@ -53,7 +53,7 @@ bool is_serializable(const Shape& shape, const std::vector<Result>& results) {
       std::vector<std::int64_t> reads;
       for (std::size_t at = 0; at < program.size() && results[index].committed; at += 3) {
         program[at] == 'r' ? reads.push_back(writes[program[at + 1]])
-                           : void(++writes[program[at + 1]]);
+                           : void(writes[program[at + 1]] += 1 << index);
       }
       return !results[index].committed || reads == results[index].reads;
     });
@@ -145,11 +145,14 @@ class Interleavings : public IsolationTest,
   [[nodiscard]] std::string sql_of(char verb, std::size_t index) const {
     if (shape().rows == Shape::Rows::updated) {
       return verb == 'r' ? "SELECT writes FROM account_cell WHERE id = 0"
-                         : "UPDATE account_cell SET writes = writes + 1 WHERE id = 0";
+                         : fmt::format("UPDATE account_cell SET writes = writes + {} WHERE id = 0",
+                                       1 << index);
     }
     return verb == 'r'
-               ? fmt::format("SELECT COUNT(*) FROM account_cell WHERE id > {}", last_id_)
-               : fmt::format("INSERT INTO account_cell VALUES ({}, 0)", last_id_ + 1 + index);
+               ? fmt::format("SELECT COALESCE(SUM(writes), 0) FROM account_cell WHERE id > {}",
+                             last_id_)
+               : fmt::format("INSERT INTO account_cell VALUES ({}, {})", last_id_ + 1 + index,
+                             1 << index);
   }
 
   /// A transaction on its own thread, which takes each step when it is let.
@@ -245,7 +248,7 @@ class Interleavings : public IsolationTest,
       for (std::size_t index = 0; index < results.size(); ++index) {
         expected +=
             results[index].committed && contains(shape().programs[index], std::string{'w', name})
-                ? 1
+                ? 1 << index
                 : 0;
       }
       EXPECT_EQ(on(name).sql().number(sql_of('r', 0)), expected);
