@@ -30,6 +30,6 @@ add_test(NAME Model.KeepsThePromises COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/model/
 set_tests_properties(Mutations.StillFitTheCode Model.KeepsThePromises PROPERTIES LABELS unit)
 
 foreach(directory support unit simulator report servers sql operator jobs hosted crash flex lock
-    lessons network runbook settle soak release torture)
+    lessons network runbook settle soak release torture cycles)
   add_subdirectory(${directory})
 endforeach()
