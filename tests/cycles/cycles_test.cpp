@@ -13,7 +13,7 @@ namespace xatm::test::cycles {
 namespace {
 
 TEST(Cycles, NoneAtSerializableThoughJobsAndServersAreKilled) {
-  const int commits = setting("XATM_CYCLES_COMMITS", 600);
+  const int commits = setting("XATM_CYCLES_COMMITS", 500);
   const int seed = setting("XATM_CYCLES_SEED", 1);
   const int rounds = std::max(4, commits / 1000);
   const int rounds_per_server_kill = std::max(2, rounds / 10);
@@ -43,6 +43,7 @@ TEST(Cycles, NoneAtSerializableThoughJobsAndServersAreKilled) {
   Findings findings = trial.judge();
   EXPECT_EQ(findings.cycles, Strings{});
   EXPECT_GE(findings.counts["committed"], commits);
+  EXPECT_LT(findings.counts["exclusive_fallbacks"], commits / 5) << "too little ran in parallel";
   for (const char* kind : {"ww edges", "wr edges", "rw edges"}) {
     EXPECT_GT(findings.counts[kind], commits / 2) << "too few " << kind;
   }

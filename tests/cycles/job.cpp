@@ -1,13 +1,15 @@
 // Usage: xatm_cycles_job CONFIG BOARD ISOLATION COMMITS SEED
 //
 // Prints the history that checker.hpp describes, until all jobs together have made COMMITS. Then it
-// prints "idle" and two of its metrics, and keeps its Manager until its input ends. An error that
-// no kill explains ends the job.
+// prints "idle", and keeps its Manager until its input ends. Lines such as "tally retried 2" count
+// failures as they come, since a kill loses the Metrics. An error that no kill explains ends the
+// job.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <mutex>
 #include <random>
 #include <thread>
 #include <xatm/xatm.hpp>
@@ -129,6 +131,21 @@ Manager start(const Config& config) {
   }
 }
 
+void tally_metrics(const Manager& manager) {
+  static std::mutex mutex;
+  static Metrics told;
+  const std::scoped_lock lock{mutex};
+  const Metrics now = manager.metrics();
+  for (const auto& [name, field] : {std::pair{"retried", &Metrics::retried},
+                                    {"serialization_failures", &Metrics::serialization_failures},
+                                    {"exclusive_fallbacks", &Metrics::exclusive_fallbacks}}) {
+    if (now.*field > told.*field) {
+      fmt::print("tally {} {}\n", name, now.*field - told.*field);
+    }
+  }
+  told = now;
+}
+
 void work(const std::vector<std::string>& arguments) {
   Manager manager = start(Config::load(arguments.at(1)));
   const auto board = torture::map_board(arguments.at(2));
@@ -141,16 +158,16 @@ void work(const std::vector<std::string>& arguments) {
         client.transact();
       } catch (const Error& error) {
         torture::bear(error);
+        fmt::print("tally thrown:{} 1\n", to_string(error.code()));
       }
+      tally_metrics(manager);
     }
   };
   auto seed = static_cast<unsigned>(std::stoul(arguments.at(5)));
   std::array<std::thread, thread_count> threads;
   std::ranges::generate(threads, [&] { return std::thread{serve, seed++}; });
   std::ranges::for_each(threads, &std::thread::join);
-  const Metrics metrics = manager.metrics();
-  fmt::print("idle after {} commits, {} serialization failures, {} exclusive fallbacks\n",
-             metrics.committed, metrics.serialization_failures, metrics.exclusive_fallbacks);
+  std::puts("idle");
   std::getchar();
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <sstream>
+
 #include "cycles/keys.hpp"
 
 namespace xatm::test::cycles {
@@ -54,10 +56,15 @@ void Trial::collect(Child& job, int expected_status) {
   if (end.status != expected_status) {
     throw std::runtime_error{fmt::format("a job ended with status {}: {}", end.status, end.err)};
   }
-  const std::size_t idle = end.out.find("idle");
-  history_ += end.out.substr(0, std::min(idle, end.out.rfind('\n') + 1));  // a kill can cut a line
-  if (idle != std::string::npos && isolation_ == Isolation::serializable) {
-    fmt::print("  a job was {}", end.out.substr(idle));
+  // A kill can cut the last line short.
+  std::istringstream lines{end.out.substr(0, end.out.rfind('\n') + 1)};
+  for (std::string word, rest; lines >> word && std::getline(lines, rest);) {
+    if (word == "tally") {
+      const std::size_t space = rest.rfind(' ');
+      tallies_[rest.substr(1, space - 1)] += std::stoi(rest.substr(space));
+    } else if (word != "idle") {
+      history_ += word + rest + '\n';
+    }
   }
 }
 
@@ -101,6 +108,7 @@ Findings Trial::judge() {
     }
   }
   Findings findings = check(history_, lists);
+  findings.counts.merge(tallies_);
   for (const auto& [name, count] : findings.counts) {
     fmt::print("  {:<26}{:>7}\n", name, count);
   }

@@ -33,6 +33,7 @@ class Trial : public Rig {
   std::shared_ptr<torture::Board> board_ = torture::map_board(directory() / "board");
   std::array<std::optional<Child>, torture::job_count> jobs_;
   std::string history_;
+  std::map<std::string, int> tallies_;
 };
 
 }  // namespace xatm::test::cycles
