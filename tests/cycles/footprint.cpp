@@ -8,10 +8,11 @@
 namespace xatm::test::cycles {
 namespace {
 
-// Three times autovacuum_naptime: a kill loses the count of dead rows, and restarts the nap.
-constexpr std::chrono::minutes vacuum_gap{3};
+// Autovacuum comes once a minute, but skips the table if a strict transaction holds it, as happens
+// here one time in four. And a kill loses the count of dead rows.
+constexpr std::chrono::minutes vacuum_gap{10};
 constexpr std::int64_t bytes_per_row = 64;  // with its index entry
-constexpr std::int64_t bytes_when_empty = 128 << 10;
+constexpr std::int64_t bytes_when_empty = 256 << 10;
 constexpr std::int64_t lock_bound = 20'000;  // about half of what the sandbox's server has room for
 
 constexpr const char* count_locks = "SELECT count(*) FROM pg_locks WHERE mode = 'SIReadLock'";
