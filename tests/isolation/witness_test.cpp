@@ -115,6 +115,17 @@ TEST_F(Witness, AnIdleJobHoldsNothingOnTheServer) {
   EXPECT_EQ(fate(21), Fate::committed);
 }
 
+TEST_F(Witness, KeepsVacuumFromTruncatingATableOfTheLastRelease) {
+  const std::string options = "SELECT reloptions FROM pg_class WHERE relname = 'xatm_ticket'";
+  manager();
+  EXPECT_EQ(ledger().sql().text(options), "{vacuum_truncate=off}");
+  ledger().sql().run("ALTER TABLE xatm_ticket RESET (vacuum_truncate)");
+  EXPECT_TRUE(eventually([&] {
+    manager().run(serializable, [](Transaction& tx) { tx.on("ledger").exec("SELECT 1"); });
+    return ledger().sql().text(options) == "{vacuum_truncate=off}";
+  }));
+}
+
 TEST_F(Witness, RunFallsBackOnTheExclusiveLockAfterThreeConflicts) {
   int attempts = 0;
   manager().run(serializable, [&](Transaction& tx) {

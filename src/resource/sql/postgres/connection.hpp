@@ -47,7 +47,8 @@ class PostgresConnection final : public SqlConnection {
   void allow_definitions() override;
 
   void take_ticket(Admission admission);
-  /// Unless `proved` is set, it also checks that the server protects what the witness has read.
+  /// Unless `proved` is set, it also sets the table up, and checks that the server protects what
+  /// the witness has read.
   void begin_witness(WitnessKey key, std::atomic<bool>& proved);
   void rely_on_witness(WitnessKey key) { wear_.witness = key; }
 
@@ -135,6 +136,8 @@ class PostgresConnection final : public SqlConnection {
   [[nodiscard]] const Zone& zone() const;
 
   [[nodiscard]] std::string ticket_table() const;
+  /// Returns false if it is worth trying again.
+  [[nodiscard]] bool keep_vacuum_from_truncating();
   /// Appends what ends or prepares the branch, with all that its witness adds.
   void append_vote(std::vector<std::string>& sql, const std::string& ending) const;
   [[nodiscard]] std::string require_witness() const;

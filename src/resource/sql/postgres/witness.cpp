@@ -49,8 +49,28 @@ bool PostgresConnection::survives_owed(const Error& error) const {
   return wear_.needs_witness && error.code() == Errc::lock_timeout;
 }
 
+// Or vacuum would spend seconds trying to lock the table, while its own lock holds up strict
+// transactions. A table that an earlier release made lacks this, and only its owner can add it.
+bool PostgresConnection::keep_vacuum_from_truncating() {
+  try {
+    ask("SET LOCAL lock_timeout = 50; ALTER TABLE xatm_ticket SET (vacuum_truncate = off)");
+    return true;
+  } catch (const Error& error) {
+    if (broken()) {
+      throw;
+    }
+    return !error.transient();
+  }
+}
+
 // It would protect nothing if it were read-only, or if it read with LIMIT 0.
 void PostgresConnection::begin_witness(WitnessKey key, std::atomic<bool>& proved) {
+  const bool is_set_up =
+      proved ||
+      ask("SELECT 1 FROM pg_catalog.pg_class WHERE oid = 'xatm_ticket'::regclass AND reloptions IS "
+          "NULL AND pg_has_role(relowner, 'USAGE')")
+          .empty() ||
+      keep_vacuum_from_truncating();
   ask(fmt::format(
       "BEGIN ISOLATION LEVEL SERIALIZABLE READ WRITE; SET LOCAL "
       "idle_in_transaction_session_timeout = {}; SELECT pg_advisory_xact_lock({}); SELECT FROM "
@@ -63,7 +83,7 @@ void PostgresConnection::begin_witness(WitnessKey key, std::atomic<bool>& proved
     throw unsuitable(resource(), "takes no predicate lock on xatm_ticket",
                      "make that an ordinary table, or use the isolation level strict");
   }
-  proved = true;
+  proved = is_set_up;
 }
 
 // A transaction gives up its advisory locks before its predicate locks.
