@@ -32,6 +32,7 @@ struct ConnectionSettings {
 struct BranchMode {
   Isolation isolation = Isolation::server_default;
   Role role = Role::writer;
+  BranchTraits::Reads reads = BranchTraits::Reads::plain;
 };
 
 struct Answer {

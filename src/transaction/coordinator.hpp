@@ -4,7 +4,9 @@
 #include "base/turnstile.hpp"
 #include "recovery/service.hpp"
 #include "transaction/async_phase_two.hpp"
+#include "transaction/congestion.hpp"
 #include "transaction/deadlock_watch.hpp"
+#include "transaction/witness_keeper.hpp"
 
 namespace xatm::detail {
 
@@ -26,8 +28,12 @@ class Coordinator {
   [[nodiscard]] RecordStore& records() { return recovery_.log(); }
   [[nodiscard]] Membership& membership() { return recovery_.log(); }
   [[nodiscard]] DecisionLog& decisions() { return recovery_.log(); }
+  [[nodiscard]] Congestion& congestion() { return congestion_; }
   [[nodiscard]] DeadlockWatch& deadlocks() { return deadlocks_; }
   [[nodiscard]] AsyncPhaseTwo& async_phase_two() { return async_phase_two_; }
+  [[nodiscard]] WitnessKeeper& witnesses(const ResourcePool& pool) {
+    return witnesses_.at(pool.name());
+  }
 
   /// Transactions take turns as a whole, and each then finds a connection to every resource. With
   /// a queue for each resource, two of them could each hold what the other waits for.
@@ -39,10 +45,12 @@ class Coordinator {
   Events events_;
   Meter meter_;
   Turnstile turnstile_;
+  Congestion congestion_;
   TransactionTable transactions_;
   RecoveryService recovery_{job_, transactions_, events_, meter_};
   DeadlockWatch deadlocks_{job_, membership(), owner().epoch,
                            [this] { recovery_.end_cut_sessions(); }};
+  std::map<std::string, WitnessKeeper> witnesses_;
   AsyncPhaseTwo async_phase_two_{*this};
 };
 

@@ -14,9 +14,16 @@ void back_off(std::size_t attempt, Deadline deadline) {
 
 }  // namespace
 
-Receipt run(Coordinator& coordinator, const Options& options, const Attributes& attributes,
+Receipt run(Coordinator& coordinator, const Options& options, Attributes attributes,
             const Manager::Work& work, const std::function<void()>& retried) {
+  Congestion& congestion = coordinator.congestion();
+  if (needs_witness(attributes.admission) && congestion.is_jammed()) {
+    attributes.admission = Admission::exclusive;
+    coordinator.meter().count(&Metrics::exclusive_fallbacks);
+  }
+  Escalation escalation{attributes.admission, coordinator.config().max_attempts};
   for (std::size_t attempts = 1;; ++attempts) {
+    attributes.admission = escalation.admission();
     auto owned = std::make_unique<TransactionState>(coordinator, options, attributes);
     TransactionState& state = *owned;
     Transaction transaction{std::move(owned)};
@@ -24,6 +31,9 @@ Receipt run(Coordinator& coordinator, const Options& options, const Attributes& 
       state.run_callers([&] { work(transaction); });
     }
     if (auto receipt = state.receipt() ? state.receipt() : state.try_commit()) {
+      if (needs_witness(attributes.admission)) {
+        congestion.note_parallel_commit();
+      }
       return std::move(*receipt);
     }
     const Error& failure = state.failure().value();
@@ -35,7 +45,13 @@ Receipt run(Coordinator& coordinator, const Options& options, const Attributes& 
     if (retried) {
       retried();
     }
-    back_off(attempts, attributes.deadline);
+    escalation.note(failure.code());
+    if (needs_witness(attributes.admission) && !needs_witness(escalation.admission())) {
+      coordinator.meter().count(&Metrics::exclusive_fallbacks);
+      congestion.note_fallback();
+    } else {
+      back_off(attempts, attributes.deadline);
+    }
   }
 }
 

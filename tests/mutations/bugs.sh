@@ -90,5 +90,9 @@ bug 'a write to MyISAM that is sent' 'sql Untransactional.*' src/resource/sql/my
   'writes.any() && found.unsafe_engine &&' 'false &&'
 bug "a job's own COMMIT that is sent" 'sql OwnEnding.*' src/resource/sql/postgres/statements.cpp \
   'if (ends_transaction(statement)) {' 'if (ends_transaction(statement) && false) {'
+bug 'readers that end beside the first votes' 'isolation *Interleavings*WriteSkew_mysql' \
+  src/protocol/commit.cpp 'call_first_votes() : abort();' 'call_votes() : abort();'
+bug 'a witness that goes unchecked' 'isolation Witness.ItsDeath*' src/resource/sql/postgres/witness.cpp \
+  'WHEN pg_try' 'WHEN false AND pg_try'
 bug 'one phase on MariaDB with a binary log' 'servers *WithBinaryLog*/Local' \
   src/resource/sql/mysql/connection.hpp ' || !server_.has_binary_log' ' || true'
