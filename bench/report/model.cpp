@@ -48,6 +48,13 @@ Answer is(Order found, Order asked) {
   return found == asked ? Answer::yes : Answer::no;
 }
 
+void Findings::append(const Findings& more) {
+  exhibits.insert(exhibits.end(), more.exhibits.begin(), more.exhibits.end());
+  explanation = fmt::format("{} {}", explanation, more.explanation);
+  verdicts.insert(verdicts.end(), more.verdicts.begin(), more.verdicts.end());
+  caveats.insert(caveats.end(), more.caveats.begin(), more.caveats.end());
+}
+
 std::string figure(double value) {
   if (value == 0 || !std::isfinite(value)) {
     return value == 0 ? "0" : fmt::format("{}", value);

@@ -133,6 +133,9 @@ struct Findings {
   std::string explanation{};  ///< One paragraph.
   std::vector<Verdict> verdicts{};
   std::vector<std::string> caveats{};  ///< Such as which results the CPUs bound.
+
+  /// Adds those of a lesson's next part.
+  void append(const Findings& more);
 };
 
 struct Chapter {

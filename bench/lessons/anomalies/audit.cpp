@@ -65,23 +65,23 @@ AuditedTeam::AuditedTeam(const Servers& servers, const Subject& subject, Millise
             subject.pattern,
             {.accounts = audited_accounts, .delay = Milliseconds{0}},
             {.isolation = subject.isolation, .consumer_threads = 2}},
-      books_{team_.bank} {
-  if (subject.isolation == Isolation::strict) {
-    strict_auditor_.emplace(team_.bank.config());
+      books_{team_.bank},
+      isolation_{subject.isolation} {
+  if (isolation_ != Isolation::server_default) {
+    isolated_auditor_.emplace(team_.bank.config());
   }
   take_turn({.per_second = 200, .clients = 2, .duration = Seconds{0.03}});
   team_.bank.set_delay(delay);
 }
 
 std::int64_t AuditedTeam::missing_cents() {
-  if (!strict_auditor_) {
+  if (!isolated_auditor_) {
     return books_.missing_cents();
   }
   const std::string sum = fmt::format("SELECT SUM(cents) FROM {}", team_.bank.accounts_table());
-  const Options options{.isolation = Isolation::strict,
-                        .read_only = {postgres_resource, mysql_resource}};
+  const Options options{.isolation = isolation_, .read_only = {postgres_resource, mysql_resource}};
   std::int64_t missing = 0;
-  strict_auditor_->run(options, [&](Transaction& tx) {
+  isolated_auditor_->run(options, [&](Transaction& tx) {
     missing = 2 * audited_accounts * opening_cents;
     for (const std::string& resource : options.read_only) {
       missing -= tx.on(resource).query(sum)[0][0].as<std::int64_t>();

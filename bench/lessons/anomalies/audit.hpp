@@ -11,7 +11,7 @@
 
 namespace xatm::bench::anomalies {
 
-/// Whose transfers are audited. At strict isolation, the auditor is strict too.
+/// Whose transfers are audited. If they have an isolation level, the auditor has the same.
 struct Subject {
   std::string_view key;
   std::string_view label;
@@ -19,9 +19,10 @@ struct Subject {
   Isolation isolation = Isolation::server_default;
 };
 
-inline constexpr std::array<Subject, 8> subjects{{
+inline constexpr std::array<Subject, 9> subjects{{
     {"local", "Local commits", Pattern::local},
     {"xa", "XA", Pattern::xa},
+    {"xa_serializable", "XA, serializable", Pattern::xa, Isolation::serializable},
     {"xa_strict", "XA, strict", Pattern::xa, Isolation::strict},
     {"saga", "Saga", Pattern::saga},
     {"tcc", "TCC", Pattern::tcc},
@@ -47,7 +48,8 @@ class AuditedTeam {
 
   Team team_;
   Books books_;
-  std::optional<Manager> strict_auditor_;
+  Isolation isolation_;
+  std::optional<Manager> isolated_auditor_;
 };
 
 }  // namespace xatm::bench::anomalies

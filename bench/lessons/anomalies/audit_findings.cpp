@@ -15,7 +15,7 @@ struct Measure {
   const char* heading;
 };
 
-/// A labelled row for each subject, since two of them share XA's colour.
+/// A labelled row for each subject, since three of them share XA's colour.
 report::BarChart audit_bars(const Standings& standings, std::string title, report::Axis axis,
                             const char* counter) {
   report::BarChart chart{.title = std::move(title), .value = std::move(axis)};
@@ -69,10 +69,19 @@ std::vector<report::Exhibit> audit_exhibits(const Standings& standings) {
                        {"unsent", "Due but not sent"}})};
 }
 
+report::Verdict always_right(const Standings& standings, const char* level) {
+  const std::string subject = fmt::format("xa_{}", level);
+  const double worst = standings.spread(subject, "wrong_percent").highest;
+  return {fmt::format("{}_audits_right", level),
+          fmt::format("Is a {0} auditor of {0} XA always right?", level),
+          worst == 0 ? report::Answer::yes : report::Answer::no,
+          fmt::format("In the worst round, {}% of about {} audits were wrong.", figure(worst),
+                      figure(standings.spread(subject, "audits").median))};
+}
+
 std::vector<report::Verdict> audit_verdicts(const Standings& standings) {
   const report::Spread xa = standings.spread("xa", "wrong_ms");
   const report::Spread saga = standings.spread("saga", "wrong_ms");
-  const report::Spread strict = standings.spread("xa_strict", "wrong_percent");
   const report::Spread xa_lag = standings.spread("xa", "converge_p50_ms");
   const report::Spread outbox_lag = standings.spread("outbox", "converge_p50_ms");
   return {
@@ -81,10 +90,8 @@ std::vector<report::Verdict> audit_verdicts(const Standings& standings) {
        fmt::format("For each transfer, the total was wrong for {} ms beside a saga and {} ms "
                    "beside XA.",
                    figure(saga.median), figure(xa.median))},
-      {"strict_audits_right", "Is a strict auditor of strict XA always right?",
-       strict.highest == 0 ? report::Answer::yes : report::Answer::no,
-       fmt::format("In the worst round, {}% of about {} audits were wrong.", figure(strict.highest),
-                   figure(standings.spread("xa_strict", "audits").median))},
+      always_right(standings, "serializable"),
+      always_right(standings, "strict"),
       {"outbox_converges_later",
        "After the acknowledgement, do the databases disagree for longer with an outbox than XA?",
        report::is(report::compare(outbox_lag, xa_lag), report::Order::higher),
@@ -95,8 +102,8 @@ std::vector<report::Verdict> audit_verdicts(const Standings& standings) {
 std::vector<std::string> audit_caveats(const Standings& standings) {
   std::vector<std::string> caveats{
       "The plain auditor reads with no added delay, about a millisecond apart, and takes reserved "
-      "money for missing. The strict one goes through the delay and takes turns with the "
-      "transfers, so it makes fewer audits and slows them.",
+      "money for missing. The serializable and strict ones go through the delay and contend with "
+      "the transfers, so they make fewer audits and slow them.",
       "Where transfers overlap, their wrong stretches count once. So a pattern whose audits are "
       "nearly all wrong is wrong for longer, for each transfer, than the chart shows."};
   std::vector<std::string_view> bound;
@@ -137,9 +144,10 @@ report::Findings audit_patterns(Context& context) {
               "{} ms of delay. It is wrong whenever it sees one side of a transfer without the "
               "other. XA sends its two commits together, and the other patterns put round trips, a "
               "flush or a broker between theirs. It was wrong in {}% of its audits beside XA, {}% "
-              "beside strict XA, {}% beside a saga and {}% beside an outbox.",
-              figure(load.per_second), figure(delay.count()), wrong("xa"), wrong("xa_strict"),
-              wrong("saga"), wrong("outbox")),
+              "beside serializable XA, {}% beside strict XA, {}% beside a saga and {}% beside an "
+              "outbox.",
+              figure(load.per_second), figure(delay.count()), wrong("xa"), wrong("xa_serializable"),
+              wrong("xa_strict"), wrong("saga"), wrong("outbox")),
           .verdicts = audit_verdicts(standings),
           .caveats = audit_caveats(standings)};
 }

@@ -10,8 +10,8 @@ std::span<const Anomaly> catalogue() {
   static constexpr std::array<Anomaly, 7> all{{
       {.key = "fractured_read",
        .title = "XA's fractured read",
-       .naive = "The auditor reads one database, then the other",
-       .fix = "Strict isolation, for auditor and transfer",
+       .naive = "The auditor reads a snapshot of each database",
+       .fix = "Serializable isolation, for auditor and transfer",
        .script = fractured_read,
        .witness = Purse::audit,
        .right_cents = payer_opening_cents},

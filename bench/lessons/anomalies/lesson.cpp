@@ -1,24 +1,13 @@
 #include "lessons/kit/lesson.hpp"
 
-#include <fmt/core.h>
-
 #include "lessons/anomalies/parts.hpp"
 
 namespace xatm::bench::anomalies {
 namespace {
 
-template <class T>
-void append_all(std::vector<T>& to, const std::vector<T>& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
-
 report::Findings run_anomalies(Context& context) {
   report::Findings findings = audit_patterns(context);
-  const report::Findings matrix = play_matrix(context);
-  findings.explanation = fmt::format("{} {}", findings.explanation, matrix.explanation);
-  append_all(findings.exhibits, matrix.exhibits);
-  append_all(findings.verdicts, matrix.verdicts);
-  append_all(findings.caveats, matrix.caveats);
+  findings.append(play_matrix(context));
   return findings;
 }
 

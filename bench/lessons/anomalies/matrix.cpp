@@ -66,9 +66,10 @@ report::Findings play_matrix(Context& context) {
       .verdicts = {{"fixes_work", "Does each anomaly appear without its fix and vanish with it?",
                     without_fix == all && with_fix == 0 ? report::Answer::yes : report::Answer::no,
                     count}},
-      .caveats = {"Most of the fixes are the programmer's to choose: strict isolation, TCC for "
-                  "a credit, writing through the undo log, and the outbox for a send or an outside "
-                  "effect. The library cannot stop a program from doing the naive thing."}};
+      .caveats = {
+          "Most of the fixes are the programmer's to choose: serializable isolation, TCC for "
+          "a credit, writing through the undo log, and the outbox for a send or an outside "
+          "effect. The library cannot stop a program from doing the naive thing."}};
 }
 
 }  // namespace xatm::bench::anomalies

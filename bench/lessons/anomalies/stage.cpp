@@ -63,14 +63,6 @@ void Stage::add_alone(Purse purse, std::int64_t cents) {
 
 std::int64_t Stage::holds(Purse purse) { return session_at_home(purse).number(select_sql(purse)); }
 
-bool Stage::strict_transaction_waits() {
-  return !postgres_
-              .run(
-                  "SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database WHERE NOT granted "
-                  "AND relation = 'xatm_ticket'::regclass AND datname = current_database()")
-              .empty();
-}
-
 void insist(bool happened, std::string_view step) {
   if (!happened) {
     throw std::runtime_error{fmt::format("a script missed this step: {}", step)};

@@ -49,8 +49,6 @@ class Stage {
 
   /// What is committed, as a session that shares no code with the library sees it.
   [[nodiscard]] std::int64_t holds(Purse purse);
-  /// Whether a transaction waits for its turn at strict isolation.
-  [[nodiscard]] bool strict_transaction_waits();
 
  private:
   [[nodiscard]] std::string select_sql(Purse purse) const;
