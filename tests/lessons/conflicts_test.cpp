@@ -5,7 +5,6 @@
 #include "contestants/contestant.hpp"
 #include "lessons/deadlock/arena.hpp"
 #include "lessons/long_job/job.hpp"
-#include "lessons/serialization/workload.hpp"
 
 namespace xatm::bench {
 namespace {
@@ -63,30 +62,6 @@ TEST(LongJob, KeepsABystanderWaitingUnderXa) {
 
   EXPECT_GE(turn.at("job_ms"), 800);
   EXPECT_GE(turn.at("effect_p99_ms"), 250) << "the first row is locked while the job thinks";
-}
-
-TEST(CheckedTransfers, AbortAsEachServersLevelMakesThem) {
-  using serialization::Sharing;
-  const Servers servers;
-  Bank bank{servers, {.accounts = 100, .delay = Milliseconds{2}}};
-  serialization::CheckedTransfers transfers{bank, 1};
-  const auto lost_and_deadlocked = [&](Isolation isolation, Sharing sharing) {
-    serialization::Losses losses;
-    drive(ClosedLoop{4, Milliseconds{300}}, [&](std::size_t client, Random& random) {
-      return transfers.transfer({Pattern::xa, isolation, sharing}, client, random, losses);
-    });
-    bank.check_invariant();
-    return std::pair{losses.attempts > 0, losses.deadlocks > 0};
-  };
-
-  EXPECT_EQ(lost_and_deadlocked(Isolation::read_committed, Sharing::postgres),
-            std::pair(false, false));
-  EXPECT_EQ(lost_and_deadlocked(Isolation::repeatable_read, Sharing::postgres),
-            std::pair(true, false));
-  EXPECT_EQ(lost_and_deadlocked(Isolation::repeatable_read, Sharing::mysql),
-            std::pair(false, false));
-  EXPECT_EQ(lost_and_deadlocked(Isolation::serializable, Sharing::mysql), std::pair(true, true));
-  EXPECT_EQ(lost_and_deadlocked(Isolation::strict, Sharing::mysql), std::pair(false, false));
 }
 
 }  // namespace

@@ -2,83 +2,96 @@
 
 #include <fmt/format.h>
 
-#include "harness/stop.hpp"
+#include <algorithm>
 
 namespace xatm::bench::serialization {
+namespace {
 
-CheckedTransfers::CheckedTransfers(Bank& bank, std::int64_t accounts_each)
-    : bank_{bank},
-      accounts_each_{accounts_each},
-      keys_{Keys::uniform(accounts_each)},
-      manager_{bank.config()} {}
-
-CheckedTransfers::Visit CheckedTransfers::draw(const Leg& leg, Sharing sharing, std::size_t client,
-                                               Random& random) const {
-  const Sharing here = leg.side == Leg::Side::debit ? Sharing::mysql : Sharing::postgres;
-  const std::int64_t first =
-      sharing == here ? 0 : static_cast<std::int64_t>(client) * accounts_each_;
-  return {&leg, first + keys_.account(random), first + keys_.account(random)};
+std::int64_t read_one(Transaction& tx, const std::string& resource, const char* column,
+                      const std::string& table, std::int64_t customer) {
+  const std::string sql = fmt::format("SELECT {} FROM {} WHERE id = {}", column, table,
+                                      resource == mysql_resource ? "?" : "$1");
+  return tx.on(resource).query(sql, customer)[0][0].as<std::int64_t>();
 }
 
-void CheckedTransfers::make(const Visit& visit, std::int64_t cents, Transaction& tx) const {
-  const Branch& branch = tx.on(visit.leg->resource);
-  branch.query(fmt::format("SELECT SUM(cents) FROM {} WHERE id IN ({})", bank_.accounts_table(),
-                           visit.leg->side == Leg::Side::debit ? "?, ?" : "$1, $2"),
-               visit.account, visit.other_account);
-  branch.exec(visit.leg->sql, cents, visit.account);
+}  // namespace
+
+Anomalies& Anomalies::operator+=(const Anomalies& more) {
+  audits += more.audits;
+  wrong_audits += more.wrong_audits;
+  invoices += more.invoices;
+  duplicate_invoices += more.duplicate_invoices;
+  return *this;
 }
 
-bool CheckedTransfers::commit(Isolation isolation, Losses& losses, const Manager::Work& work) {
-  std::optional<Instant> attempt_began;
-  const auto lose_attempt = [&] {
-    ++losses.attempts;
-    losses.milliseconds += Milliseconds{Clock::now() - attempt_began.value()}.count();
-  };
-  try {
-    manager_.run({.isolation = isolation}, [&](Transaction& tx) {
-      if (attempt_began) {
-        lose_attempt();
-      }
-      attempt_began = Clock::now();
-      try {
-        work(tx);
-      } catch (const Error& error) {
-        losses.deadlocks += error.code() == Errc::deadlock ? 1 : 0;
-        throw;
-      }
-    });
-    return true;
-  } catch (const RolledBack& error) {
-    if (!error.transient()) {
-      throw;
+Customers::Customers(Bank& bank, Teller& teller)
+    : teller_{teller},
+      accounts_table_{bank.accounts_table()},
+      invoices_table_{bank.table("invoice")} {
+  for (const Endpoint& database : bank.direct().both()) {
+    Session session{database};
+    session.run(fmt::format("CREATE TABLE {} (id BIGINT PRIMARY KEY, number BIGINT NOT NULL)",
+                            invoices_table_));
+    session.run(
+        fmt::format("INSERT INTO {} SELECT id, 0 FROM {}", invoices_table_, accounts_table_));
+    if (database.server == Server::postgres) {
+      session.run(fmt::format("VACUUM ANALYZE {}", invoices_table_));
     }
-    lose_attempt();
-    return false;
   }
 }
 
-Reply CheckedTransfers::transfer(const Terms& terms, std::size_t client, Random& random,
-                                 Losses& losses) {
-  const Visit debit = draw(bank_.legs().at(0), terms.sharing, client, random);
-  const Visit credit = draw(bank_.legs().at(1), terms.sharing, client, random);
-  const std::int64_t cents = keys_.transfer(random).cents;
-  const bool together = terms.pattern == Pattern::xa;
+Reply Customers::serve(const Level& level, std::int64_t customer, Random& random) {
+  switch (std::uniform_int_distribution{0, 5}(random)) {
+    case 0: return invoice(level, customer, mysql_resource);
+    case 1: return invoice(level, customer, postgres_resource);
+    case 2:
+    case 3: return audit(level, customer);
+    default: return teller_.transfer(level, {.from = customer, .to = customer, .cents = 1});
+  }
+}
 
-  if (!commit(terms.isolation, losses, [&](Transaction& tx) {
-        make(debit, cents, tx);
-        if (together) {
-          make(credit, cents, tx);
-        }
-      })) {
+// PostgreSQL comes first, so that its snapshot can be older than what MySQL shows.
+Reply Customers::audit(const Level& level, std::int64_t customer) {
+  std::int64_t total = 0;
+  const auto add_up = [&](Transaction& tx) {
+    total = read_one(tx, postgres_resource, "cents", accounts_table_, customer);
+    total += read_one(tx, mysql_resource, "cents", accounts_table_, customer);
+  };
+  if (!teller_.commit(level, add_up, {postgres_resource, mysql_resource})) {
     return {Reply::Kind::aborted};
   }
-  // A local debit cannot be taken back, so its credit must not be given up.
-  while (!together &&
-         !commit(terms.isolation, losses, [&](Transaction& tx) { make(credit, cents, tx); })) {
-    throw_if_stopped();
-  }
-  bank_.record({debit.account, credit.account, cents});
+  const std::scoped_lock lock{mutex_};
+  ++anomalies_.audits;
+  anomalies_.wrong_audits += total == 2 * opening_cents ? 0 : 1;
   return {};
+}
+
+Reply Customers::invoice(const Level& level, std::int64_t customer, const std::string& resource) {
+  const bool on_mysql = resource == mysql_resource;
+  // A late writer must not turn the number back, or one anomaly would be counted many times.
+  const std::string store =
+      fmt::format("UPDATE {} SET number = GREATEST(number, {}) WHERE id = {}", invoices_table_,
+                  on_mysql ? "?" : "$1", on_mysql ? "?" : "$2");
+  std::int64_t number = 0;
+  const auto issue = [&](Transaction& tx) {
+    const std::int64_t last = read_one(tx, mysql_resource, "number", invoices_table_, customer);
+    number =
+        1 + std::max(last, read_one(tx, postgres_resource, "number", invoices_table_, customer));
+    tx.on(resource).exec(store, number, customer);
+  };
+  if (!teller_.commit(level, issue, {on_mysql ? postgres_resource : mysql_resource})) {
+    return {Reply::Kind::aborted};
+  }
+  const std::scoped_lock lock{mutex_};
+  ++anomalies_.invoices;
+  anomalies_.duplicate_invoices += issued_.emplace(customer, number).second ? 0 : 1;
+  return {};
+}
+
+Anomalies Customers::take_anomalies() {
+  const std::scoped_lock lock{mutex_};
+  issued_.clear();
+  return std::exchange(anomalies_, {});
 }
 
 }  // namespace xatm::bench::serialization

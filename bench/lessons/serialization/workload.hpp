@@ -1,57 +1,53 @@
 #pragma once
 
-#include <atomic>
-#include <cstddef>
 #include <cstdint>
-#include <xatm/manager.hpp>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
 
-#include "contestants/contestant.hpp"
-#include "harness/keys.hpp"
+#include "lessons/serialization/levels.hpp"
 
 namespace xatm::bench::serialization {
 
-/// Where clients use the same accounts. Anywhere else, each has accounts of its own.
-enum class Sharing : std::uint8_t { nowhere, mysql, postgres };
+/// What committed transactions did that no serial order of them could have done.
+struct Anomalies {
+  std::uint64_t audits = 0;
+  std::uint64_t wrong_audits = 0;
+  std::uint64_t invoices = 0;
+  std::uint64_t duplicate_invoices = 0;
 
-/// What the clients of one turn have lost to conflicts.
-struct Losses {
-  std::atomic<std::uint64_t> attempts = 0;  ///< Transactions, or local ones, that were rolled back.
-  std::atomic<std::uint64_t> deadlocks = 0;  ///< Those of them that a deadlock ended.
-  std::atomic<double> milliseconds = 0;      ///< In those attempts, and the pauses after them.
+  [[nodiscard]] std::uint64_t count() const { return wrong_audits + duplicate_invoices; }
+  Anomalies& operator+=(const Anomalies& more);
 };
 
-/// The transfer, with the read that isolation levels differ about: on each server it first reads
-/// the account together with another, as a check of a joint limit would. Thread-safe.
-class CheckedTransfers {
+/// Transactions whose results show whether they were isolated. Each concerns one customer, who has
+/// the account of that id on each server, and a last invoice number on each. Thread-safe.
+class Customers {
  public:
-  /// The bank must outlive it, and have `accounts_each` accounts for each client. Those of the
-  /// first are the ones that may be shared.
-  CheckedTransfers(Bank& bank, std::int64_t accounts_each);
+  /// Both must outlive it. The bank's transfers must all be made through it.
+  Customers(Bank& bank, Teller& teller);
 
-  struct Terms {
-    Pattern pattern = Pattern::xa;  ///< Or local.
-    Isolation isolation = Isolation::read_committed;
-    Sharing sharing = Sharing::nowhere;
-  };
-  Reply transfer(const Terms& terms, std::size_t client, Random& random, Losses& losses);
+  /// A transfer between the customer's two accounts, an audit or an invoice, with equal chances.
+  Reply serve(const Level& level, std::int64_t customer, Random& random);
+
+  /// Adds up the two accounts. The total is wrong if it sees half of a transfer.
+  Reply audit(const Level& level, std::int64_t customer);
+  /// Reads both last numbers, and stores the next on `resource`. Two that overlap get the same
+  /// number: by write skew if they store it on different servers, and otherwise by a lost update.
+  Reply invoice(const Level& level, std::int64_t customer, const std::string& resource);
+
+  /// Those since the last call. Call it while nothing is under way.
+  Anomalies take_anomalies();
 
  private:
-  struct Visit {
-    const Leg* leg = nullptr;
-    std::int64_t account = 0;
-    std::int64_t other_account = 0;
-  };
+  Teller& teller_;
+  std::string accounts_table_;
+  std::string invoices_table_;
 
-  [[nodiscard]] Visit draw(const Leg& leg, Sharing sharing, std::size_t client,
-                           Random& random) const;
-  void make(const Visit& visit, std::int64_t cents, Transaction& tx) const;
-  /// False if conflicts outlasted the library's retries.
-  bool commit(Isolation isolation, Losses& losses, const Manager::Work& work);
-
-  Bank& bank_;
-  std::int64_t accounts_each_;
-  Keys keys_;
-  Manager manager_;
+  std::mutex mutex_;
+  Anomalies anomalies_;
+  std::set<std::pair<std::int64_t, std::int64_t>> issued_;  // customer and number
 };
 
 }  // namespace xatm::bench::serialization

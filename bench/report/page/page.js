@@ -5,7 +5,7 @@
 const charges = {
   blocks: ["XA blocks when its coordinator fails", "blocking"],
   holds_locks: ["XA holds locks too long", "lock-hold"],
-  loses_concurrency: ["Strict ACID needs SERIALIZABLE, which loses concurrency", "serialization"],
+  loses_concurrency: ["Strict ACID must lose concurrency", "serialization"],
   no_long_transactions: ["XA does not suit long transactions", "long"],
 };
 const answers = { yes: "Yes", no: "No", too_close: "Too close" };
