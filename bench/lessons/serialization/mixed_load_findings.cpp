@@ -129,12 +129,15 @@ std::string mixed_explanation(const MixedResults& results) {
       "total or a number used twice is an anomaly: no serial order gives either. At SERIALIZABLE, "
       "MySQL locks what it reads, so two readers that both go on to write deadlock, and PostgreSQL "
       "reads a snapshot and aborts what it cannot put in order. With {} clients on {} customers, "
-      "that cost {} deadlocks and {} serialization failures for 100 commits. Yet each server may "
+      "a commit there waited {} ms, against {} ms at read committed, and 100 commits met {} "
+      "deadlocks and {} serialization failures. Yet each server may "
       "choose another order, and over the whole run {}. Strict makes them agree by running one "
       "transaction at a time. Serializable runs them together, makes PostgreSQL refuse one whose "
       "order would differ, and falls back on strict's lock after repeated conflicts.",
-      results.contended.clients, results.contended.customers, contended("deadlocks"),
-      contended("serialization_failures"), anomalies_at(results, per_server));
+      results.contended.clients, results.contended.customers, contended("waiting_ms"),
+      figure(results.of(read_committed, results.contended, "waiting_ms").median),
+      contended("deadlocks"), contended("serialization_failures"),
+      anomalies_at(results, per_server));
 }
 
 }  // namespace

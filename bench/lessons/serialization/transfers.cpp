@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "lessons/kit/sweep.hpp"
-
 namespace xatm::bench::serialization {
 namespace {
 
@@ -23,7 +21,7 @@ Transfer draw(const Scene& scene, std::size_t client, std::size_t clients, Rando
           .cents = 1};
 }
 
-SceneResults run_scene(Context& context, const Scene& scene, std::vector<std::string>& caveats) {
+SceneResults run_scene(Context& context, const Scene& scene) {
   const std::size_t clients = context.count("clients");
   Bank bank{context.servers(), {.accounts = scene.accounts, .delay = scene.delay}};
   Teller teller{bank};
@@ -42,11 +40,7 @@ SceneResults run_scene(Context& context, const Scene& scene, std::vector<std::st
                           return take_turn(level, context.milliseconds("turn_ms"));
                         }});
   }
-  SceneResults results{scene, context.run_rounds("transfers", context.count("rounds"), entrants)};
-  if (const auto caveat = saturation_caveat(results.standings, entrants)) {
-    caveats.push_back(fmt::format("With {}: {}", scene.label, *caveat));
-  }
-  return results;
+  return {scene, context.run_rounds("transfers", context.count("rounds"), entrants)};
 }
 
 std::map<std::string, report::Spread> count_round_trips(const Servers& servers,
@@ -104,7 +98,7 @@ TransferResults run_transfers(Context& context) {
   const std::vector all{by_default, read_committed, per_server, strict, serializable};
 
   TransferResults results;
-  const auto run = [&](const Scene& scene) { return run_scene(context, scene, results.caveats); };
+  const auto run = [&](const Scene& scene) { return run_scene(context, scene); };
   results.disjoint.push_back(
       run({.name = "disjoint", .label = "disjoint rows and no delay", .levels = all}));
   results.disjoint.push_back(run(

@@ -40,7 +40,6 @@ struct TransferResults {
   std::vector<SceneResults> hot{};
   SceneResults small_table{};
   std::map<std::string, report::Spread> round_trips{};  ///< By the level's name.
-  std::vector<std::string> caveats{};
 };
 
 TransferResults run_transfers(Context& context);

@@ -9,6 +9,13 @@ namespace {
 
 using report::figure;
 
+std::vector<SceneResults> all_scenes(const TransferResults& results) {
+  std::vector<SceneResults> all = results.disjoint;
+  all.insert(all.end(), results.hot.begin(), results.hot.end());
+  all.push_back(results.small_table);
+  return all;
+}
+
 report::BarChart share_chart(const std::vector<SceneResults>& scenes, const char* title,
                              const Level& yardstick, const char* axis) {
   report::BarChart chart{.title = title, .value = {axis, ""}};
@@ -52,12 +59,9 @@ std::vector<report::Exhibit> transfer_exhibits(const TransferResults& results) {
                                    share_chart(results.hot, "Transfers on hot rows", strict,
                                                "Goodput, as a multiple of strict's"),
                                    trips};
-  for (const auto* scenes : {&results.disjoint, &results.hot}) {
-    for (const SceneResults& scene : *scenes) {
-      all.emplace_back(scene_table(scene));
-    }
+  for (const SceneResults& scene : all_scenes(results)) {
+    all.emplace_back(scene_table(scene));
   }
-  all.emplace_back(scene_table(results.small_table));
   return all;
 }
 
@@ -132,17 +136,32 @@ std::string transfer_explanation(const TransferResults& results, std::size_t cli
       kept(results.small_table, serializable), losses_of_serializable(results.small_table));
 }
 
+std::vector<std::string> transfer_caveats(const TransferResults& results) {
+  std::vector<std::string> caveats{
+      "The round trips leave out those of serializable's witness, which all of a process's "
+      "transactions share and which is renewed in the background. Goodput includes its cost."};
+  std::vector<std::string> bound;
+  for (const SceneResults& one : all_scenes(results)) {
+    if (std::ranges::any_of(one.scene.levels, [&](const Level& level) {
+          return one.of(level, "cpu_share").median >= saturated_cpu_share;
+        })) {
+      bound.push_back(one.scene.label);
+    }
+  }
+  if (!bound.empty()) {
+    caveats.push_back(
+        fmt::format("The CPUs, and not only the protocol, limited the transfers with: {}.",
+                    fmt::join(bound, "; ")));
+  }
+  return caveats;
+}
+
 }  // namespace
 
 report::Findings price_levels(Context& context) {
   const TransferResults results = run_transfers(context);
-  report::Findings findings{transfer_exhibits(results),
-                            transfer_explanation(results, context.count("clients")),
-                            transfer_verdicts(results), results.caveats};
-  findings.caveats.emplace_back(
-      "The round trips leave out those of serializable's witness, which all of a process's "
-      "transactions share and which is renewed in the background. Goodput includes its cost.");
-  return findings;
+  return {transfer_exhibits(results), transfer_explanation(results, context.count("clients")),
+          transfer_verdicts(results), transfer_caveats(results)};
 }
 
 }  // namespace xatm::bench::serialization
