@@ -56,7 +56,7 @@ class FakeConnection final : public SqlConnection {
     const bool late = !dropped && story_.strikes(Fault::request_late, stakes);
     const bool unheard = dropped || late || story_.strikes(Fault::reply_lost, stakes);
     if (unheard) {
-      story_.process().shaken_for = 12;
+      story_.process().shaken_for = stakes == Stakes::high ? 24 : 0;
       reset_at_ = story_.now() + story_.some_time(late || story_.one_in(2) ? 5ms : 1s);
     }
     if (!dropped) {

@@ -16,7 +16,8 @@ using Micros = std::chrono::microseconds;
 struct Process {
   std::string name;
   std::size_t stall_odds = 0;  ///< Of its messages, one in so many is slow; 0 for none.
-  std::size_t shaken_for = 0;  ///< So many more steps are at high stakes, after a lost reply.
+  std::size_t shaken_for =
+      0;  ///< Its next steps, after a lost vote or commit, invite a long pause.
   Deadline paused_until{};
 };
 

@@ -57,8 +57,11 @@ void Story::step(Stakes stakes) {
   }
   const bool shaken = process().shaken_for > 0;
   process().shaken_for -= shaken ? 1 : 0;
-  if (strikes(Fault::process_paused, shaken ? Stakes::high : stakes)) {
-    const Millis pause{pick(one_in(2) ? 3000 : 100)};
+  if (shaken ? odds_.at(raw(Fault::process_paused)) != 0 && one_in(12)
+             : is_due(Fault::process_paused, stakes)) {
+    record(Fault::process_paused);
+    const Millis pause = shaken || one_in(3) ? 1500ms + Millis{pick(1500)} : Millis{pick(100)};
+    process().shaken_for = 0;
     process().paused_until = now() + pause;
     meanwhile(pause);
   }
