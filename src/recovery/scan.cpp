@@ -22,7 +22,9 @@ void visit_resource(Visit& visit, ResourcePool& pool, const Job& job) {
     visit.sighting.anchor = anchor->read();
     visit.list_prepared(name);
     if (!visit.sighting.anchor && !visit.sighting.branches.empty()) {
-      visit.sighting.anchor = anchor->read();  // another first run may have got that far meanwhile
+      // Another first run may have got that far meanwhile. Until that is known, they prove nothing.
+      visit.sighting.branches.clear();
+      visit.sighting.anchor = anchor->read();
       visit.list_prepared(name);
     }
     visit.sighting.primary = primary_of(pool, *visit.connection);
