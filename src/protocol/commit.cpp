@@ -167,6 +167,10 @@ Action CommitProtocol::after_decision(LogResult result) {
       orders.push_back({index, Verb::commit_prepared});
     }
   }
+  // Snapshots first. Whoever waits for a row elsewhere would else come too early, and have to fail.
+  std::ranges::stable_partition(orders, [this](const Order& order) {
+    return branches_[order.branch].reads == BranchTraits::Reads::witnessed;
+  });
   if (!orders.empty() && manner_.phase_two == CommitManner::PhaseTwo::awaited) {
     return send(Phase::committing, std::move(orders));
   }
