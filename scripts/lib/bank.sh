@@ -2,7 +2,7 @@
 # Two small databases in the sandbox, for the demo and the installation tests: "orders" on MySQL
 # and "ledger" on PostgreSQL, each with accounts 7 and 9.
 
-# shellcheck source=common.sh
+# shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 readonly opening_cents=10000

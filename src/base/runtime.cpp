@@ -34,6 +34,8 @@ class SystemRuntime final : public Runtime {
     return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
   }
 
+  std::uint64_t process_id() override { return static_cast<std::uint64_t>(::getpid()); }
+
   std::uint64_t random_bits() override {
     std::uint64_t bits = 0;
     if (::getentropy(&bits, sizeof bits) != 0) {

@@ -26,6 +26,7 @@ class Runtime {
   [[nodiscard]] virtual Deadline now() = 0;
   [[nodiscard]] virtual Timestamp wall_time() = 0;
   [[nodiscard]] virtual std::uint64_t random_bits() = 0;
+  [[nodiscard]] virtual std::uint64_t process_id() = 0;
 
   /// The result is empty if the thread is not the operating system's.
   [[nodiscard]] virtual std::thread spawn(std::function<void()> body) = 0;

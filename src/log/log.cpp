@@ -1,10 +1,10 @@
 #include "log/log.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/process.hpp"
 #include "base/retry.hpp"
+#include "base/runtime.hpp"
 
 namespace xatm::detail {
 
@@ -55,7 +55,7 @@ void Log::forget(const TxId& id) {
 }
 
 EpochRecord Log::this_process() {
-  return {host_name(), static_cast<std::uint64_t>(::getpid()), wall_time(), std::nullopt};
+  return {host_name(), Runtime::current().process_id(), wall_time(), std::nullopt};
 }
 
 Log::Lease Log::open_epoch() {

@@ -73,7 +73,7 @@ Action CommitProtocol::rollback() {
   return abort();
 }
 
-Action CommitProtocol::on(std::span<const Reply> replies) {
+void CommitProtocol::note(std::span<const Reply> replies) {
   invariant(!sent_.empty() && replies.size() == sent_.size());
   for (std::size_t index = 0; index < replies.size(); ++index) {
     State& state = branches_[sent_[index].branch].state;
@@ -100,7 +100,10 @@ Action CommitProtocol::on(std::span<const Reply> replies) {
     }
   }
   sent_.clear();
+}
 
+Action CommitProtocol::on(std::span<const Reply> replies) {
+  note(replies);
   const bool all_done =
       std::all_of(replies.begin(), replies.end(), [](Reply reply) { return reply == Reply::done; });
   switch (phase_) {
@@ -161,16 +164,15 @@ Action CommitProtocol::after_decision(LogResult result) {
     return finish(Outcome::in_doubt);
   }
   std::vector<Order> orders;
-  for (std::size_t index = 0; index < branches_.size(); ++index) {
-    if (branches_[index].role == Role::writer) {
-      invariant(branches_[index].state == State::prepared);
-      orders.push_back({index, Verb::commit_prepared});
+  // Snapshots first. Whoever waits for a row elsewhere would else come too early, and have to fail.
+  for (const auto reads : {BranchTraits::Reads::witnessed, BranchTraits::Reads::plain}) {
+    for (std::size_t index = 0; index < branches_.size(); ++index) {
+      if (branches_[index].role == Role::writer && branches_[index].reads == reads) {
+        invariant(branches_[index].state == State::prepared);
+        orders.push_back({index, Verb::commit_prepared});
+      }
     }
   }
-  // Snapshots first. Whoever waits for a row elsewhere would else come too early, and have to fail.
-  std::ranges::stable_partition(orders, [this](const Order& order) {
-    return branches_[order.branch].reads == BranchTraits::Reads::witnessed;
-  });
   if (!orders.empty() && manner_.phase_two == CommitManner::PhaseTwo::awaited) {
     return send(Phase::committing, std::move(orders));
   }

@@ -141,6 +141,7 @@ class CommitProtocol {
     State state = State::active;
   };
 
+  void note(std::span<const Reply> replies);
   [[nodiscard]] Action send(Phase phase, std::vector<Order> orders);
   [[nodiscard]] Action call_first_votes();
   [[nodiscard]] Action call_votes();

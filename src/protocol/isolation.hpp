@@ -19,7 +19,7 @@ enum class WitnessKey : std::uint64_t {};
 enum class Admission : std::uint8_t {
   none,
   on_use,          ///< Shared, with the branch's first statement.
-  on_use_if_free,  ///< The same, but it fails rather than wait while it has other branches.
+  on_use_if_free,  ///< The same, but it fails rather than wait.
   shared_first,    ///< Shared, on every database that has one, before anything else.
   exclusive,       ///< The same, but alone.
 };

@@ -110,7 +110,8 @@ void require_tidy_log(World& world) {
   if (!state.decisions.empty()) {
     Story::break_promise(name(state.decisions.begin()->first) + " keeps its decision for ever");
   }
-  if (!state.epochs.empty()) {
+  // Recovery leaves alone a log that no database knows yet.
+  if (!state.epochs.empty() && !state.databases.empty()) {
     Story::break_promise("a dead epoch stays in the log for ever");
   }
 }

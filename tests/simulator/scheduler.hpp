@@ -48,6 +48,7 @@ class Scheduler : public Runtime {
   Deadline now() final { return now_; }
   Timestamp wall_time() final;
   std::uint64_t random_bits() final { return dice_(); }
+  std::uint64_t process_id() final { return 1; }
   std::thread spawn(std::function<void()> body) final;
   void wait(std::condition_variable& variable, std::unique_lock<std::mutex>& lock,
             Deadline deadline) final;
