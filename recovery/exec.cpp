@@ -37,7 +37,7 @@ ExitStatus exec(const Context& context, const ExecArguments& arguments) {
       config, [](const Event& event) {
         // Our own transaction's failure comes as an error too, and once is enough.
         if (event.kind != Event::Kind::needs_person && event.kind != Event::Kind::log_failed) {
-          warn(event.message);
+          warn((event.kind == Event::Kind::retried ? "trying again: " : "") + event.message);
         }
       }};
   std::vector<std::uint64_t> rows;

@@ -113,7 +113,10 @@ class Participant : public Interface {
 
   /// Whether it reads a snapshot even at SERIALIZABLE, as against locking what it reads.
   [[nodiscard]] virtual bool reads_snapshots() const { return false; }
-  /// Where it does: locks a branch that has only just begun, before it has taken a snapshot.
+  /// Whether admit() keeps out every job that uses the database, as far as is known.
+  [[nodiscard]] virtual bool has_one_lock() const { return true; }
+  /// Where it reads snapshots: locks a branch that has only just begun, before it has taken a
+  /// snapshot.
   virtual void admit(Connection& /*branch*/, Admission /*admission*/) const {}
   /// Makes an idle session a witness, until end_witness().
   virtual void begin_witness(Connection& /*connection*/, WitnessKey /*key*/) const {}

@@ -182,19 +182,18 @@ BranchState& TransactionState::branch_on(ResourcePool& pool) {
 BranchState& TransactionState::begin_branch(ResourcePool& pool) {
   const auto& readers = options_.read_only;
   const bool reads = std::find(readers.begin(), readers.end(), pool.name()) != readers.end();
-  Admission admission =
+  const Admission admission =
       pool.participant().reads_snapshots() ? attributes_.admission : Admission::none;
-  if (admission == Admission::on_use_if_free && branches_.empty()) {
-    admission = Admission::on_use;
-  }
+  const bool witnessed = needs_witness(admission) ||
+                         (admission == Admission::exclusive && !pool.participant().has_one_lock());
   BranchState& branch = begin_branch(pool, {options_.isolation, reads ? Role::reader : Role::writer,
-                                            BranchTraits::Reads{needs_witness(admission)}});
+                                            BranchTraits::Reads{witnessed}});
   if (admission != Admission::none) {
     branch.attempt_any(
         [&](Connection& connection) { pool.participant().admit(connection, admission); });
   }
-  if (needs_witness(admission)) {
-    coordinator_.witnesses(pool).expect();
+  if (witnessed) {
+    expected_witnesses_.push_back(coordinator_.witnesses(pool).expect());
   }
   return branch;
 }
@@ -358,6 +357,7 @@ std::optional<std::vector<std::string>> TransactionState::end(Decision wish) {
       coordinator_,
       {id_, options_.label, attributes_, started_, branches_, cancellation_, std::move(turn_)},
       wish);
+  expected_witnesses_.clear();
   if (ending.completion == Completion::rolled_back || wish == Decision::rollback) {
     stage_ = Stage::rolled_back;
   }

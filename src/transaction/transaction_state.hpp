@@ -81,6 +81,7 @@ class TransactionState {
   Stage stage_ = Stage::open;
   Turnstile::Turn turn_;
   std::deque<BranchState> branches_;
+  std::vector<WitnessKeeper::Expectation> expected_witnesses_;
   Cancellation cancellation_;
   std::optional<Alarm> alarm_;
   std::optional<Error> failure_;

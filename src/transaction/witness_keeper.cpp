@@ -15,7 +15,7 @@ WitnessKeeper::~WitnessKeeper() {
   end_unheld();
 }
 
-void WitnessKeeper::expect() {
+WitnessKeeper::Expectation WitnessKeeper::expect() {
   const std::lock_guard lock{mutex_};
   if (!thread_) {
     thread_.emplace(Periodic::until_woken, [this] { return tend(); });
@@ -24,10 +24,11 @@ void WitnessKeeper::expect() {
   if (!current_) {
     thread_->wake();
   }
+  return expectation_;
 }
 
 std::shared_ptr<const Witness> WitnessKeeper::take(Deadline deadline) {
-  expect();
+  const Expectation expected = expect();
   std::unique_lock lock{mutex_};
   const std::uint64_t before = openings_;
   deadline = std::min(deadline, Clock::now() + patience_);
@@ -41,7 +42,6 @@ std::shared_ptr<const Witness> WitnessKeeper::take(Deadline deadline) {
                               format_duration(patience_)),
                   "check the server and the network"};
     }
-    wanted_ = true;
     thread_->wake();
     tended_.wait_until(lock, deadline);
   }
@@ -80,7 +80,7 @@ Millis WitnessKeeper::tend() {
     return lifetime;  // or votes that are held up would each keep a connection
   }
   std::shared_ptr<Witness> next;
-  if (std::exchange(wanted_, false)) {
+  if (std::exchange(wanted_, false) || expectation_.use_count() > 1) {
     lock.unlock();
     std::optional<Error> failure;
     try {
@@ -93,6 +93,9 @@ Millis WitnessKeeper::tend() {
     lock.lock();
     failure_ = std::move(failure);
     ++openings_;
+    if (failure_ && current_ && !current_->connection->broken()) {
+      return lifetime;  // as on a full server, where the old one must go on serving
+    }
   }
   if (auto last = std::exchange(current_, std::move(next))) {
     replaced_.push_back(std::move(last));
@@ -101,7 +104,8 @@ Millis WitnessKeeper::tend() {
   lock.unlock();
   tended_.notify_all();
   end_unheld();
-  return is_open || !replaced_.empty() ? lifetime : Periodic::until_woken;
+  return is_open || !replaced_.empty() || expectation_.use_count() > 1 ? lifetime
+                                                                       : Periodic::until_woken;
 }
 
 }  // namespace xatm::detail

@@ -24,8 +24,9 @@ class WitnessKeeper {
   WitnessKeeper& operator=(const WitnessKeeper&) = delete;
   ~WitnessKeeper();
 
-  /// One will be wanted soon. It does not wait.
-  void expect();
+  /// Keeps one ready for as long as the result is held. It does not wait.
+  using Expectation = std::shared_ptr<const void>;
+  [[nodiscard]] Expectation expect();
   /// It stays open while it is held, unless its session is lost.
   [[nodiscard]] std::shared_ptr<const Witness> take(Deadline deadline);
 
@@ -38,6 +39,7 @@ class WitnessKeeper {
   const Millis patience_;
   std::vector<std::shared_ptr<Witness>> replaced_;  ///< The thread's alone.
 
+  const Expectation expectation_ = std::make_shared<const char>();
   std::mutex mutex_;
   Condition tended_;
   std::shared_ptr<Witness> current_;

@@ -169,6 +169,46 @@ TEST_F(Witness, OneThatMeetsAStrictTransactionGivesUpItsLocksAndWaits) {
   EXPECT_EQ(manager().metrics().exclusive_fallbacks, 0U);
 }
 
+TEST_F(Witness, AnUnusedBranchEndsWithoutWaitingForAStrictTransaction) {
+  pay(1);
+  pay(2);
+  Transaction unused = manager().begin(serializable);
+  static_cast<void>(unused.on("ledger"));
+  Transaction strict = manager().begin({.isolation = Isolation::strict});
+  strict.on("ledger").query("SELECT SUM(cents) FROM account");
+  EXPECT_NO_THROW(unused.commit());
+}
+
+TEST_F(Witness, ItOutlastsWorkThatFillsTheServer) {
+  pay(1);
+  Transaction tx = manager().begin(serializable);
+  transfer(tx, 2);
+  ASSERT_TRUE(eventually([&] { return count_own("state = 'idle in transaction'") >= 2; }));
+  ledger().proxy().set({.text = "TABLESAMPLE", .effect = Effect::cut, .nth = Fault::every});
+  std::this_thread::sleep_for(500ms);
+  tx.commit();
+  EXPECT_EQ(fate(2), Fate::committed);
+}
+
+TEST_F(Witness, StrictHoldsBetweenJobsWithSchemasOfTheirOwn) {
+  const Options strict{.isolation = Isolation::strict};
+  pay(1, strict);
+  ledger().sql().run(
+      fmt::format("CREATE SCHEMA own AUTHORIZATION {}; CREATE TABLE own.xatm_ticket "
+                  "(LIKE xatm_ticket)",
+                  ledger().name()));
+  int attempts = 0;
+  const auto audit = [&](Transaction& tx) {
+    tx.on("ledger").query("SELECT SUM(cents) FROM account");
+    if (++attempts <= 2) {  // as that job would, whose lock is another
+      ledger().sql().run("BEGIN ISOLATION LEVEL SERIALIZABLE; " + add_cents(1, 0) + "; COMMIT");
+    }
+  };
+  manager().run(strict, audit);
+  EXPECT_EQ(attempts, 3);
+  EXPECT_EQ(manager().metrics().serialization_failures, 2U);
+}
+
 TEST_F(Witness, TheJobsOwnSqlCannotTakeABranchOutOfItsSight) {
   const auto is_refused = [&](const Strings& readers, const std::function<void(Branch&)>& work) {
     Transaction tx = manager().begin({.isolation = Isolation::serializable, .read_only = readers});
@@ -187,6 +227,9 @@ TEST_F(Witness, TheJobsOwnSqlCannotTakeABranchOutOfItsSight) {
   };
   EXPECT_EQ(is_refused({}, running("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")),
             Errc::statement);
+  EXPECT_EQ(is_refused({}, running("SET \"transaction_isolation\" = 'read committed'")),
+            Errc::statement);
+  EXPECT_NE(is_refused({}, running("RESET transaction_isolation")), std::nullopt);
   EXPECT_EQ(is_refused({}, running("BEGIN ISOLATION LEVEL REPEATABLE READ")), Errc::statement);
   EXPECT_EQ(is_refused({}, running("SET TRANSACTION READ ONLY")), Errc::usage);
   EXPECT_EQ(is_refused({}, running("SAVEPOINT s; SET TRANSACTION READ ONLY; SELECT 1; RELEASE s")),

@@ -204,6 +204,9 @@ void SqlConnection::send(Verb verb, const Xid& xid) {
     return;
   }
   try {
+    if (!owed_.empty()) {
+      note_unused();
+    }
     settle_owed();
     if (verb == Verb::prepare || verb == Verb::commit_one_phase) {
       close_work();

@@ -75,6 +75,10 @@ class SqlConnection : public Connection {
 
   /// Sends what is owed by itself. All that speaks to the server calls this or take_owed() first.
   void settle_owed();
+  /// The branch is about to end with statements still owed.
+  virtual void note_unused() {}
+  /// Returns whether it was still owed.
+  bool waive(const std::string& sql) { return std::erase(owed_, sql) > 0; }
   /// Whether the connection is still of use after what was owed has failed so.
   [[nodiscard]] virtual bool survives_owed(const Error& /*error*/) const { return false; }
   /// The caller sends these so that their failure stops what follows, and then calls sever(): a

@@ -13,10 +13,11 @@ std::vector<std::string> PostgresConnection::do_begin(const Xid& /*xid*/, Branch
     throw lost("it was left inside a transaction");  // where BEGIN would only warn
   }
   role_ = mode.role;
+  wear_.needs_witness = mode.reads == BranchTraits::Reads::witnessed;
   wear_.needs_reset = wear_.needs_resumption = true;
   // The marker vanishes with this transaction, and setting it takes no snapshot. Outside it the
   // session is read-only, so that nothing can commit by itself.
-  const bool read_only = mode.role == Role::reader && mode.reads == BranchTraits::Reads::plain;
+  const bool read_only = mode.role == Role::reader && !wear_.needs_witness;
   return {fmt::format("BEGIN {} {}", isolation_sql(mode.isolation),
                       read_only ? "READ ONLY" : "READ WRITE"),
           fmt::format("SET LOCAL xatm.branch = {}", marker_of(mode.role))};
@@ -146,28 +147,33 @@ Answer PostgresConnection::do_receive(Verb verb) {
   if (!guard) {
     guard_is_prepared_ = false;
   }
+  return {Reply::refused, explain_refusal(verb, error, replies.tags.size())};
+}
+
+Error PostgresConnection::explain_refusal(Verb verb, const Error& error, std::size_t succeeded) {
   if (const auto objection = guards_objection(resource(), error);
-      objection && replies.tags.size() >= guard_at_) {
-    return {Reply::refused, objection};
+      objection && succeeded >= guard_at_) {
+    if (objection->code() == Errc::serialization && !wear_.needs_witness) {
+      tickets_.several = true;
+    }
+    return *objection;
   }
-  if (wear_.needs_witness && error.server_code() == "53200" &&
-      replies.tags.size() + 1 < verb_parts_) {
-    return {Reply::refused,
-            refusal(Errc::serialization, "it tracks too many conflicts just now", "53200")};
+  if (wear_.needs_witness && error.server_code() == "53200" && succeeded + 1 < verb_parts_) {
+    return refusal(Errc::serialization, "it tracks too many conflicts just now", "53200");
   }
   if (verb == Verb::prepare && error.server_code() == "53200") {
-    return {Reply::refused, Error{Errc::prepare_slots, error.cause(),
-                                  "raise max_prepared_transactions to max_connections and restart "
-                                  "PostgreSQL, or run `xatm recover` to free slots",
-                                  error.server_code()}};
+    return Error{Errc::prepare_slots, error.cause(),
+                 "raise max_prepared_transactions to max_connections and restart "
+                 "PostgreSQL, or run `xatm recover` to free slots",
+                 error.server_code()};
   }
   if (verb == Verb::prepare && error.server_code() == "0A000") {
-    return {Reply::refused, Error{Errc::statement, error.cause(),
-                                  "keep temporary tables, LISTEN, NOTIFY and held cursors out of "
-                                  "a global transaction",
-                                  error.server_code()}};
+    return Error{Errc::statement, error.cause(),
+                 "keep temporary tables, LISTEN, NOTIFY and held cursors out of "
+                 "a global transaction",
+                 error.server_code()};
   }
-  return {Reply::refused, error};
+  return error;
 }
 
 }  // namespace xatm::detail::postgres

@@ -32,8 +32,8 @@ std::string field(const PGresult* result, int code) {
 }
 
 PostgresConnection::PostgresConnection(Owned<PGconn> handle, const ConnectionSettings& settings,
-                                       Zones& zones)
-    : SqlConnection{settings}, handle_{std::move(handle)}, zones_{zones} {
+                                       Zones& zones, TicketFacts& tickets)
+    : SqlConnection{settings}, handle_{std::move(handle)}, zones_{zones}, tickets_{tickets} {
   attach(PQsocket(handle_.get()));
   hear_notices();
   identify(SessionId{ask("SELECT pg_backend_pid()")[0][0].as<std::uint64_t>()});

@@ -28,15 +28,25 @@ inline constexpr std::string_view server_run_sql =
     "concat(extract(epoch FROM pg_postmaster_start_time()), ' ', "
     "extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))";
 
+inline constexpr std::string_view has_several_tickets =
+    "(SELECT count(*) > 1 FROM pg_catalog.pg_class WHERE relname = 'xatm_ticket')";
+
 /// For the transaction of a reset. At the server's own level it could wait for a prepared one.
 inline constexpr std::string_view waits_for_nobody = "isolation level read committed, read only";
+
+/// What all connections to one resource have learned of xatm_ticket.
+struct TicketFacts {
+  std::atomic<bool> several = false;  ///< Another schema has one too, and so its jobs another lock.
+  std::atomic<bool> serves_witnesses = false;
+};
 
 /// The wire is in connection.cpp, the job's SQL in statements.cpp, the state of the session in
 /// session.cpp, loans in lending.cpp, isolation in witness.cpp, and the beginning and end of a
 /// branch in branch_verbs.cpp.
 class PostgresConnection final : public SqlConnection {
  public:
-  PostgresConnection(Owned<PGconn> handle, const ConnectionSettings& settings, Zones& zones);
+  PostgresConnection(Owned<PGconn> handle, const ConnectionSettings& settings, Zones& zones,
+                     TicketFacts& tickets);
 
   /// Whether a pooler stands before the server.
   [[nodiscard]] bool is_pooled() const;
@@ -47,9 +57,9 @@ class PostgresConnection final : public SqlConnection {
   void allow_definitions() override;
 
   void take_ticket(Admission admission);
-  /// Unless `proved` is set, it also sets the table up, and checks that the server protects what
-  /// the witness has read.
-  void begin_witness(WitnessKey key, std::atomic<bool>& proved);
+  /// The first time, it also sets the table up, and checks that the server protects what the
+  /// witness has read.
+  void begin_witness(WitnessKey key);
   void rely_on_witness(WitnessKey key) { wear_.witness = key; }
 
   /// Lends the handle, and checks the branch when `work` is done with it, however that ends.
@@ -83,6 +93,7 @@ class PostgresConnection final : public SqlConnection {
     bool has_snapshot = false;  ///< So that a query of ours changes nothing.
     bool spent = false;         ///< No reset undoes it.
     ServerXid number{};
+    Admission admission = Admission::none;
     bool needs_witness = false;
     std::optional<WitnessKey> witness{};
   };
@@ -136,6 +147,8 @@ class PostgresConnection final : public SqlConnection {
   [[nodiscard]] const Zone& zone() const;
 
   [[nodiscard]] std::string ticket_table() const;
+  [[nodiscard]] std::string ticket_lock() const;
+  void note_unused() override;
   /// Returns false if it is worth trying again.
   [[nodiscard]] bool keep_vacuum_from_truncating();
   /// Appends what ends or prepares the branch, with all that its witness adds.
@@ -146,6 +159,8 @@ class PostgresConnection final : public SqlConnection {
   void send_phase_two(const std::string& sql);
   Replies receive_phase_two();
   Replies receive_ending(Verb verb, std::optional<Row>& guard);
+  /// `succeeded` counts the statements of the vote before the one that failed.
+  [[nodiscard]] Error explain_refusal(Verb verb, const Error& error, std::size_t succeeded);
   void send_in_pipeline(const std::string& sql);
 
   /// Returns whether the transaction is still the branch.
@@ -154,6 +169,7 @@ class PostgresConnection final : public SqlConnection {
   Owned<PGconn> handle_;
   std::unique_ptr<Borrower> borrower_;  // destroyed before the handle
   Zones& zones_;
+  TicketFacts& tickets_;
   std::string home_;  ///< The schema of xatm's tables, quoted.
   std::string tag_;
   std::string session_role_;  ///< Quoted, if session_sql sets one.

@@ -147,11 +147,12 @@ class PostgresDriver final : public SqlDriver {
   }
 
   [[nodiscard]] bool reads_snapshots() const override { return true; }
+  [[nodiscard]] bool has_one_lock() const override { return !tickets_.several; }
   void admit(Connection& branch, Admission admission) const override {
     static_cast<PostgresConnection&>(branch).take_ticket(admission);
   }
   void begin_witness(Connection& connection, WitnessKey key) const override {
-    static_cast<PostgresConnection&>(connection).begin_witness(key, witnesses_work_);
+    static_cast<PostgresConnection&>(connection).begin_witness(key);
   }
   void end_witness(Connection& connection) const override { as_sql(connection).ask("ROLLBACK"); }
   void rely_on_witness(Connection& branch, WitnessKey key) const override {
@@ -183,7 +184,7 @@ class PostgresDriver final : public SqlDriver {
 
  private:
   [[nodiscard]] std::unique_ptr<PostgresConnection> open() const {
-    return std::make_unique<PostgresConnection>(client_.open_handle(), settings_, zones_);
+    return std::make_unique<PostgresConnection>(client_.open_handle(), settings_, zones_, tickets_);
   }
 
   // Before anything is set, since others would inherit that. A pooler that lends its sessions for
@@ -211,7 +212,7 @@ class PostgresDriver final : public SqlDriver {
   const ConnectionSettings& settings_;
   mutable Zones zones_;
   mutable std::atomic<bool> pooler_keeps_sessions_ = false;
-  mutable std::atomic<bool> witnesses_work_ = false;
+  mutable TicketFacts tickets_;
 };
 
 }  // namespace

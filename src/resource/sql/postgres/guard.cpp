@@ -54,7 +54,7 @@ std::optional<Error> guards_objection(std::string_view resource, const Error& er
         fmt::format("the branch on '{}' cannot be proved intact: the job's own SQL changed "
                     "its settings",
                     resource),
-        "avoid RESET ALL and SET TRANSACTION READ WRITE"};
+        "avoid RESET ALL, and leave the transaction's level and access mode to xatm"};
   }
   if (error.server_code() == "25006") {
     return Error{
@@ -74,6 +74,12 @@ std::optional<Error> guards_objection(std::string_view resource, const Error& er
     return Error{
         Errc::serialization,
         fmt::format("the reads on resource '{}' lost their protection during the commit", resource),
+        "run the work again"};
+  }
+  if (said == "t") {
+    return Error{
+        Errc::serialization,
+        fmt::format("another job has begun to use resource '{}' with a lock of its own", resource),
         "run the work again"};
   }
   if (said.starts_with('f')) {

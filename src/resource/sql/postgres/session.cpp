@@ -59,10 +59,11 @@ void PostgresConnection::vet_server() {
       "current_setting('fsync')::bool AS flushes, current_setting('data_sync_retry')::bool AS "
       "retries, current_setting('default_transaction_read_only')::bool AS read_only, (SELECT "
       "bool_and(extract(timezone FROM now() - n * interval '3 months') = 0) FROM "
-      "generate_series(0, 3) n) AS in_utc, {}; {}; SET standard_conforming_strings = on; "
+      "generate_series(0, 3) n) AS in_utc, {} AS tickets, {}; {}; SET standard_conforming_strings "
+      "= on; "
       "SET statement_timeout = 0; SET default_transaction_isolation = 'read committed'; "
       "SET default_transaction_read_only = off",
-      waits_for_nobody, make_commits_durable, own_settings()))[0];
+      waits_for_nobody, has_several_tickets, make_commits_durable, own_settings()))[0];
   if (const int major = row["major"].as<int>(); major < 13) {
     throw unsuitable(resource(), fmt::format("is PostgreSQL {}", major), "upgrade to 13 or later");
   }
@@ -79,6 +80,9 @@ void PostgresConnection::vet_server() {
   }
   synchronous_commit_ = row[row.size() - 1].as<std::string>();
   defers_ = row["defers"].as<bool>();
+  if (row["tickets"].as<bool>()) {
+    tickets_.several = true;
+  }
   if (row["retries"].as<bool>()) {
     object(unsuitable(resource(), "could lose commits after a failed flush: data_sync_retry is on",
                       "turn it off, its default, then restart PostgreSQL"));

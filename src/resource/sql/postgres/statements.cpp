@@ -22,6 +22,14 @@ bool ends_transaction(const Statement& statement) {
           statement[2].kind == Token::Kind::string);
 }
 
+bool sets_transaction(const Statement& statement) {
+  return statement[0].is({"BEGIN", "START"}) ||
+         (statement[0].is({"SET", "RESET"}) &&
+          std::any_of(statement.tokens.begin(), statement.tokens.end(), [](const Token& token) {
+            return equal_but_for_case(token.unquoted().substr(0, 11), "transaction");
+          }));
+}
+
 bool copies_through_client(const Statement& statement) {
   return statement[0].is({"COPY"}) &&
          std::any_of(statement.tokens.begin(), statement.tokens.end(), [](const Token& token) {
@@ -64,10 +72,7 @@ void PostgresConnection::admit(const Statement& statement, std::string_view sql)
         "through with_postgres()"};
   }
   // Before the snapshot, these could take the branch out of the server's sight.
-  if (wear_.needs_witness &&
-      (first.is({"BEGIN", "START"}) ||
-       (first.is({"SET", "RESET"}) &&
-        statement.mentions({"TRANSACTION", "transaction_isolation", "transaction_read_only"})))) {
+  if (wear_.needs_witness && sets_transaction(statement)) {
     owe("SELECT");
   }
   wear_.has_snapshot |= !first.is({"SET", "RESET", "SHOW", "LOCK", "BEGIN", "START", "SAVEPOINT",

@@ -18,22 +18,25 @@ std::string PostgresConnection::ticket_table() const {
   return home_.empty() ? "xatm_ticket" : home_ + ".xatm_ticket";
 }
 
+std::string PostgresConnection::ticket_lock() const {
+  return fmt::format("LOCK TABLE {} IN {}EXCLUSIVE MODE{}", ticket_table(),
+                     wear_.admission == Admission::exclusive ? "" : "ROW ",
+                     wear_.admission == Admission::on_use_if_free ? " NOWAIT" : "");
+}
+
 void PostgresConnection::take_ticket(Admission admission) {
-  const std::string lock = fmt::format("LOCK TABLE {} IN {}EXCLUSIVE MODE{}", ticket_table(),
-                                       needs_witness(admission) ? "ROW " : "",
-                                       admission == Admission::on_use_if_free ? " NOWAIT" : "");
+  wear_.admission = admission;
   if (!session_role_.empty()) {
     owe("SET LOCAL role TO DEFAULT");  // only the account itself has xatm's grants
   }
   if (locks_first(admission)) {
-    do_script(lock);
+    do_script(ticket_lock());
   } else {
-    owe(lock);
+    owe(ticket_lock());
   }
   if (!session_role_.empty()) {
     owe("SET LOCAL role TO " + session_role_);
   }
-  wear_.needs_witness = needs_witness(admission);
   // The server does not watch the reads of one that was read-only when it took its snapshot. And
   // only the end of a savepoint lets it write again.
   if (wear_.needs_witness && role_ == Role::reader) {
@@ -41,6 +44,13 @@ void PostgresConnection::take_ticket(Admission admission) {
     owe("SAVEPOINT xatm_reader");
     owe("SET TRANSACTION READ ONLY");
     wear_.has_snapshot = true;
+  }
+}
+
+// It has read nothing, so its end need not wait for a strict transaction.
+void PostgresConnection::note_unused() {
+  if (wear_.needs_witness && waive(ticket_lock())) {
+    wear_.needs_witness = false;
   }
 }
 
@@ -64,7 +74,8 @@ bool PostgresConnection::keep_vacuum_from_truncating() {
 }
 
 // It would protect nothing if it were read-only, or if it read with LIMIT 0.
-void PostgresConnection::begin_witness(WitnessKey key, std::atomic<bool>& proved) {
+void PostgresConnection::begin_witness(WitnessKey key) {
+  const bool proved = tickets_.serves_witnesses;
   const bool is_set_up =
       proved ||
       ask("SELECT 1 FROM pg_catalog.pg_class WHERE oid = 'xatm_ticket'::regclass AND reloptions IS "
@@ -83,7 +94,7 @@ void PostgresConnection::begin_witness(WitnessKey key, std::atomic<bool>& proved
     throw unsuitable(resource(), "takes no predicate lock on xatm_ticket",
                      "make that an ordinary table, or use the isolation level strict");
   }
-  proved = is_set_up;
+  tickets_.serves_witnesses = is_set_up;
 }
 
 // A transaction gives up its advisory locks before its predicate locks.
@@ -96,15 +107,22 @@ std::string PostgresConnection::require_witness() const {
 void PostgresConnection::append_vote(std::vector<std::string>& sql,
                                      const std::string& ending) const {
   if (!wear_.needs_witness) {
+    if (wear_.admission == Admission::exclusive) {
+      sql.push_back(
+          fmt::format("SELECT (CASE WHEN {} THEN 'xatm[t]xatm' END)::int", has_several_tickets));
+    }
     return sql.push_back(ending);
   }
   if (role_ == Role::reader) {
     sql.insert(sql.end(), {"RELEASE xatm_reader", "SET LOCAL synchronous_commit = off"});
   }
-  // The server remembers the write, though it is undone.
-  sql.insert(sql.end(), {"SAVEPOINT xatm_mark",
-                         fmt::format("INSERT INTO {} VALUES ({})", ticket_table(), raw(session())),
-                         "ROLLBACK TO xatm_mark"});
+  // The server remembers the write, though it is undone. It would not at a lower level.
+  sql.insert(sql.end(),
+             {"SAVEPOINT xatm_mark",
+              fmt::format("INSERT INTO {} VALUES ({} / (current_setting('transaction_isolation') = "
+                          "'serializable')::int)",
+                          ticket_table(), raw(session())),
+              "ROLLBACK TO xatm_mark"});
   if (ending != "COMMIT") {
     sql.push_back(ending);  // Verb::confirm asks after the witness
   } else if (role_ == Role::reader) {
