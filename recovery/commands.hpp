@@ -9,6 +9,7 @@
 
 #include "admin/intervention.hpp"
 #include "admin/parked.hpp"
+#include "batch/arguments.hpp"
 #include "exit_status.hpp"
 
 namespace xatm::cli {
@@ -22,8 +23,7 @@ struct Context {
 enum class Format : std::uint8_t { text, json, prometheus };
 
 struct ExecArguments {
-  /// Each is a resource, and its SQL or @FILE.
-  std::vector<std::pair<std::string, std::string>> steps;
+  std::vector<Step> steps;
   Options options;
 };
 
@@ -38,7 +38,8 @@ struct Consent {
 /// @throws detail::Refused
 void confirm(const Consent& consent, const std::vector<std::string>& consequences);
 
-ExitStatus exec(const Context& context, const ExecArguments& arguments);
+ExitStatus exec(const Context& context, const ExecArguments& arguments, Format format);
+ExitStatus batch(const Context& context, const BatchArguments& arguments, Format format);
 ExitStatus status(const Context& context, Format format, const std::optional<std::string>& once);
 ExitStatus recover(const Context& context);
 ExitStatus recover_dry_run(const Context& context);

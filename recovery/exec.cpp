@@ -1,80 +1,104 @@
 #include <fmt/format.h>
 
-#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "job/job.hpp"
+#include "log/value_codec.hpp"
 #include "output.hpp"
 #include "transaction/attributes.hpp"
+#include "transaction/branch_state.hpp"
+#include "transaction/retry.hpp"
+#include "work_views.hpp"
 
 namespace xatm::cli {
 namespace {
 
-std::string sql_of(const std::string& resource, const std::string& argument) {
-  std::string sql = argument.starts_with('@')
-                        ? detail::read_text_file(argument.substr(1), detail::limits::sql_file)
-                        : argument;
-  if (sql.find_first_not_of(" \t\r\n;") == std::string::npos) {
-    throw Error{Errc::usage, fmt::format("the SQL for resource '{}' is empty", resource),
-                "give a statement, or @FILE with a file that holds some"};
+using namespace detail;
+
+bool is_one_query(const std::string& sql, Lexis lexis) {
+  bool has_rows = false;
+  const auto look = [&](const Statement& statement) {
+    has_rows =
+        statement[0].is({"SELECT", "WITH", "(", "VALUES", "TABLE", "SHOW", "EXPLAIN", "CALL"}) ||
+        statement.mentions({"RETURNING"});
+  };
+  return for_each_statement(sql, lexis, look) == 1 && has_rows;
+}
+
+StepReport run_step(Transaction& tx, const Step& step, const std::string& sql) {
+  const Branch branch = step.branch(tx);
+  const Lexis lexis = as_sql(*branch.state().connection).lexis();
+  StepReport report{step.resource};
+  if (step.arguments.empty() && !is_one_query(sql, lexis)) {
+    report.rows = branch.script(sql);
+    return report;
   }
-  return sql;
+  const Placeholders placeholders{sql, lexis};
+  placeholders.require_arguments(step);
+  Values values;
+  for (const Argument& argument : step.arguments) {
+    values.push_back(placeholders.bind(values.size(), argument.value));
+  }
+  report.results = branch.query_all(sql, std::span<const Value>{values});
+  report.rows = as_sql(*branch.state().connection).yield().rows;
+  return report;
+}
+
+Receipt run_steps(const Context& context, const ExecArguments& arguments,
+                  std::vector<StepReport>& reports) {
+  Options options = arguments.options;
+  std::vector<std::string> sql;
+  for (const Step& step : arguments.steps) {
+    require_resource(context.config, step.resource);
+    Values work{step.resource, sql.emplace_back(step.sql()), step.arguments.size()};
+    for (const Argument& argument : step.arguments) {
+      work.push_back(argument.value);
+    }
+    options.fingerprint += encode_values(work);
+  }
+  static_cast<void>(attributes_of(options, context.config));
+
+  Manager manager{context.config, report_event};
+  try {
+    return manager.run(options, [&](Transaction& tx) {
+      for (reports.clear(); reports.size() < sql.size();) {
+        reports.push_back(run_step(tx, arguments.steps[reports.size()], sql[reports.size()]));
+      }
+    });
+  } catch (const RolledBack& error) {
+    if (reports.size() == sql.size() || !arguments.steps[reports.size()].text.starts_with('@')) {
+      throw;
+    }
+    const Error reason = without_heading(error);
+    throw RolledBack{
+        {reason.code(),
+         fmt::format("{}: {}", arguments.steps[reports.size()].text.substr(1), reason.cause()),
+         reason.remedy(), reason.server_code()},
+        error.id()};
+  }
 }
 
 }  // namespace
 
-ExitStatus exec(const Context& context, const ExecArguments& arguments) {
-  const Config& config = context.config;
-  auto steps = arguments.steps;
-  for (auto& [resource, sql] : steps) {
-    detail::require_resource(config, resource);
-    sql = sql_of(resource, sql);
-  }
-
-  static_cast<void>(detail::attributes_of(arguments.options, config));
-
-  Manager manager{
-      config, [](const Event& event) {
-        // Our own transaction's failure comes as an error too, and once is enough.
-        if (event.kind != Event::Kind::needs_person && event.kind != Event::Kind::log_failed) {
-          warn((event.kind == Event::Kind::retried ? "trying again: " : "") + event.message);
-        }
-      }};
-  std::vector<std::uint64_t> rows;
-  std::optional<Error> in_file;
-  const auto work = [&](Transaction& transaction) {
-    rows.clear();
-    in_file.reset();
-    for (const auto& [resource, sql] : steps) {
-      const Branch& branch = transaction.on(resource);
-      try {
-        rows.push_back(branch.script(sql));
-      } catch (const Error& error) {
-        if (const std::string& argument = arguments.steps[rows.size()].second;
-            argument.starts_with('@')) {
-          in_file = Error{error.code(), fmt::format("{}: {}", argument.substr(1), error.cause()),
-                          error.remedy(), error.server_code()};
-        }
-        throw;
-      }
-    }
-  };
-  Receipt receipt;
+ExitStatus exec(const Context& context, const ExecArguments& arguments, Format format) {
+  ExecReport report;
   try {
-    receipt = manager.run(arguments.options, work);
-  } catch (const RolledBack& error) {
-    throw in_file ? RolledBack{*in_file, error.id()} : error;
+    report.receipt = run_steps(context, arguments, report.steps);
+  } catch (const Error& error) {
+    if (format == Format::json) {
+      print_json(ExecReport{.error = &error});
+    }
+    throw;
   }
-
-  say((receipt.already_done ? "already done, by " : "committed ") + receipt.id);
-  for (std::size_t index = 0; index < rows.size() && !receipt.already_done; ++index) {
-    say(fmt::format("  {}: {}", steps[index].first, counted(rows[index], "row", "rows")));
+  if (report.receipt.already_done) {
+    report.steps.clear();
   }
-  if (receipt.pending.empty()) {
+  format == Format::json ? print_json(report) : print_text(report);
+  if (report.receipt.pending.empty()) {
     return ExitStatus::done;
   }
   warn(fmt::format("still pending on {}: run `xatm recover`, and do not repeat the work",
-                   fmt::join(receipt.pending, ", ")));
+                   fmt::join(report.receipt.pending, ", ")));
   return ExitStatus::unfinished;
 }
 

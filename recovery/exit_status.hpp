@@ -33,6 +33,8 @@ enum class ExitStatus : int {
     case Errc::config:
     case Errc::usage:
     case Errc::limit:
+    case Errc::different_input:
+    case Errc::unsuitable_table:
     case Errc::access_denied:
     case Errc::unsuitable_server: return ExitStatus::usage;
     default: return otherwise;

@@ -26,6 +26,21 @@ void add_duration(CLI::App& command, const std::string& flag, Duration& duration
       ->option_text("TIME");
 }
 
+/// An empty text is usually an unset shell variable, and must not turn a protection off.
+template <class Text>
+CLI::Option* add_text(CLI::App& command, const std::string& flag, Text& target,
+                      const std::string& summary) {
+  return command.add_option_function<std::string>(
+      flag,
+      [&target, flag](const std::string& text) {
+        if (text.empty()) {
+          throw CLI::ValidationError{flag, "it is empty"};
+        }
+        target = text;
+      },
+      summary);
+}
+
 template <class Choice>
 CLI::Option* add_choice(CLI::App& command, const std::string& flag, Choice& chosen, Choice choice,
                         const std::string& summary) {

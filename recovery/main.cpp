@@ -7,6 +7,7 @@
 #include "flags.hpp"
 #include "lock/commands.hpp"
 #include "output.hpp"
+#include "work_flags.hpp"
 
 namespace xatm::cli {
 namespace {
@@ -29,7 +30,7 @@ class CommandLine {
         ->option_text("FILE");
     app_.require_subcommand(1)->fallthrough()->footer(exit_statuses);
     app_.get_formatter()->column_width(24);
-    add_exec();
+    add_work();
     add_status();
     add_recover();
     add_interventions();
@@ -84,48 +85,26 @@ class CommandLine {
     });
   }
 
-  /// An empty key is usually an unset shell variable, and must not turn the protection off.
-  template <class Key>
-  static void add_key(CLI::App& command, Key& key, const std::string& summary) {
-    command
-        .add_option_function<std::string>(
-            "--once",
-            [&key](const std::string& text) {
-              if (text.empty()) {
-                throw CLI::ValidationError{"--once", "the key is empty"};
-              }
-              key = text;
-            },
-            summary)
-        ->option_text("KEY");
+  void add_json(CLI::App& command) {
+    add_choice(command, "--json", format_, Format::json, "Print one JSON object");
   }
 
-  void add_exec() {
-    CLI::App& command =
-        add("exec", "Run SQL as one global transaction", [this](const Context& job) {
-          exec_.options.isolation = levels_.at(isolation_);
-          return exec(job, exec_);
-        });
-    command.add_option("--on", exec_.steps, "SQL, or @FILE, for a resource; repeat it, in order")
-        ->required()
-        ->allow_extra_args(false)
-        ->option_text("NAME SQL");
-    command.add_option("--label", exec_.options.label, "What an operator sees if it gets stuck")
-        ->option_text("TEXT");
-    command
-        .add_option("--isolation", isolation_,
-                    "read_committed, repeatable_read, serializable, strict")
-        ->check(CLI::IsMember(levels_))
-        ->option_text("LEVEL");
-    add_key(command, exec_.options.once, "Commit at most once under this key, until pruned");
-    add_duration(command, "--timeout", exec_.options.timeout,
-                 "Roll back if undecided after, say, 5s");
+  void add_work() {
+    CLI::App& one = add("exec", "Run SQL as one global transaction",
+                        [this](const Context& job) { return exec(job, exec_, format_); });
+    declare_exec(one, exec_);
+    add_json(one);
+    CLI::App& many = add("batch", "Apply each row of a CSV file or a table exactly once",
+                         [this](const Context& job) { return batch(job, batch_, format_); });
+    declare_batch(many, batch_);
+    add_json(many);
   }
 
   void add_status() {
     CLI::App& command = add("status", "Show what is unfinished, why, and what to do",
                             [this](const Context& job) { return status(job, format_, once_); });
-    add_key(command, once_, "Also tell whether this key is done; if not, exit 1");
+    add_text(command, "--once", once_, "Also tell whether this key is done; if not, exit 1")
+        ->option_text("KEY");
     add_choice(command, "--json", format_, Format::json, "Print one JSON object")
         ->excludes(add_choice(command, "--prometheus", format_, Format::prometheus,
                               "Print gauges in Prometheus text format"));
@@ -197,9 +176,8 @@ class CommandLine {
         ->option_text("NAME");
     add_consent(pruning);
 
-    add_choice(add("audit", "List what operators have done",
-                   [this](const Context& job) { return audit(job, format_); }),
-               "--json", format_, Format::json, "Print one JSON object");
+    add_json(add("audit", "List what operators have done",
+                 [this](const Context& job) { return audit(job, format_); }));
   }
 
   CLI::App& add_ruling(detail::Parked::Ruling ruling, const std::string& summary) {
@@ -219,11 +197,6 @@ class CommandLine {
     add_consent(add_ruling(Ruling::dismiss, "Have the job give parked work up"));
   }
 
-  const std::map<std::string, Isolation> levels_{{"server_default", Isolation::server_default},
-                                                 {"read_committed", Isolation::read_committed},
-                                                 {"repeatable_read", Isolation::repeatable_read},
-                                                 {"serializable", Isolation::serializable},
-                                                 {"strict", Isolation::strict}};
   CLI::App app_{"All-or-nothing transactions across MySQL, MariaDB and PostgreSQL.", "xatm"};
   std::string config_ = default_config;
   Command chosen_;
@@ -237,8 +210,8 @@ class CommandLine {
   std::optional<std::string> once_;
   detail::PruneTargets prune_;
   ExecArguments exec_;
+  BatchArguments batch_;
   LockCommands locks_;
-  std::string isolation_ = "server_default";
 };
 
 }  // namespace

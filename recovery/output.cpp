@@ -7,17 +7,22 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <cstdio>
+#include <mutex>
+#include <utility>
 
 #include "base/text.hpp"
 
 namespace xatm::cli {
 namespace {
 
-bool progress_shown = false;
+enum class Line : bool { lasting, passing };
 
 // A closed or full output must not stop a commit, or change its exit status.
-void put(std::FILE* stream, const std::string& text) {
-  if (std::exchange(progress_shown, false)) {
+void put(std::FILE* stream, const std::string& text, Line line = Line::lasting) {
+  static std::mutex mutex;
+  static Line last = Line::lasting;
+  const std::lock_guard lock{mutex};
+  if (std::exchange(last, line) == Line::passing) {
     static_cast<void>(std::fputs("\r\x1b[K", stderr));
   }
   static_cast<void>(std::fputs(text.c_str(), stream));
@@ -62,11 +67,16 @@ void print_event(const Event& event) {
   }
 }
 
+void show_on_terminal(std::string_view line) {
+  if (::isatty(STDERR_FILENO) == 1) {
+    put(stderr, std::string{line}, Line::passing);
+  }
+}
+
 void show_progress(std::size_t done, std::size_t total) {
   constexpr std::size_t stride = 50;
-  if (done % stride == 0 && ::isatty(STDERR_FILENO) == 1) {
-    put(stderr, fmt::format("finishing branches: {} of {}", done, total));
-    progress_shown = true;
+  if (done % stride == 0) {
+    show_on_terminal(fmt::format("finishing branches: {} of {}", done, total));
   }
 }
 

@@ -25,6 +25,9 @@ void print_event(const Event& event);
 /// Rewrites one line on standard error, if that is a terminal and the work takes a while.
 void show_progress(std::size_t done, std::size_t total);
 
+/// Rewrites one line on standard error, if that is a terminal.
+void show_on_terminal(std::string_view line);
+
 /// "1 branch", "2 branches"
 [[nodiscard]] std::string counted(std::size_t count, std::string_view one, std::string_view many);
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -16,7 +17,7 @@ namespace xatm {
 
 /// An item that failed in a transaction of its own.
 struct FailedItem {
-  std::uint64_t number = 0;  ///< Its place in the input, from 1.
+  std::uint64_t number = 0;  ///< Its place in the input, from 1. For a table it is an estimate.
   Values item{};
   std::string cause{};
 };
@@ -46,7 +47,30 @@ struct Summary {
   }
 };
 
+/// The rows of a table as a batch's items, in the order of its key. Each chunk's rows are read and
+/// locked inside that chunk's transaction, so the work may change or delete them.
+struct TableInput {
+  std::string resource{};
+  /// "name" or "schema.name". It needs a primary key, or a unique key whose columns are NOT NULL.
+  std::string table{};
+  /// What each item holds. With none named, all but generated ones, in the table's order.
+  std::vector<std::string> columns{};
+  /// A condition in the server's SQL, and the values for its placeholders.
+  std::string where{};
+  Values values{};
+
+  enum class Then : bool { keep, delete_rows };
+  /// Whether the chunk's transaction deletes its rows after the work.
+  Then then = Then::keep;
+};
+
+enum class SetAside : bool {
+  until_next_run,  ///< The next run under this name tries the item again.
+  for_good,        ///< No run under this name tries it again, and each lists it.
+};
+
 /// Applies each item of an input exactly once, however often the job is killed and run again.
+/// Copies of the job that run at once share the work.
 struct Batch {
   using Emit = std::function<void(const Values& item)>;
 
@@ -71,6 +95,9 @@ struct Batch {
   /// Ends the run once the chunks under way have ended, and run_batch() returns. A SIGTERM that the
   /// program neither handles nor ignores also waits for those chunks, and then ends the process.
   std::stop_token stop{};
+  /// In place of `input`.
+  std::optional<TableInput> from{};
+  SetAside set_aside = SetAside::until_next_run;
 };
 
 }  // namespace xatm

@@ -3,8 +3,11 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 #include <xatm/result.hpp>
 #include <xatm/value.hpp>
 
@@ -27,6 +30,14 @@ class Branch {
   [[nodiscard]] detail::BranchState& state() const noexcept { return *state_; }
   /// @endcond
 
+  /// The same branch, on which a statement fails with Errc::row_count unless it matches or returns
+  /// exactly this many rows: `branch.expect(1).exec(...)`. In exec_many() that holds for each row.
+  [[nodiscard]] Branch expect(std::uint64_t rows) const {
+    Branch checked = *this;
+    checked.expected_ = rows;
+    return checked;
+  }
+
   /// Runs one statement. Returns the rows that it matched, changed or not, on both servers.
   template <std::convertible_to<Value>... Args>
   std::uint64_t exec(std::string_view sql, const Args&... args) const {
@@ -40,6 +51,30 @@ class Branch {
     return query(sql, std::span<const Value>{std::array<Value, sizeof...(Args)>{Value(args)...}});
   }
   Result query(std::string_view sql, std::span<const Value> values) const;
+
+  /// Runs one statement, such as a CALL, and returns each of its result sets, empty ones too.
+  template <std::convertible_to<Value>... Args>
+  std::vector<Result> query_all(std::string_view sql, const Args&... args) const {
+    return query_all(sql,
+                     std::span<const Value>{std::array<Value, sizeof...(Args)>{Value(args)...}});
+  }
+  std::vector<Result> query_all(std::string_view sql, std::span<const Value> values) const;
+
+  /// Runs an INSERT of one row, and returns the value of its AUTO_INCREMENT, identity or serial
+  /// column. If the statement has a RETURNING clause, it returns the first value of that.
+  template <std::convertible_to<Value>... Args>
+  Value generated_id(std::string_view sql, const Args&... args) const {
+    return generated_id(sql,
+                        std::span<const Value>{std::array<Value, sizeof...(Args)>{Value(args)...}});
+  }
+  Value generated_id(std::string_view sql, std::span<const Value> values) const;
+
+  /// Inserts many rows by the server's fastest safe path, and refuses a value that its column would
+  /// round or cut. `table` is "name" or "schema.name", without quotes. `columns` names each of a
+  /// row's values, and an empty name skips one. With no names, they are all the table's columns
+  /// but generated ones.
+  void insert(std::string_view table, const std::vector<std::string>& columns,
+              std::span<const Values> rows) const;
 
   /// Runs one statement once for each row of values, in few round trips. Returns the rows that it
   /// matched in all.
@@ -61,6 +96,7 @@ class Branch {
 
  private:
   detail::BranchState* state_;
+  std::optional<std::uint64_t> expected_;
 };
 
 }  // namespace xatm

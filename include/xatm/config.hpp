@@ -33,6 +33,8 @@ struct ResourceConfig {
   std::vector<std::string> unprotected_tables{};
   /// Declares that no failover of this resource loses an acknowledged commit.
   bool lossless_failover = false;
+  /// It is only read, and never prepared or anchored. So SELECT is enough, and a replica will do.
+  bool read_only = false;
 };
 
 /// A job's settings. Each field is the key of the same name in xatm.toml; see

@@ -33,11 +33,12 @@ enum class Errc : std::uint8_t {
   log_full,           ///< The disk, or `log_max_mib`, is used up.
   wrong_log,          ///< The log is lost, damaged, older, copied or another job's.
   wrong_database,     ///< A database was swapped, restored or removed, or is a replica.
-  different_input,    ///< A batch was run again under one name with other input.
+  different_input,    ///< A batch's name or a once key was used again for other work.
   newer_format,       ///< A later release of xatm wrote what was found.
   unsuitable_table,   ///< A table cannot be written all-or-nothing, or enrolled as it is.
   stale_token,        ///< A later holder of the lock has already written to the database.
   interrupted,        ///< SIGTERM stopped a batch, and the process outlived the signal.
+  row_count,          ///< A statement matched more or fewer rows than were expected.
 };
 
 /// The enumerator's own spelling, such as "lock_timeout".

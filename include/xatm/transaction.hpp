@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,9 @@ struct Options {
   /// Resources that will only be read. The server enforces it, and they are never prepared.
   std::vector<std::string> read_only{};
   Return returns = Return::after_commit;
+  /// Any text that describes the work, such as its request. If the `once` key was committed with
+  /// another, Errc::different_input is thrown. Only a hash is stored.
+  std::string fingerprint{};
 };
 
 /// Proof that a transaction committed.
@@ -56,6 +60,13 @@ struct Receipt {
   /// The `once` key had been committed before, by the transaction that `id` and `pending` describe.
   /// Nothing of this call's work took effect.
   bool already_done = false;
+};
+
+/// A table for Transaction::insert(), named as for Branch::insert().
+struct Destination {
+  std::string resource{};
+  std::string table{};
+  std::vector<std::string> columns{};
 };
 
 /// How one transaction ended.
@@ -74,6 +85,10 @@ class Transaction {
 
   /// The branch on a resource, begun at its first use.
   Branch& on(std::string_view resource);
+
+  /// Branch::insert() into each table, with all the servers at work at once. No savepoint forgives
+  /// its failure.
+  void insert(const std::vector<Destination>& tables, std::span<const Values> rows);
 
   /// Whether the `once` key was already committed at begin. If so, skip the work: commit() would
   /// only roll it back, and return the earlier transaction's receipt.

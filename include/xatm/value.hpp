@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
@@ -32,6 +33,23 @@ class Decimal {
  private:
   std::string text_;
 };
+
+/// As a Value it is text. For a BINARY(16) column, pass its bytes().
+class Uuid {
+ public:
+  /// @throws Error  unless `text` is 32 hexadecimal digits, with or without the usual dashes.
+  explicit Uuid(std::string_view text);
+  /// In lower case, with dashes.
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] Bytes bytes() const { return {bytes_.begin(), bytes_.end()}; }
+  friend auto operator<=>(const Uuid&, const Uuid&) = default;
+
+ private:
+  std::array<std::byte, 16> bytes_{};
+};
+
+/// A day with no time or zone: DATE. As a Value it is text, such as "2026-12-31".
+using Date = std::chrono::year_month_day;
 
 namespace detail {
 template <class T>
@@ -73,6 +91,9 @@ class Value {
   template <class Duration>
   Value(std::chrono::sys_time<Duration> value)
       : value_{std::chrono::floor<std::chrono::microseconds>(value)} {}
+  /// @throws Error  Errc::conversion unless it is a day of the years 1 to 9999.
+  Value(Date value);
+  Value(const Uuid& value) : value_{value.text()} {}
   template <class T>
   Value(const std::optional<T>& value) : Value{value ? Value{*value} : Value{}} {}
 
@@ -85,8 +106,8 @@ class Value {
   [[nodiscard]] bool is_null() const noexcept { return value_.index() == 0; }
   [[nodiscard]] const Variant& variant() const noexcept { return value_; }
 
-  /// The value as an integer type, bool, double, Decimal, std::string, Bytes or Timestamp, or as
-  /// a std::optional of one, which is how NULL is read.
+  /// The value as an integer type, bool, double, Decimal, std::string, Bytes, Timestamp, Date or
+  /// Uuid, or as a std::optional of one, which is how NULL is read.
   /// @throws Error  Errc::conversion, rather than truncate, overflow or make up a value for NULL.
   template <class T>
   [[nodiscard]] T as() const {
@@ -131,6 +152,10 @@ template <>
 Bytes Value::convert<Bytes>() const;
 template <>
 Timestamp Value::convert<Timestamp>() const;
+template <>
+Date Value::convert<Date>() const;
+template <>
+Uuid Value::convert<Uuid>() const;
 /// @endcond
 
 /// The values for one statement's placeholders, in order.

@@ -5,14 +5,13 @@
 readonly build_packages=(
   g++ cmake ninja-build 'pkgconf|pkg-config'
   'default-libmysqlclient-dev|libmariadb-dev-compat|libmysqlclient-dev' libpq-dev libpqxx-dev
-  liblmdb-dev libfmt-dev libtomlplusplus-dev libcli11-dev
+  liblmdb-dev libfmt-dev libtomlplusplus-dev libcli11-dev libcsv-dev
   'libboost1.81-dev|libboost1.[89]?-dev'
   'libboost-url1.81-dev|libboost-url1.[89]?-dev'
   'libboost-json1.81-dev|libboost-json1.[89]?-dev'
 )
 readonly test_packages=(
   libgtest-dev libgmock-dev libbenchmark-dev strace scdoc jq
-  libcsv-dev libutf8proc-dev # For examples/settle.
   libhiredis-dev libssl-dev # For xatm::flex and xatm::lock.
   redis-tools # It holds the server, without its service.
   libjs-chart.js # For the teaching report.

@@ -161,6 +161,13 @@ std::vector<Checked> check(Job& job) {
       section.add(*visit.error);
     }
   }
+  for (ResourcePool& pool : job.read_only_pools()) {
+    Subject section{all, fmt::format("resource '{}'", pool.name())};
+    section.attempt([&] {
+      pool.participant().open_for_work(*pool.connect(), {job.config().name, {}, {}}, DatabaseId{});
+      section.add({Level::ok, "it can be read, and is never written"});
+    });
+  }
   return all;
 }
 

@@ -92,6 +92,9 @@ Pruned prune(Job& job, const PruneTargets& targets, const Operator& person) {
         if (const auto record = tables::once.get(records, key);
             record && is_old(records, key, *record, cutoff)) {
           tables::once.erase(records, key);
+          if (parse_tx_id(record->transaction)) {
+            tables::fingerprints.erase(records, record->transaction);
+          }
         }
       }
     });

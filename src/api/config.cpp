@@ -96,6 +96,7 @@ class Section {
       section.read("session_sql", resource.session_sql);
       section.read("unprotected_tables", resource.unprotected_tables);
       section.read("lossless_failover", resource.lossless_failover);
+      section.read("read_only", resource.read_only);
       section.refuse_other_keys();
     }
   }

@@ -1,6 +1,7 @@
 #include <xatm/transaction.hpp>
 
 #include "api/handles.hpp"
+#include "transaction/insert_at_once.hpp"
 #include "transaction/transaction_state.hpp"
 
 namespace xatm {
@@ -17,6 +18,10 @@ detail::TransactionState& Transaction::state() const {
 
 const std::string& Transaction::id() const { return state().id(); }
 Branch& Transaction::on(std::string_view resource) { return state().on(resource).handle; }
+void Transaction::insert(const std::vector<Destination>& tables, std::span<const Values> rows) {
+  detail::insert_at_once(state(), tables, rows);
+}
+
 bool Transaction::already_done() const { return state().is_already_done(); }
 
 void Transaction::before_commit(std::function<void()> callback) {

@@ -73,6 +73,7 @@ std::string_view to_string(Errc code) noexcept {
     case Errc::different_input: return "different_input";
     case Errc::newer_format: return "newer_format";
     case Errc::stale_token: return "stale_token";
+    case Errc::row_count: return "row_count";
     case Errc::interrupted: return "interrupted";
     case Errc::unsuitable_table: return "unsuitable_table";
   }

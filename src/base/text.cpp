@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <fstream>
 #include <system_error>
+#include <utility>
 #include <xatm/error.hpp>
 
 namespace xatm::detail {
@@ -63,6 +64,13 @@ bool is_utf8(std::string_view text) {
     }
   }
   return true;
+}
+
+bool is_decimal(std::string_view text) {
+  text.remove_prefix(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
+  const auto digits = std::count_if(text.begin(), text.end(), is_digit);
+  const auto points = std::count(text.begin(), text.end(), '.');
+  return digits > 0 && points <= 1 && std::cmp_equal(digits + points, text.size());
 }
 
 std::string to_hex(std::string_view bytes) {

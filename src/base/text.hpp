@@ -27,6 +27,9 @@ namespace xatm::detail {
 
 [[nodiscard]] bool is_utf8(std::string_view text);
 
+/// Digits, with an optional sign and decimal point.
+[[nodiscard]] bool is_decimal(std::string_view text);
+
 /// The whole of `text` as a number, or nothing.
 template <class Number, class... Base>
 [[nodiscard]] std::optional<Number> parse_number(std::string_view text, Base... base) {

@@ -14,15 +14,11 @@
 namespace xatm {
 namespace {
 
+using detail::is_decimal;
 using detail::Overloaded;
 using detail::parse_number;
 
-bool is_decimal(std::string_view text) {
-  text.remove_prefix(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
-  const auto digits = std::count_if(text.begin(), text.end(), detail::is_digit);
-  const auto points = std::count(text.begin(), text.end(), '.');
-  return digits > 0 && points <= 1 && std::cmp_equal(digits + points, text.size());
-}
+constexpr std::size_t date_size = 10;
 
 /// Every digit of a number, with no exponent; other values as they are.
 std::string exact_digits(const Value& value) {
@@ -57,6 +53,41 @@ Decimal::Decimal(std::string_view text) : text_{text} {
                 fmt::format("'{}' is not a decimal number", detail::printable(text.substr(0, 40))),
                 "write digits with an optional sign and point, such as -12.50"};
   }
+}
+
+Uuid::Uuid(std::string_view text) {
+  std::string digits{text};
+  if (text.size() == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' &&
+      text[23] == '-') {
+    std::erase(digits, '-');
+  }
+  for (std::size_t index = 0; index < bytes_.size(); ++index) {
+    const auto byte = digits.size() == 2 * bytes_.size()
+                          ? parse_number<std::uint8_t>(digits.substr(2 * index, 2), 16)
+                          : std::nullopt;
+    if (!byte) {
+      throw Error{Errc::conversion,
+                  fmt::format("'{}' is not a UUID", detail::printable(text.substr(0, 40))),
+                  "write 32 hexadecimal digits, such as 123e4567-e89b-12d3-a456-426614174000"};
+    }
+    bytes_.at(index) = std::byte{*byte};
+  }
+}
+
+std::string Uuid::text() const {
+  std::string text;
+  for (std::size_t index = 0; index < bytes_.size(); ++index) {
+    text += fmt::format("{}{:02x}", index >= 4 && index <= 10 && index % 2 == 0 ? "-" : "",
+                        std::to_integer<unsigned>(bytes_.at(index)));
+  }
+  return text;
+}
+
+Value::Value(Date value) {
+  if (!value.ok() || !detail::is_storable(std::chrono::sys_days{value})) {
+    throw Error{Errc::conversion, "a date is not a day of the years 1 to 9999", "check its fields"};
+  }
+  value_ = detail::format_timestamp(std::chrono::sys_days{value}).substr(0, date_size);
 }
 
 // Not inline: they are large, and GCC 12 wrongly warns of uninitialised memory in them.
@@ -157,6 +188,34 @@ Timestamp Value::convert<Timestamp>() const {
     refuse("a timestamp");
   }
   return *time;
+}
+
+template <>
+Date Value::convert<Date>() const {
+  const auto* text = std::get_if<std::string>(&value_);
+  const auto day =
+      text != nullptr && text->size() == date_size ? detail::parse_timestamp(*text) : std::nullopt;
+  if (!day) {
+    refuse("a date");
+  }
+  return Date{std::chrono::floor<std::chrono::days>(*day)};
+}
+
+template <>
+Uuid Value::convert<Uuid>() const {
+  if (is_null()) {
+    refuse("a UUID");
+  }
+  const auto* bytes = std::get_if<Bytes>(&value_);
+  return Uuid{bytes != nullptr ? detail::to_hex(detail::as_text(*bytes)) : as<std::string>()};
+}
+
+void detail::require_columns(std::size_t found, std::size_t wanted) {
+  if (found != wanted) {
+    throw Error{Errc::usage,
+                fmt::format("the row has {} values, and {} were asked for", found, wanted),
+                "name one type or member for each"};
+  }
 }
 
 const Value& Row::operator[](std::size_t column) const {

@@ -8,8 +8,9 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "batch/blame.hpp"
+#include "batch/shares.hpp"
 #include "batch/sigterm.hpp"
-#include "batch/spool.hpp"
+#include "log/value_codec.hpp"
 #include "transaction/once.hpp"
 #include "transaction/retry.hpp"
 
@@ -27,8 +28,18 @@ void validate(const Batch& batch, const Config& config) {
       throw Error{Errc::usage, std::move(cause), std::move(remedy)};
     }
   };
-  require(!batch.name.empty() && batch.input && batch.work,
+  const bool deletes = batch.from && batch.from->then == TableInput::Then::delete_rows;
+  require(!batch.name.empty() && (batch.input || batch.from) && (batch.work || deletes),
           "the batch lacks a name, an input or its work", "set all three");
+  require(!batch.input || !batch.from, "the batch has both `input` and `from`", "keep one");
+  if (batch.from) {
+    const std::string& source = batch.from->resource;
+    require_resource(config, source);
+    require(!deletes || (!config.resources.at(source).read_only &&
+                         std::ranges::count(batch.options.read_only, source) == 0),
+            fmt::format("resource '{}' is read-only, so its rows cannot be deleted", source),
+            "leave them there, or use a resource that the job may write");
+  }
   require_within("the batch's name", batch.name.size(), limits::run_name);
   require(batch.chunk_size >= 1 && batch.chunk_size <= limits::chunk,
           fmt::format("chunk_size is {}", batch.chunk_size),
@@ -49,16 +60,45 @@ std::string preview(const Values& item) {
   return printable(text.substr(0, 200));
 }
 
+std::unique_ptr<Input> open_input(Coordinator& coordinator, const Batch& batch) {
+  validate(batch, coordinator.config());
+  return batch.from ? table_input(coordinator, batch) : spool_input(batch);
+}
+
+std::optional<BatchRecord> find_run(const Records& records, const Batch& batch,
+                                    const Input& input) {
+  const auto run = tables::batches.get(records, batch.name);
+  if (run && (run->fingerprint != input.fingerprint() ||
+              run->total != input.known_size().value_or(run->total))) {
+    throw Error{
+        Errc::different_input,
+        fmt::format(
+            "run '{}' began with different input: {} items then, of which {} are done, and {} now",
+            batch.name, run->total, run->done,
+            batch.from ? "another table, key or condition"
+                       : std::to_string(input.known_size().value())),
+        "give it the same input again, or use a new name for new work"};
+  }
+  return run;
+}
+
+/// The run under the batch's name, or else what a first one would be, but for its id.
+BatchRecord look_up(Coordinator& coordinator, const Batch& batch, Input& input) {
+  coordinator.recovery().require_trusted_log();
+  const auto known = coordinator.records().read(
+      [&](const Records& records) { return find_run(records, batch, input); });
+  return known ? *known
+               : BatchRecord{{}, input.measure(), input.fingerprint(), 0, wall_time(), wall_time()};
+}
+
 class BatchRun {
  public:
   BatchRun(Coordinator& coordinator, const Batch& batch)
-      : coordinator_{coordinator}, batch_{batch} {}
+      : coordinator_{coordinator}, batch_{batch}, input_{open_input(coordinator, batch)} {}
 
   Summary run() {
-    batch_.input([this](const Values& item) { spool_.append(item); });
-    spool_.rewind();
-    summary_.total = spool_.size();
     enrol();
+    summary_.total = run_.total;
     work_until_stopped();
     if (summary_.remaining() > 0 && !batch_.stop.stop_requested()) {
       throw Error{Errc::interrupted,
@@ -66,63 +106,48 @@ class BatchRun {
                               summary_.remaining(), summary_.total),
                   "run the batch again to go on"};
     }
-    summary_.pending = pending_items(coordinator_, id_);
-    std::sort(
-        summary_.set_aside.begin(), summary_.set_aside.end(),
-        [](const FailedItem& one, const FailedItem& other) { return one.number < other.number; });
+    summary_.pending = pending_items(coordinator_, run_.id);
+    count_earlier_rejects();
+    std::ranges::sort(summary_.set_aside, {}, &FailedItem::number);
     return std::move(summary_);
   }
 
  private:
-  struct Chunk {
-    ItemRange range;
-    std::vector<Values> items;
-    [[nodiscard]] std::span<const Values> part(ItemRange wanted) const {
-      return std::span{items}.subspan(wanted.begin - range.begin, wanted.size());
-    }
-  };
-
   void enrol() {
-    coordinator_.recovery().require_trusted_log();
+    run_ = look_up(coordinator_, batch_, *input_);
     // Always flushed, so that the progress read from here on is known to be on disk.
     coordinator_.records().write([&](Records& records) {
-      const Timestamp now = wall_time();
-      const auto known = tables::batches.get(records, batch_.name);
-      const BatchRecord run = known.value_or(BatchRecord{
-          make_id<BatchId>(random_bits()), spool_.size(), spool_.fingerprint(), 0, now, now});
-      if (run.total != spool_.size() || run.fingerprint != spool_.fingerprint()) {
-        throw Error{Errc::different_input,
-                    fmt::format("run '{}' began with different input: {} items then, of which {} "
-                                "are done, and {} now",
-                                batch_.name, run.total, run.done, spool_.size()),
-                    "give it the same input again, or use a new name for new work"};
-      }
-      if (!known) {  // in a hosted log, chunks change it without the write lock
-        tables::batches.put(records, batch_.name, run);
+      if (const auto known = find_run(records, batch_, *input_)) {
+        run_ =
+            *known;  // and not put back: in a hosted log, chunks change it without the write lock
+      } else if (run_.id != BatchId{}) {
+        throw pruned_meanwhile(batch_.name);
+      } else {
+        run_.id = make_id<BatchId>(random_bits());
+        tables::batches.put(records, batch_.name, run_);
+        input_->record(records, run_.id);
       }
       records.touch();
-      id_ = run.id;
     });
   }
 
   void work_until_stopped() {
     const SigtermWatch watch{coordinator_.config().reply_timeout};
     update([](Summary&) {});
-    in_parallel(batch_.workers, [this](std::size_t) { work(); });
+    Shares shares{coordinator_, *input_, run_, batch_.chunk_size,
+                  [this](ItemRange done) { note_done(done); }};
+    in_parallel(batch_.workers, [&](std::size_t) { work(shares); });
   }
 
   [[nodiscard]] bool stopping() const {
     return failed_ || batch_.stop.stop_requested() || SigtermWatch::arrived();
   }
 
-  void work() {
+  void work(Shares& shares) {
     try {
-      while (!stopping()) {
-        const Chunk chunk = next_chunk();
-        if (chunk.items.empty()) {
-          return;
-        }
-        apply(chunk, chunk.range);
+      while (const auto chunk = shares.next([this] { return stopping(); })) {
+        apply(*chunk);
+        shares.finish(*chunk);
       }
     } catch (...) {
       failed_ = true;
@@ -139,126 +164,193 @@ class BatchRun {
     }
   }
 
-  /// The first part of `range` that is not done, counting what lies before it.
-  ItemRange skip_done(ItemRange range) {
-    RecordStore& log = coordinator_.records();
-    ItemRange gap =
-        log.read([&](const Records& records) { return first_gap(records, id_, range); });
-    if (gap.begin > range.begin) {
-      log.write([&](Records& records) {
-        gap = first_gap(records, id_, range);
+  void note_done(ItemRange items) {
+    update([&](Summary& summary) {
+      summary.already_done += items.size();
+      found_done_.emplace(items.begin, items.end);
+    });
+  }
+
+  /// They were found closed, and have passed for done until now.
+  void count_earlier_rejects() {
+    for (FailedItem& failed : rejected_items(coordinator_, batch_.name)) {
+      const auto after = found_done_.lower_bound(failed.number);
+      if (after != found_done_.begin() && failed.number <= std::prev(after)->second) {
+        summary_.already_done > 0 ? --summary_.already_done : ++summary_.total;
+        summary_.set_aside.push_back(std::move(failed));
+      }
+    }
+  }
+
+  /// Another copy has got to some of `range` first.
+  void apply_rest(ItemRange range) {
+    while (range.size() > 0 && !stopping()) {
+      ItemRange gap;
+      coordinator_.records().write([&](Records& records) {
+        gap = first_gap(records, run_.id, range);
         records.rely_on();
       });
-    }
-    if (gap.begin > range.begin) {
-      update([&](Summary& summary) { summary.already_done += gap.begin - range.begin; });
-    }
-    return gap;
-  }
-
-  Chunk next_chunk() {
-    const auto turn = input_.enter();
-    Chunk chunk{skip_done({position_, spool_.size()}), {}};
-    chunk.range.end = std::min(chunk.range.end, chunk.range.begin + batch_.chunk_size);
-    position_ = chunk.range.end;
-    for (std::uint64_t index = chunk.range.begin; index < chunk.range.end; ++index) {
-      chunk.items.push_back(spool_.read(index));
-    }
-    return chunk;
-  }
-
-  /// Applies what is not done of `range`, which another copy of the job may be working on too.
-  /// A part that fails is halved until the item at fault stands alone.
-  void apply(const Chunk& chunk, ItemRange range) {
-    while (!stopping()) {
-      const ItemRange gap = skip_done(range);
-      if (gap.size() == 0) {
-        return;
+      if (gap.begin > range.begin) {
+        note_done({range.begin, gap.begin});
       }
-      range.begin = gap.begin;
-      std::optional<Error> fault;
-      try {
-        if (!commit(chunk, gap)) {
-          continue;
-        }
-      } catch (const RolledBack& error) {
-        if (!is_about_data(error)) {
-          throw;
-        }
-        fault = error;
-      } catch (const Error&) {
-        throw;
-      } catch (const std::exception& error) {
-        if (!is_rejection(error)) {
-          throw;
-        }
-        fault = Error{Errc::statement, error.what(), "correct the data"};
-      }
-      if (!fault) {
-        update([&](Summary& summary) { summary.applied += gap.size(); });
-      } else if (gap.size() == 1) {
-        set_aside({gap.end, chunk.part(gap).front(), fault->cause()}, *fault);
-      } else {
-        const std::uint64_t middle = gap.begin + gap.size() / 2;
-        apply(chunk, {gap.begin, middle});
-        apply(chunk, {middle, gap.end});
-      }
+      apply(gap);
       range.begin = gap.end;
     }
   }
 
-  /// False if another copy got to any of the items first, so that none was applied here.
-  bool commit(const Chunk& chunk, ItemRange items) {
-    Options options = batch_.options;
+  [[nodiscard]] bool apply_halves(ItemRange range) {
+    const auto middle = input_->split(run_.id, range);
+    if (middle) {
+      apply({range.begin, *middle});
+      apply({*middle, range.end});
+    }
+    return middle.has_value();
+  }
+
+  /// A range that fails is halved until the item at fault stands alone.
+  void apply(ItemRange range) {
+    if (range.size() == 0 || stopping() ||
+        (range.size() > batch_.chunk_size && apply_halves(range))) {
+      return;
+    }
+    std::vector<Values> items;
+    const auto fault = try_to_apply(range, items);
+    if (!fault) {
+      return;
+    }
+    if (items.empty()) {  // the table could not be read
+      throw Error{*fault};
+    }
+    if (items.size() == 1 || range.size() == 1) {
+      return set_aside(range, items, *fault);
+    }
+    items = std::vector<Values>{};
+    if (!apply_halves(range)) {
+      apply(range);  // the table's rows have changed
+    }
+  }
+
+  /// Returns a failure that is the items' fault.
+  std::optional<Error> try_to_apply(ItemRange range, std::vector<Values>& items) {
+    bool applied = false;
+    try {
+      applied = commit({batch_.name, run_.id, range}, batch_.options, [&](Transaction& tx) {
+        items.clear();
+        input_->visit(tx, run_.id, range, items, [&] {
+          if (batch_.work) {
+            batch_.work(tx, items);
+          }
+        });
+      });
+    } catch (const RolledBack& error) {
+      if (!is_about_data(error)) {
+        throw;
+      }
+      return without_heading(error);
+    } catch (const Error&) {
+      throw;
+    } catch (const std::exception& error) {
+      if (!is_rejection(error)) {
+        throw;
+      }
+      return Error{Errc::statement, error.what(), "correct the data"};
+    }
+    if (applied) {
+      update([&](Summary& summary) {
+        summary.total += items.size() - range.size();  // a table's rows come and go
+        summary.applied += items.size();
+      });
+    } else {
+      apply_rest(range);
+    }
+    return std::nullopt;
+  }
+
+  /// False if another copy got to any of the items first, so that nothing was committed here.
+  bool commit(const ItemsClaim& claim, Options options, const Manager::Work& work) {
     if (options.label.empty()) {
-      options.label = fmt::format("{} items {}-{}", batch_.name, items.begin + 1, items.end);
+      options.label =
+          fmt::format("{} items {}-{}", batch_.name, claim.items.begin + 1, claim.items.end);
     }
     Attributes attributes = attributes_of(options, coordinator_.config());
-    attributes.claim = ItemsClaim{batch_.name, id_, items};
+    attributes.claim = claim;
     const auto count = [this](std::uint64_t Summary::*counter, std::uint64_t more) {
       const std::lock_guard lock{summary_mutex_};
       summary_.*counter += more;
     };
-    const Receipt receipt = detail::run(
-        coordinator_, options, attributes,
-        [&](Transaction& tx) { batch_.work(tx, chunk.part(items)); },
-        [&] { count(&Summary::retried, 1); });
-    count(&Summary::pending, receipt.pending.empty() ? 0 : items.size());
+    const Receipt receipt =
+        detail::run(coordinator_, options, attributes, work, [&] { count(&Summary::retried, 1); });
+    count(&Summary::pending, receipt.pending.empty() ? 0 : claim.items.size());
     return !receipt.already_done;
   }
 
-  void set_aside(const FailedItem& failed, const Error& fault) {
-    update([&](Summary& summary) {
-      if (summary.set_aside.size() >= batch_.max_set_aside) {
-        throw ItemFailed{{fault.code(),
-                          fmt::format("item {} of run '{}' ({}) failed: {}", failed.number,
-                                      batch_.name, preview(failed.item), failed.cause),
-                          "remove the cause and run the batch again, or raise max_set_aside",
-                          fault.server_code()},
-                         failed};
+  /// There are several items only where rows have come into a table between two neighbours.
+  void set_aside(ItemRange range, const std::vector<Values>& items, const Error& fault) {
+    if ((failures_ += items.size()) > batch_.max_set_aside) {
+      throw ItemFailed{
+          {fault.code(),
+           fmt::format("item {} of run '{}' ({}) failed: {}", range.end, batch_.name,
+                       preview(items.front()), fault.cause()),
+           "remove the cause and run the batch again, or raise max_set_aside", fault.server_code()},
+          {range.end, items.front(), fault.cause()}};
+    }
+    if (batch_.set_aside == SetAside::for_good) {
+      ItemsClaim claim{batch_.name, run_.id, range};
+      for (const Values& item : items) {
+        claim.rejects.push_back({range.end, encode_values(item), fault.cause()});
       }
-      summary.set_aside.push_back(failed);
+      if (!commit(claim, {}, [](Transaction& /*nothing*/) {})) {
+        failures_ -= items.size();
+        return apply_rest(range);
+      }
+    }
+    update([&](Summary& summary) {
+      summary.total += items.size() - range.size();
+      for (const Values& item : items) {
+        summary.set_aside.push_back({range.end, item, fault.cause()});
+      }
     });
   }
 
   Coordinator& coordinator_;
   const Batch& batch_;
-  BatchId id_{};
+  const std::unique_ptr<Input> input_;
+  BatchRecord run_;
   std::atomic<bool> failed_ = false;
-
-  Turnstile input_{1};
-  Spool spool_;
-  std::uint64_t position_ = 0;
+  std::atomic<std::size_t> failures_ = 0;
 
   std::mutex summary_mutex_;
   Summary summary_;
+  std::map<std::uint64_t, std::uint64_t> found_done_;  ///< The end of each range, by its beginning.
 };
 
 }  // namespace
 
 Summary run_batch(Coordinator& coordinator, const Batch& batch) {
-  validate(batch, coordinator.config());
   return BatchRun{coordinator, batch}.run();
+}
+
+Summary preview_batch(Coordinator& coordinator, const Batch& batch) {
+  const BatchRecord run = look_up(coordinator, batch, *open_input(coordinator, batch));
+  return {.total = run.total, .already_done = run.done};
+}
+
+std::vector<FailedItem> rejected_items(Coordinator& coordinator, const std::string& name) {
+  // Under the write lock, and flushed: once an item is fed back, its closing may not be lost.
+  std::vector<RejectRecord> rejects;
+  coordinator.records().write([&](Records& records) {
+    const auto run = tables::batches.get(records, name);
+    rejects = run ? rejects_of(records, run->id) : std::vector<RejectRecord>{};
+    if (!rejects.empty()) {
+      records.rely_on();
+    }
+  });
+  std::vector<FailedItem> items;
+  items.reserve(rejects.size());
+  for (const RejectRecord& reject : rejects) {
+    items.push_back({reject.number, decode_values(reject.item), reject.cause});
+  }
+  return items;
 }
 
 }  // namespace detail

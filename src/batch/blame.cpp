@@ -48,6 +48,7 @@ bool is_data_code(std::string_view code) {
 
 bool is_about_data(const Error& error) {
   return error.code() == Errc::conversion || error.code() == Errc::limit ||
+         error.code() == Errc::row_count ||
          (error.code() == Errc::statement && is_data_code(error.server_code()));
 }
 

@@ -86,7 +86,12 @@ void hide_row_count(const Branch& branch) {
 }
 
 LocalTransactions::LocalTransactions(const Services& services, std::string_view resource)
-    : services_{services}, pool_{&services.coordinator_->job().pool(resource)} {}
+    : services_{services}, pool_{&services.coordinator_->job().pool(resource)} {
+  if (pool_->config().read_only) {
+    throw Error{Errc::usage, fmt::format("resource '{}' is read_only", name()),
+                "use one that the job may write"};
+  }
+}
 
 const std::string& LocalTransactions::name() const { return pool_->name(); }
 

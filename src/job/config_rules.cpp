@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <xatm/error.hpp>
 
 #include "base/limits.hpp"
@@ -54,6 +55,7 @@ void validate_broker(const ResourceConfig& broker) {
   refuse(!broker.session_sql.empty(), "session_sql");
   refuse(!broker.unprotected_tables.empty(), "unprotected_tables");
   refuse(broker.lossless_failover, "lossless_failover");
+  refuse(broker.read_only, "read_only");
   if (!broker.url.empty() || !broker.password_env.empty() || !broker.password_file.empty()) {
     validate_resource("broker", broker);
   }
@@ -78,6 +80,9 @@ void validate(const Config& config) {
   for (const auto& [name, resource] : config.resources) {
     validate_resource(name, resource);
   }
+  require(std::ranges::any_of(config.resources,
+                              [](const auto& entry) { return !entry.second.read_only; }),
+          "every resource of the job is read_only", "add one that it writes, to anchor its log");
   validate_log(config);
   validate_broker(config.broker);
   for (const auto& setting : count_settings) {

@@ -14,21 +14,23 @@ Job::Job(const Config& config, Platform platform)
   validate(config);
   const auto group = std::make_shared<IdleConnections::Group>();
   log_ = locate_log(config, platform_.locate_directory, platform_.make_participant, group);
-  for (const auto& entry : config.resources) {
-    pools_.emplace_back(entry.first, config, alarms_, platform_.make_participant, group);
+  for (const auto& [name, resource] : config.resources) {
+    (resource.read_only ? read_only_pools_ : pools_)
+        .emplace_back(name, config, alarms_, platform_.make_participant, group);
   }
 }
 
 void Job::finish_connecting() noexcept {
-  for (ResourcePool& pool : pools_) {
-    pool.connector().finish();
+  for (const auto& entry : config_.resources) {
+    pool(entry.first).connector().finish();
   }
 }
 
 ResourcePool& Job::pool(std::string_view name) {
   require_resource(config_, name);
-  return *std::find_if(pools_.begin(), pools_.end(),
-                       [&](const ResourcePool& pool) { return pool.name() == name; });
+  return *std::ranges::find(
+      config_.resources.find(name)->second.read_only ? read_only_pools_ : pools_, name,
+      &ResourcePool::name);
 }
 
 void require_resource(const Config& config, std::string_view name) {

@@ -18,7 +18,9 @@ class Job {
   [[nodiscard]] const Platform& platform() const { return platform_; }
   [[nodiscard]] const LogLocation& log() const { return *log_; }
   [[nodiscard]] Alarms& alarms() { return alarms_; }
+  /// Of the resources that are anchored and recovered, which the read_only ones are not.
   [[nodiscard]] std::deque<ResourcePool>& pools() { return pools_; }
+  [[nodiscard]] std::deque<ResourcePool>& read_only_pools() { return read_only_pools_; }
 
   /// @throws Error  Errc::usage if there is no such resource.
   [[nodiscard]] ResourcePool& pool(std::string_view name);
@@ -32,6 +34,7 @@ class Job {
   std::unique_ptr<LogLocation> log_;
   Alarms alarms_;
   std::deque<ResourcePool> pools_;
+  std::deque<ResourcePool> read_only_pools_;
 };
 
 /// @throws Error  Errc::usage if there is no such resource.

@@ -4,6 +4,7 @@
 
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/nil_generator.hpp>
+#include <limits>
 #include <xatm/error.hpp>
 
 #include "base/text.hpp"
@@ -16,76 +17,99 @@ namespace {
 constexpr std::size_t longest_plain_key = 400;
 
 std::string stored_key(const std::string& key) {
-  if (key.size() <= longest_plain_key) {
-    return key;
-  }
-  const auto hash =
-      boost::uuids::name_generator_sha1{boost::uuids::nil_uuid()}(key.data(), key.size());
-  return key.substr(0, longest_plain_key) + std::string(hash.begin(), hash.end());
+  return key.size() <= longest_plain_key ? key : key.substr(0, longest_plain_key) + hash_of(key);
 }
 
-/// A run's finished items, as ranges that are merged whenever they touch. So there are never more
-/// of them than workers and failed items, whatever the input's size.
-class DoneRanges {
- public:
-  explicit DoneRanges(BatchId run) : prefix_{fmt::format("p{}:", base36(raw(run)))} {}
+using Kind = RunRecords::Kind;
 
-  [[nodiscard]] std::string key(std::uint64_t begin) const {
-    return fmt::format("{}{:016x}", prefix_, begin);
+std::optional<ItemRange> range_in(const std::optional<RunRecords::Entry>& entry) {
+  return entry ? std::optional{ItemRange{entry->number, decode<std::uint64_t>(entry->bytes)}}
+               : std::nullopt;
+}
+
+/// Ranges are merged whenever they touch. So there are never more of them than workers and failed
+/// items, whatever the input's size.
+void add_done(Records& records, BatchId run, ItemRange items) {
+  const RunRecords done{Kind::done, run};
+  if (const auto left = range_in(done.below(records, items.begin));
+      left && left->end == items.begin) {
+    items.begin = left->begin;
   }
-
-  /// The last that begins below `item`.
-  [[nodiscard]] std::optional<ItemRange> below(const Records& records, std::uint64_t item) const {
-    const auto entry = records.before(key(item));
-    return entry ? read(*entry) : std::nullopt;
+  if (const auto right = range_in(done.from(records, items.end));
+      right && right->begin == items.end) {
+    records.erase(done.key(right->begin));
+    items.end = right->end;
   }
+  records.put(done.key(items.begin), encode(items.end));
+}
 
-  /// The first that begins at `item` or above.
-  [[nodiscard]] std::optional<ItemRange> from(const Records& records, std::uint64_t item) const {
-    std::optional<ItemRange> found;
-    records.scan(key(item), [&](Records::Entry entry) {
-      found = read(entry);
-      return Records::Visit::stop;
-    });
-    return found;
-  }
-
-  void add(Records& records, ItemRange items) const {
-    if (const auto left = below(records, items.begin); left && left->end == items.begin) {
-      items.begin = left->begin;
-    }
-    if (const auto right = from(records, items.end); right && right->begin == items.end) {
-      records.erase(key(right->begin));
-      items.end = right->end;
-    }
-    records.put(key(items.begin), encode(items.end));
-  }
-
- private:
-  [[nodiscard]] std::optional<ItemRange> read(Records::Entry entry) const {
-    if (!entry.key.starts_with(prefix_)) {
-      return std::nullopt;
-    }
-    const auto begin = parse_number<std::uint64_t>(entry.key.substr(prefix_.size()), 16);
-    if (!begin) {
-      throw_damaged("a key cannot be read");
-    }
-    return ItemRange{*begin, decode<std::uint64_t>(entry.value)};
-  }
-
-  std::string prefix_;
-};
+void add_reject(Records& records, BatchId run, const RejectRecord& reject) {
+  const RunRecords rejects{Kind::rejects, run};
+  const auto last = rejects.below(records, std::numeric_limits<std::uint64_t>::max());
+  records.put(rejects.key(last ? last->number + 1 : 0), encode(reject));
+}
 
 BatchRecord run_of(const Records& records, const ItemsClaim& claim) {
   const auto run = tables::batches.get(records, claim.run);
   if (!run || run->id != claim.id) {
-    throw Error{Errc::usage, fmt::format("run '{}' was pruned while it was running", claim.run),
-                "check what has been applied before starting it again"};
+    throw pruned_meanwhile(claim.run);
   }
   return *run;
 }
 
 }  // namespace
+
+RunRecords::RunRecords(Kind kind, BatchId run)
+    : prefix_{fmt::format("{}{}:", raw(kind), base36(raw(run)))} {}
+
+std::string RunRecords::key(std::uint64_t number) const {
+  return fmt::format("{}{:016x}", prefix_, number);
+}
+
+std::optional<RunRecords::Entry> RunRecords::read(Records::Entry entry) const {
+  if (!entry.key.starts_with(prefix_)) {
+    return std::nullopt;
+  }
+  const auto number = parse_number<std::uint64_t>(entry.key.substr(prefix_.size()), 16);
+  if (!number) {
+    throw_damaged("a key cannot be read");
+  }
+  return Entry{*number, std::string{entry.value}};
+}
+
+std::optional<RunRecords::Entry> RunRecords::below(const Records& records,
+                                                   std::uint64_t number) const {
+  const auto entry = records.before(key(number));
+  return entry ? read(*entry) : std::nullopt;
+}
+
+std::optional<RunRecords::Entry> RunRecords::from(const Records& records,
+                                                  std::uint64_t number) const {
+  std::optional<Entry> found;
+  records.scan(key(number), [&](Records::Entry entry) {
+    found = read(entry);
+    return Records::Visit::stop;
+  });
+  return found;
+}
+
+std::vector<RunRecords::Entry> RunRecords::all(const Records& records) const {
+  std::vector<Entry> found;
+  records.scan(prefix_, [&](Records::Entry entry) {
+    auto own = read(entry);
+    if (own) {
+      found.push_back(std::move(*own));
+    }
+    return own ? Records::Visit::next : Records::Visit::stop;
+  });
+  return found;
+}
+
+std::string hash_of(std::string_view text) {
+  const auto hash =
+      boost::uuids::name_generator_sha1{boost::uuids::nil_uuid()}(text.data(), text.size());
+  return {hash.begin(), hash.end()};
+}
 
 std::optional<OnceRecord> find_once(const Records& records, const std::string& key) {
   auto record = tables::once.get(records, stored_key(key));
@@ -107,7 +131,8 @@ std::optional<std::string> find_holder(const Records& records, const Claim& clai
     return record ? std::optional{record->transaction} : std::nullopt;
   }
   const auto& chunk = std::get<ItemsClaim>(claim);
-  const auto last = DoneRanges{run_of(records, chunk).id}.below(records, chunk.items.end);
+  const auto last =
+      range_in(RunRecords{Kind::done, run_of(records, chunk).id}.below(records, chunk.items.end));
   return last && last->end > chunk.items.begin ? std::optional{std::string{}} : std::nullopt;
 }
 
@@ -122,9 +147,27 @@ std::optional<std::string> settled_holder(RecordStore& store, const Claim& claim
   return holder;
 }
 
+void require_same_work(const RecordStore& store, const Claim& claim, const std::string& holder) {
+  const auto* once = std::get_if<OnceClaim>(&claim);
+  if (once == nullptr || once->fingerprint.empty()) {
+    return;
+  }
+  const auto stored =
+      store.read([&](const Records& records) { return tables::fingerprints.get(records, holder); });
+  if (stored && *stored != once->fingerprint) {
+    throw Error{Errc::different_input,
+                fmt::format("the key '{}' was committed for other work, by {}",
+                            printable(once->key.substr(0, 200)), holder),
+                "use a new key for new work"};
+  }
+}
+
 void stake(Records& records, const Claim& claim, const TxId& id) {
   if (const auto* once = std::get_if<OnceClaim>(&claim)) {
     put_once(records, once->key, to_string(id));
+    if (!once->fingerprint.empty()) {
+      tables::fingerprints.put(records, to_string(id), once->fingerprint);
+    }
     return;
   }
   const auto& chunk = std::get<ItemsClaim>(claim);
@@ -132,26 +175,44 @@ void stake(Records& records, const Claim& claim, const TxId& id) {
   run.done += chunk.items.size();
   run.advanced = wall_time();
   tables::batches.put(records, chunk.run, run);
-  DoneRanges{run.id}.add(records, chunk.items);
+  add_done(records, run.id, chunk.items);
+  for (const RejectRecord& reject : chunk.rejects) {
+    add_reject(records, run.id, reject);
+  }
 }
 
 ItemRange first_gap(const Records& records, BatchId run, ItemRange within) {
-  const DoneRanges done{run};
-  if (const auto covering = done.below(records, within.begin + 1)) {
+  const RunRecords done{Kind::done, run};
+  if (const auto covering = range_in(done.below(records, within.begin + 1))) {
     within.begin = std::clamp(covering->end, within.begin, within.end);
   }
   if (const auto next = done.from(records, within.begin)) {
-    within.end = std::min(within.end, next->begin);
+    within.end = std::min(within.end, next->number);
   }
   return within;
+}
+
+Error pruned_meanwhile(const std::string& run) {
+  return {Errc::usage, fmt::format("run '{}' was pruned while it was running", run),
+          "check what has been applied before starting it again"};
+}
+
+std::vector<RejectRecord> rejects_of(const Records& records, BatchId run) {
+  std::vector<RejectRecord> rejects;
+  for (const auto& entry : RunRecords{Kind::rejects, run}.all(records)) {
+    rejects.push_back(decode<RejectRecord>(entry.bytes));
+  }
+  return rejects;
 }
 
 void erase_batch(Records& records, const std::string& name, BatchId id) {
   if (const auto run = tables::batches.get(records, name); run && run->id == id) {
     tables::batches.erase(records, name);
-    const DoneRanges done{run->id};
-    while (const auto range = done.from(records, 0)) {
-      records.erase(done.key(range->begin));
+    for (const Kind kind : {Kind::boundaries, Kind::done, Kind::shares, Kind::rejects}) {
+      const RunRecords own{kind, id};
+      for (const auto& entry : own.all(records)) {
+        records.erase(own.key(entry.number));
+      }
     }
   }
 }

@@ -30,6 +30,10 @@ void validate_log(const Config& config) {
     throw Error{Errc::config, "`log` names no resource of this job",
                 fmt::format("follow resource:// with one of: {}", fmt::join(names, ", "))};
   }
+  if (resource && config.resources.at(*resource).read_only) {
+    throw Error{Errc::config, "`log` names a resource that is read_only",
+                "keep the log in one that the job writes, or in a directory"};
+  }
 }
 
 std::unique_ptr<LogLocation> locate_log(const Config& config,

@@ -224,6 +224,10 @@ void RecoveryService::require_no_failover() {
 
 std::unique_ptr<Connection> RecoveryService::connect(ResourcePool& pool) {
   auto connection = pool.connect();
+  if (pool.config().read_only) {
+    pool.participant().open_for_work(*connection, owner(), DatabaseId{});
+    return connection;
+  }
   // It was out of reach at the start, so recover it before giving it work. If it is new, the
   // first pass anchors it and the second enrols it.
   for (int pass = 0; pass < 2 && !pool.database(); ++pass) {

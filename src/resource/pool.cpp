@@ -15,7 +15,11 @@ ResourcePool::ResourcePool(const std::string& name, const Config& config, Alarms
       participant_{make(config.resources.at(name), settings_)},
       control_{pools, settings_, *participant_, IdleConnections::Use::errands},
       idle_{pools, settings_, *participant_, IdleConnections::Use::transactions},
-      connector_{idle_, config.pool_size} {}
+      connector_{idle_, config.pool_size} {
+  if (settings_.config.read_only) {
+    database_ = DatabaseId{};
+  }
+}
 
 std::optional<DatabaseId> ResourcePool::database() const {
   const std::lock_guard lock{mutex_};
@@ -48,7 +52,8 @@ ResourcePool::Control ResourcePool::control() {
     }
   }
   std::unique_ptr<Connection> connection = control_.take();
-  if (!connection || !participant_->leads_to_primary(*connection)) {
+  if (!connection ||
+      (config().read_only ? connection->hung_up() : !participant_->leads_to_primary(*connection))) {
     connection.reset();
     const Deadline start = Clock::now();
     try {
@@ -79,7 +84,9 @@ void ResourcePool::discard(std::unique_ptr<Connection> connection) {
 
 void ResourcePool::note_discarded(SessionId session) {
   const std::lock_guard lock{mutex_};
-  discarded_.insert(session);
+  if (!config().read_only) {
+    discarded_.insert(session);
+  }
 }
 
 std::set<SessionId> ResourcePool::discarded() const {

@@ -21,7 +21,8 @@ class ResourcePool {
   [[nodiscard]] const ResourceConfig& config() const { return settings_.config; }
   [[nodiscard]] const Participant& participant() const { return *participant_; }
 
-  /// Set once the database has been checked against the log and anchored for this epoch.
+  /// Set once the database has been checked against the log and anchored for this epoch. It is 0
+  /// for a read_only resource.
   [[nodiscard]] std::optional<DatabaseId> database() const;
   void enrol(DatabaseId database, std::string lock_space);
   /// Participant::lock_space(), which unlike the database's id is the same for every job.

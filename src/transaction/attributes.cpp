@@ -27,7 +27,8 @@ Attributes attributes_of(const Options& options, const Config& config) {
         options.isolation == Isolation::strict ? Admission::exclusive : Admission::on_use;
   }
   if (!options.once.empty()) {
-    attributes.claim = OnceClaim{options.once};
+    attributes.claim =
+        OnceClaim{options.once, options.fingerprint.empty() ? "" : hash_of(options.fingerprint)};
   }
   if (options.timeout) {
     if (*options.timeout <= Millis::zero()) {

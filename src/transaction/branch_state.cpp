@@ -16,6 +16,7 @@ bool is_contained(const Error& error) {
     case Errc::statement:
     case Errc::parameters:
     case Errc::conversion:
+    case Errc::row_count:
     case Errc::access_denied:
     case Errc::lock_timeout: return true;
     default: return false;

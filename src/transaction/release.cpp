@@ -9,7 +9,7 @@ void release(Coordinator& coordinator, Remains remains) {
   std::vector<Xid> unfinished;
   bool discarded = false;
   for (Remains::Branch& branch : remains.branches) {
-    if (branch.state == State::unfinished) {
+    if (branch.state == State::unfinished && !branch.pool->config().read_only) {
       unfinished.push_back(branch.xid);
     }
     if (branch.state == State::ended && branch.connection->restore()) {

@@ -55,4 +55,9 @@ Receipt run(Coordinator& coordinator, const Options& options, Attributes attribu
   }
 }
 
+Error without_heading(const RolledBack& error) {
+  const std::string& cause = error.cause();
+  return {error.code(), cause.substr(cause.find(": ") + 2), error.remedy(), error.server_code()};
+}
+
 }  // namespace xatm::detail

@@ -12,4 +12,7 @@ namespace xatm::detail {
 Receipt run(Coordinator& coordinator, const Options& options, Attributes attributes,
             const Manager::Work& work, const std::function<void()>& retried = {});
 
+/// The failure itself, for a caller to whom the transaction means nothing.
+[[nodiscard]] Error without_heading(const RolledBack& error);
+
 }  // namespace xatm::detail

@@ -23,7 +23,11 @@ std::optional<std::string> winner_at_begin(Coordinator& coordinator, const Attri
     return std::nullopt;
   }
   coordinator.recovery().require_no_failover();
-  return settled_holder(log, *attributes.claim);
+  auto winner = settled_holder(log, *attributes.claim);
+  if (winner) {
+    require_same_work(log, *attributes.claim, *winner);
+  }
+  return winner;
 }
 
 }  // namespace
@@ -181,7 +185,13 @@ BranchState& TransactionState::branch_on(ResourcePool& pool) {
 
 BranchState& TransactionState::begin_branch(ResourcePool& pool) {
   const auto& readers = options_.read_only;
-  const bool reads = std::find(readers.begin(), readers.end(), pool.name()) != readers.end();
+  const bool reads = pool.config().read_only || std::ranges::count(readers, pool.name()) > 0;
+  if (pool.config().read_only && attributes_.admission != Admission::none) {
+    throw Error{Errc::usage,
+                fmt::format("resource '{}' is read_only, so it cannot be serializable or strict",
+                            pool.name()),
+                "use a lower isolation level, or a resource that the job may write"};
+  }
   const Admission admission =
       pool.participant().reads_snapshots() ? attributes_.admission : Admission::none;
   const bool witnessed = needs_witness(admission) ||
@@ -336,6 +346,7 @@ bool TransactionState::find_winner() {
     // The rollback is true either way.
   }
   if (winner_) {
+    require_same_work(coordinator_.records(), attributes_.claim.value(), *winner_);
     receipt_ = already_done(coordinator_, *winner_);
   }
   return winner_.has_value();

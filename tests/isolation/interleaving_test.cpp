@@ -86,15 +86,7 @@ class Interleavings : public IsolationTest,
   /// It stops at the first anomaly.
   Tally explore(Isolation level) {
     Tally tally;
-    std::vector<std::optional<Hold>> holds{std::nullopt};
-    for (std::size_t index = 0; index < shape().programs.size(); ++index) {
-      for (const char name : {'A', 'B'}) {
-        for (const char* text : messages_of(shape().programs[index], name)) {
-          holds.emplace_back(Hold{index, name, text});
-        }
-      }
-    }
-    for (const auto& hold : holds) {
+    for (const auto& hold : every_hold()) {
       std::vector<std::size_t> schedule;
       for (std::size_t index = 0; index < shape().programs.size(); ++index) {
         schedule.insert(schedule.end(), steps_of(index) + (hold && hold->transaction == index),
@@ -118,6 +110,18 @@ class Interleavings : public IsolationTest,
   static const Shape& shape() { return std::get<Shape>(GetParam()); }
   [[nodiscard]] std::string resource(char name) const { return name == 'A' ? "ledger" : partner; }
   Database& on(char name) { return database(resource(name)); }
+
+  std::vector<std::optional<Hold>> every_hold() {
+    std::vector<std::optional<Hold>> holds{std::nullopt};
+    for (std::size_t index = 0; index < shape().programs.size(); ++index) {
+      for (const char name : {'A', 'B'}) {
+        for (const char* text : messages_of(shape().programs[index], name)) {
+          holds.emplace_back(Hold{index, name, text});
+        }
+      }
+    }
+    return holds;
+  }
 
   /// With three transactions, only the first has its commit as a step apart.
   static bool commits_apart(std::size_t index) {

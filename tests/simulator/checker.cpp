@@ -66,6 +66,11 @@ void Checker::require_none(State state) const {
 }
 
 void Checker::require_done_as_said() const {
+  for (const Work& work : said_closed_) {
+    if (done_.contains(work) && !repeats_allowed_) {
+      Story::break_promise(work + " was set aside for good, and has committed");
+    }
+  }
   for (const Work& work : said_done_) {
     if (!done_.contains(work)) {
       Story::break_promise(work + " counts as done, and has not committed");

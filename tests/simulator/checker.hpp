@@ -35,6 +35,8 @@ class Checker {
   void hear_finished(const TxId& id) const;
   /// Someone has been told that this has been done, which must be so by the end.
   void hear_done(const Work& work) { said_done_.insert(work); }
+  /// Someone has been told that this will never be done.
+  void hear_closed(const Work& work) { said_closed_.insert(work); }
   /// An operator has accepted that work can be done twice.
   void allow_repeats() { repeats_allowed_ = true; }
 
@@ -59,6 +61,7 @@ class Checker {
   std::map<TxId, Record> records_;
   std::map<Work, TxId> done_;
   std::set<Work> said_done_;
+  std::set<Work> said_closed_;
   bool repeats_allowed_ = false;
 };
 

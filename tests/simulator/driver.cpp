@@ -8,7 +8,6 @@ namespace xatm::simulator {
 namespace {
 
 using namespace std::chrono_literals;
-using Stage = Session::Stage;
 
 class FakeConnection final : public SqlConnection {
  public:
@@ -46,7 +45,7 @@ class FakeConnection final : public SqlConnection {
   using Slot = std::shared_ptr<std::variant<std::monostate, Type, Error>>;
 
   template <class Execute, class Type = std::invoke_result_t<Execute, Session&>>
-  Slot<Type> post(Stakes stakes, Execute execute) {
+  Slot<Type> post(Stakes stakes, const Execute& execute) {
     story_.step(stakes);
     auto slot = std::make_shared<typename Slot<Type>::element_type>();
     if (broken()) {
@@ -109,9 +108,12 @@ class FakeConnection final : public SqlConnection {
     }));
     return 1;
   }
-  std::uint64_t do_execute_many(std::string_view /*sql*/,
-                                std::span<const Values> /*rows*/) override {
+  std::vector<std::uint64_t> do_execute_many(std::string_view /*sql*/,
+                                             std::span<const Values> /*rows*/) override {
     Story::break_promise("exec_many is not simulated");
+  }
+  std::uint64_t do_insert(const Bulk& /*bulk*/) override {
+    Story::break_promise("insert is not simulated");
   }
   std::uint64_t do_script(std::string_view sql) override { return do_execute(sql, {}, {}); }
 
@@ -294,7 +296,7 @@ class FakeDriver final : public SqlDriver {
  private:
   template <class Execute>
   std::invoke_result_t<Execute, Server&, Session&> call(Connection& connection,
-                                                        Execute execute) const {
+                                                        const Execute& execute) const {
     return dynamic_cast<FakeConnection&>(connection)
         .call([&server = server_, execute](Session& session) { return execute(server, session); });
   }

@@ -26,7 +26,8 @@ class Program {
     in_parallel(2, [this](std::size_t /*thread*/) {
       for (std::size_t left = 1 + story_.pick(3); left > 0; --left) {
         try {
-          story_.one_in(10) ? run_batch(story_.one_in(2)) : transact(some_options());
+          story_.one_in(10) ? run_batch(Items{story_.one_in(2)}, 1 + story_.pick(2))
+                            : transact(some_options());
         } catch (const Error& error) {
           judge(error);
         }
@@ -56,11 +57,14 @@ class Program {
     std::ranges::for_each(work, [this](const auto& key) { world_.checker.hear_done(key); });
   }
 
-  void run_batch(bool has_bad_item) {
+  enum class Items : bool { good, one_bad };
+
+  void run_batch(Items kind, std::size_t workers) {
     Batch batch{.name = "batch",
                 .chunk_size = 1 + story_.pick(4),
-                .workers = 1 + story_.pick(2),
-                .max_set_aside = 1};
+                .workers = workers,
+                .max_set_aside = 1,
+                .set_aside = SetAside{story_.one_in(2)}};
     batch.input = [](const Batch::Emit& emit) {
       for (int item = 1; item <= batch_items; ++item) {
         emit({item});
@@ -72,7 +76,7 @@ class Program {
         work.push_back(item[0].as<std::string>());
       }
       change(tx, {}, work);
-      if (has_bad_item && std::ranges::count(work, std::to_string(bad_item)) > 0) {
+      if (kind == Items::one_bad && std::ranges::count(work, std::to_string(bad_item)) > 0) {
         throw std::runtime_error{"a bad item"};
       }
     };
@@ -80,6 +84,11 @@ class Program {
     story_.see(summary.already_done > 0 ? Sight::batch_resumed : Sight::batch_finished);
     if (!summary.set_aside.empty()) {
       story_.see(Sight::item_set_aside);
+    }
+    if (!summary.set_aside.empty() &&
+        (batch.set_aside == SetAside::for_good || kind == Items::good)) {
+      story_.see(Sight::item_closed);
+      world_.checker.hear_closed(std::to_string(bad_item));
     }
     for (int item = 1; item <= batch_items; ++item) {
       if (item != bad_item || summary.set_aside.empty()) {
@@ -160,7 +169,7 @@ void finish_all_work(World& world) {
     Program program{world};
     program.transact({.once = "key 0"});
     program.transact({.once = "key 1"});
-    program.run_batch(false);
+    program.run_batch(Program::Items::good, 1);  // two workers may time each other out
   } catch (const Error& error) {
     Story::break_promise("the job fails though the faults have stopped: " + error.cause());
   }

@@ -18,8 +18,8 @@ std::vector<char*> spare_stacks;
 using Exceptions = std::array<void*, 2>;
 Exceptions exchange_exceptions(const Exceptions& next) {
   Exceptions before;
-  std::memcpy(before.data(), abi::__cxa_get_globals(), sizeof before);
-  std::memcpy(abi::__cxa_get_globals(), next.data(), sizeof next);
+  std::memcpy(static_cast<void*>(before.data()), abi::__cxa_get_globals(), sizeof before);
+  std::memcpy(abi::__cxa_get_globals(), static_cast<const void*>(next.data()), sizeof next);
   return before;
 }
 

@@ -5,7 +5,6 @@
 namespace xatm::simulator {
 
 using namespace std::chrono_literals;
-using Stage = Session::Stage;
 
 Server::Server(Story& story, Checker& checker, std::string name, Habits habits)
     : story_{story}, checker_{checker}, habits_{habits}, process_{std::move(name), 30} {}

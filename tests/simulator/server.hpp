@@ -56,6 +56,7 @@ struct Session {
   std::shared_ptr<ServerTransaction> transaction{};
   std::optional<SessionId> waits_for{};
 };
+using Stage = Session::Stage;
 
 /// A database server: rows, row locks and transactions. Each session is a thread of its own, which
 /// takes its messages in order. The client waits on the session's address for its replies.

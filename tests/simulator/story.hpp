@@ -27,7 +27,7 @@ BOOST_DEFINE_ENUM_CLASS(Fault, process_killed, process_paused, power_lost, serve
 /// States that a run is of little worth without.
 BOOST_DEFINE_ENUM_CLASS(Sight, committed, rolled_back, in_doubt, unknowable, returned_early,
                         deadline_struck, deadlock_broken, retried, key_was_taken, batch_finished,
-                        batch_resumed, item_set_aside, prepared_after_client_left,
+                        batch_resumed, item_set_aside, item_closed, prepared_after_client_left,
                         recovery_committed, recovery_rolled_back, recovery_yielded,
                         session_lingered, false_ok, branch_came_back, shown_commit_lost,
                         tombstone_written, unflushed_write_lost, unflushed_write_kept,

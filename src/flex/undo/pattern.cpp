@@ -35,7 +35,9 @@ std::string show_conflicts(const std::string& resource, const Conflicts& conflic
 
 UndoPattern::UndoPattern(const Services& services) : services_{services} {
   for (const auto& resource : services.config().resources) {
-    resources_.try_emplace(resource.first, services, resource.first);
+    if (!resource.second.read_only) {
+      resources_.try_emplace(resource.first, services, resource.first);
+    }
   }
 }
 

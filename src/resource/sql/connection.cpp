@@ -12,6 +12,7 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "resource/sql/bulk.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -156,10 +157,33 @@ void SqlConnection::order(std::string_view sql, std::span<const Value> values) {
 std::uint64_t SqlConnection::execute(std::string_view sql, std::span<const Value> values,
                                      const RowSink& sink) {
   const auto qualified = with_own_schema(sql);
-  return do_execute(qualified ? *qualified : sql, values, sink);
+  forget_yield();
+  const std::uint64_t rows = do_execute(qualified ? *qualified : sql, values, sink);
+  return yield_.rows = rows;
 }
 
-std::uint64_t SqlConnection::execute_many(std::string_view sql, std::span<const Values> rows) {
+Result SqlConnection::query(std::string_view sql, std::span<const Value> values) {
+  std::vector<Row> rows;
+  execute(sql, values, [&](Row row) { rows.push_back(std::move(row)); });
+  return Result{std::move(rows)};
+}
+
+void SqlConnection::insert(std::string_view table, const std::vector<std::string>& columns,
+                           std::span<const Values> rows) {
+  if (rows.empty()) {
+    return;
+  }
+  const TableShape shape = read_shape(*this, table);
+  if (const std::uint64_t stored = do_insert({shape, columns, rows}); stored != rows.size()) {
+    throw Error{Errc::row_count,
+                fmt::format("the table '{}' on resource '{}' took {} of {} rows", printable(table),
+                            resource(), stored, rows.size()),
+                "look for a trigger that drops rows, or write them with an INSERT of your own"};
+  }
+}
+
+std::vector<std::uint64_t> SqlConnection::execute_many(std::string_view sql,
+                                                       std::span<const Values> rows) {
   const auto qualified = with_own_schema(sql);
   return do_execute_many(qualified ? *qualified : sql, rows);
 }

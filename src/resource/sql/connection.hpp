@@ -17,6 +17,8 @@
 
 namespace xatm::detail {
 
+struct Bulk;
+
 using RowSink = std::function<void(Row)>;
 
 /// A session on a SQL server. It never reconnects: the statements after a silent reconnection would
@@ -44,10 +46,24 @@ class SqlConnection : public Connection {
   void begin(const Xid& xid, BranchMode mode) final;
   /// Runs one statement, and returns the rows that it matched. `sink` may be empty.
   std::uint64_t execute(std::string_view sql, std::span<const Value> values, const RowSink& sink);
-  std::uint64_t execute_many(std::string_view sql, std::span<const Values> rows);
+  Result query(std::string_view sql, std::span<const Value> values);
+  /// Returns the rows that it matched each time.
+  std::vector<std::uint64_t> execute_many(std::string_view sql, std::span<const Values> rows);
+  /// As Branch::insert().
+  void insert(std::string_view table, const std::vector<std::string>& columns,
+              std::span<const Values> rows);
   std::uint64_t script(std::string_view sql);
   /// xatm's own statements, such as a branch's begin, that are to travel with the next message.
   void owe(std::string sql) { owed_.push_back(std::move(sql)); }
+
+  /// What the latest execute() has given so far.
+  struct Yield {
+    std::size_t result_sets = 0;  ///< That have ended.
+    std::uint64_t rows = 0;       ///< Once it has returned.
+    std::uint64_t insert_id = 0;  ///< On MySQL.
+  };
+  [[nodiscard]] const Yield& yield() const { return yield_; }
+  [[nodiscard]] virtual Lexis lexis() const = 0;
 
   /// Runs the user's code while a connection is busy, and returns what it threw, if anything.
   [[nodiscard]] static std::exception_ptr run_borrower(const std::function<void()>& work);
@@ -62,7 +78,10 @@ class SqlConnection : public Connection {
   virtual Result do_ask(const std::string& sql) = 0;
   virtual std::uint64_t do_execute(std::string_view sql, std::span<const Value> values,
                                    const RowSink& sink) = 0;
-  virtual std::uint64_t do_execute_many(std::string_view sql, std::span<const Values> rows) = 0;
+  virtual std::vector<std::uint64_t> do_execute_many(std::string_view sql,
+                                                     std::span<const Values> rows) = 0;
+  /// Returns the rows that the server stored.
+  virtual std::uint64_t do_insert(const Bulk& bulk) = 0;
   virtual std::uint64_t do_script(std::string_view sql) = 0;
   /// Sends nothing, and returns the statements that start the branch.
   virtual std::vector<std::string> do_begin(const Xid& xid, BranchMode mode) = 0;
@@ -71,7 +90,6 @@ class SqlConnection : public Connection {
   virtual void do_send(Verb verb, const Xid& xid) = 0;
   virtual Answer do_receive(Verb verb) = 0;
   [[nodiscard]] virtual bool do_restore() = 0;
-  [[nodiscard]] virtual Lexis lexis() const = 0;
 
   /// Sends what is owed by itself. All that speaks to the server calls this or take_owed() first.
   void settle_owed();
@@ -95,6 +113,10 @@ class SqlConnection : public Connection {
   /// Reads the job's SQL, and refuses it if it holds no statement.
   void read_statements(std::string_view sql, const std::function<void(const Statement&)>& take);
 
+  void note_result_set() { ++yield_.result_sets; }
+  void note_insert_id(std::uint64_t id) { yield_.insert_id = id; }
+  void forget_yield() { yield_ = {}; }
+
   void attach(int socket);
   void interrupt() noexcept override;
   [[nodiscard]] bool peer_has_closed() override;
@@ -114,6 +136,7 @@ class SqlConnection : public Connection {
   UniqueFd socket_;  ///< Our own duplicate, so that sever() cannot hit a number the driver reused.
   std::atomic<bool> timed_out_ = false;
   std::vector<std::string> owed_;
+  Yield yield_;
   bool read_only_ = false;
   std::string own_schema_;
   Deadline trusted_until_{};

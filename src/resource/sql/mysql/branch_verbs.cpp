@@ -57,7 +57,7 @@ void MysqlConnection::do_send(Verb verb, const Xid& xid) {
   // In one string, an error stops the rest. So a branch that XA END refuses, as it does after a
   // deadlock, is never prepared or committed.
   std::vector<std::string> sql;
-  if (verb == Verb::prepare || verb == Verb::commit_one_phase) {
+  if ((verb == Verb::prepare || verb == Verb::commit_one_phase) && !settings().config.read_only) {
     // It overflows unless the condition holds.
     sql.push_back(
         fmt::format("SET @xatm_sql = NULLIF(~0 + (NOT ({})), ~0)", flushes_commits(flavour_)));

@@ -156,7 +156,11 @@ MysqlConnection::Replies MysqlConnection::read_replies(std::span<const Part> par
       break;
     }
     watch_branch(part);
+    if (part != Part::own) {
+      has_columns ? note_result_set() : note_insert_id(mysql_insert_id(handle));
+    }
     replies.succeeded += part == Part::users_call && has_columns ? 0 : 1;
+    replies.totals.resize(replies.succeeded, replies.rows);
     if (replies.warned_at == 0 && mysql_warning_count(handle) > 0) {
       replies.warned_at = replies.succeeded;
     }

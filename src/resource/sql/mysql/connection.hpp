@@ -14,8 +14,8 @@ namespace xatm::detail::mysql {
 /// 'gtrid','bqual'
 [[nodiscard]] std::string xid_sql(const Xid& xid);
 
-/// The wire is in connection.cpp, the job's SQL in statements.cpp, the state of the session in
-/// session.cpp, and the beginning and end of a branch in branch_verbs.cpp.
+/// The wire is in connection.cpp, the job's SQL in statements.cpp and bulk.cpp, the state of the
+/// session in session.cpp, and the beginning and end of a branch in branch_verbs.cpp.
 class MysqlConnection final : public SqlConnection {
  public:
   /// @throws Error  also if the server's version, settings or role cannot keep the guarantees.
@@ -49,6 +49,7 @@ class MysqlConnection final : public SqlConnection {
     std::optional<Error> error{};
     std::size_t warned_at = 0;  ///< The first statement that gave a warning, from 1.
     bool rounded = false;  ///< Its rows were dropped, because text would not give them exactly.
+    std::vector<std::uint64_t> totals{};  ///< What `rows` was after each statement.
   };
 
   /// The job's SQL, once it has been admitted.
@@ -84,7 +85,9 @@ class MysqlConnection final : public SqlConnection {
   Result do_ask(const std::string& sql) override;
   std::uint64_t do_execute(std::string_view sql, std::span<const Value> values,
                            const RowSink& sink) override;
-  std::uint64_t do_execute_many(std::string_view sql, std::span<const Values> rows) override;
+  std::vector<std::uint64_t> do_execute_many(std::string_view sql,
+                                             std::span<const Values> rows) override;
+  std::uint64_t do_insert(const Bulk& bulk) override;
   std::uint64_t do_script(std::string_view sql) override;
   std::vector<std::string> do_begin(const Xid& xid, BranchMode mode) override;
   void close_work() override;
@@ -116,6 +119,9 @@ class MysqlConnection final : public SqlConnection {
                                                std::span<const Value> values, const RowSink& sink);
   std::uint64_t execute_prepared(std::string_view sql, const Admitted& admitted,
                                  std::span<const Value> values, const RowSink& sink);
+  /// Inserts rows again, after a statement that held them all has failed, to name the one at fault.
+  std::uint64_t insert_by_halves(const Bulk& bulk, std::size_t first, std::size_t end);
+  void require_no_zero_counter(const Bulk& bulk);
   void note_variables(std::size_t count);
   void note_for_watch(const References& references);
 

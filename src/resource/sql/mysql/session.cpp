@@ -2,19 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "base/text.hpp"
 #include "resource/sql/mysql/connection.hpp"
+#include "resource/sql/table.hpp"
 
 namespace xatm::detail::mysql {
 namespace {
 
 namespace chrono = std::chrono;
-
-std::string quote_name(const std::string& name) {
-  return fmt::format("`{}`", boost::replace_all_copy(name, "`", "``"));
-}
 
 std::string quote_zone(const std::string& zone) {
   return fmt::format("_utf8mb4 X'{}'", to_hex(zone));
@@ -95,7 +90,7 @@ std::string MysqlConnection::tidy_sql() const {
 void MysqlConnection::take_session(const Row& session) {
   database_ = session["in_database"].as<std::optional<std::string>>().value_or("");
   zone_ = &zone_named(session["zone"].as<std::string>());
-  set_own_schema(database_ == home_ ? "" : quote_name(home_));
+  set_own_schema(database_ == home_ ? "" : quote_name(home_, Dialect::mysql));
 }
 
 Row MysqlConnection::start(const std::string& first) {
@@ -132,7 +127,7 @@ bool MysqlConnection::do_restore() {
   }
   // A reset keeps the database, and may keep the role.
   return start(fmt::format("{}; USE {}; ", basic_settings(settings(), flavour_),
-                           quote_name(home_)))["in_role"] == start_role_;
+                           quote_name(home_, Dialect::mysql)))["in_role"] == start_role_;
 }
 
 }  // namespace xatm::detail::mysql

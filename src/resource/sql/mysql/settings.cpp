@@ -146,8 +146,11 @@ ServerSettings vet_server(SqlConnection& connection, const ConnectionSettings& l
                           Flavour flavour) {
   require_version(connection, flavour);
   Variables variables = read_variables(connection, basic_settings(limits, flavour));
-  require_primary(connection, variables, flavour);
-  require_durability(limits.resource, variables, flavour);
+  const bool is_written = !limits.config.read_only;
+  if (is_written) {
+    require_primary(connection, variables, flavour);
+    require_durability(limits.resource, variables, flavour);
+  }
 
   const std::string prefix = variables.contains("transaction_isolation") ? "transaction" : "tx";
   ServerSettings server{
@@ -161,10 +164,10 @@ ServerSettings vet_server(SqlConnection& connection, const ConnectionSettings& l
       .has_init_connect = !variables["init_connect"].empty()};
   std::replace(server.isolation.begin(), server.isolation.end(), '-', ' ');
 
-  if (is_on(variables[prefix + "_read_only"])) {
+  if (is_written && is_on(variables[prefix + "_read_only"])) {
     connection.object_read_only(prefix + "_read_only");
   }
-  if (server.has_binary_log && variables["binlog_format"] == "STATEMENT") {
+  if (is_written && server.has_binary_log && variables["binlog_format"] == "STATEMENT") {
     connection.object(unsuitable(
         limits.resource, "has binlog_format = STATEMENT, with which XA makes replicas differ",
         "set binlog_format to ROW or MIXED"));

@@ -151,6 +151,7 @@ MysqlConnection::Replies MysqlConnection::run(const TextScript& script, const Ro
     throw Error{*replies.error};
   }
   replies.succeeded -= owed.size();
+  replies.totals.erase(replies.totals.begin(), replies.totals.begin() + std::ssize(owed));
   return replies;
 }
 
@@ -215,6 +216,7 @@ std::optional<std::uint64_t> MysqlConnection::execute_as_text(std::string_view s
 std::uint64_t MysqlConnection::execute_prepared(std::string_view sql, const Admitted& admitted,
                                                 std::span<const Value> values,
                                                 const RowSink& sink) {
+  forget_yield();
   require_room(std::max(sql.size() + 1, bytes_in(values)));
   Parameters parameters{values, *zone_};
   settle_owed();  // a binary EXECUTE sent behind a failed XA START would commit by itself
@@ -255,6 +257,9 @@ std::uint64_t MysqlConnection::execute_prepared(std::string_view sql, const Admi
       RowMaker rows{columns.get(), zone_, sink};
       count = fetch_rows(statement, rows);
       replies.error = replies.error ? replies.error : rows.error();
+      note_result_set();
+    } else {
+      note_insert_id(mysql_stmt_insert_id(statement));
     }
     if (!count) {
       next = 1;
@@ -277,20 +282,21 @@ std::uint64_t MysqlConnection::do_execute(std::string_view sql, std::span<const 
   return rows ? *rows : execute_prepared(sql, admitted, values, sink);
 }
 
-std::uint64_t MysqlConnection::do_execute_many(std::string_view sql, std::span<const Values> rows) {
+std::vector<std::uint64_t> MysqlConnection::do_execute_many(std::string_view sql,
+                                                            std::span<const Values> rows) {
   const Admitted admitted = admit(sql);
   const std::size_t room = std::min(longest_text, server_.max_allowed_packet / 2);
   const auto goes_as_text = [&](const Values& row) {
     return row.size() == admitted.placeholders && 4 * (sql.size() + bytes_in(row)) <= room;
   };
-  std::uint64_t matched = 0;
+  std::vector<std::uint64_t> matched;
   for (std::size_t first = 0, next = 0; first < rows.size(); first = next) {
     TextScript script;
     std::vector<std::size_t> ends;  // how many of its parts are done when each row is
     try {
       if (!goes_as_text(rows[next])) {
         admit(admitted, rows[next]);
-        matched += execute_prepared(sql, admitted, rows[next], {});
+        matched.push_back(execute_prepared(sql, admitted, rows[next], {}));
         ++next;
         continue;
       }
@@ -315,7 +321,12 @@ std::uint64_t MysqlConnection::do_execute_many(std::string_view sql, std::span<c
           std::upper_bound(ends.begin(), ends.end(), replies.succeeded) - ends.begin();
       replies.error = at_row(*replies.error, first + static_cast<std::size_t>(done));
     }
-    matched += check_users(replies);
+    check_users(replies);
+    std::uint64_t before = 0;
+    for (const std::size_t end : ends) {
+      const std::uint64_t total = replies.totals.at(end - 1);
+      matched.push_back(total - std::exchange(before, total));
+    }
   }
   return matched;
 }

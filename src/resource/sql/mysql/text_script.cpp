@@ -26,6 +26,16 @@ std::string sql_literal(std::string_view sql) {
              : text_literal(sql);
 }
 
+std::string using_literals(std::span<const Value> values, const Zone& zone) {
+  std::string clause;
+  for (const Value& value : values) {
+    clause += (clause.empty() ? " USING " : ",") + literal(value, zone);
+  }
+  return clause;
+}
+
+}  // namespace
+
 std::string literal(const Value& value, const Zone& zone) {
   return std::visit(
       Overloaded{[](std::monostate) { return std::string{"NULL"}; },
@@ -47,16 +57,6 @@ std::string literal(const Value& value, const Zone& zone) {
                  [&](const auto&) { return value.as<std::string>(); }},  // only digits
       value.variant());
 }
-
-std::string using_literals(std::span<const Value> values, const Zone& zone) {
-  std::string clause;
-  for (const Value& value : values) {
-    clause += (clause.empty() ? " USING " : ",") + literal(value, zone);
-  }
-  return clause;
-}
-
-}  // namespace
 
 void TextScript::add(std::string_view sql, Part part) {
   text += text.empty() ? "" : "; ";

@@ -39,6 +39,9 @@ struct TextScript {
   void add_execute(std::span<const Value> values, Part part, Flavour flavour, const Zone& zone);
 };
 
+/// A value as SQL that means the same under every sql_mode.
+[[nodiscard]] std::string literal(const Value& value, const Zone& zone);
+
 /// The assignments of a SET that forgets the values that Oracle's MySQL was given in variables.
 [[nodiscard]] std::string forget_variables(std::size_t count);
 

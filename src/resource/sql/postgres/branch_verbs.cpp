@@ -102,7 +102,7 @@ PostgresConnection::Replies PostgresConnection::receive_ending(Verb verb,
     if (!guard && verb != Verb::rollback_active) {
       guard = std::move(row);
     } else if (row.size() > 0 && row.columns().front() == "default_transaction_read_only") {
-      wear_.spent |= row[0] != Value{"off"};
+      wear_.spent |= row[0] != Value{"off"} && !settings().config.read_only;
     }
   });
   if (replies.tags.size() >= verb_parts_) {

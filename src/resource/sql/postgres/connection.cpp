@@ -104,6 +104,9 @@ void PostgresConnection::read_result(PGresult* result, Author author, RowReader&
   if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
     return;
   }
+  if (author == Author::user && PQresultStatus(result) == PGRES_TUPLES_OK) {
+    note_result_set();
+  }
   const std::string& tag = replies.tags.emplace_back(PQcmdStatus(result));
   // Noted at once, since the connection may be lost before the rest has been read.
   if (author == Author::user && (tag == "COMMIT" || tag == "PREPARE TRANSACTION")) {
@@ -129,8 +132,10 @@ PostgresConnection::Replies PostgresConnection::read_replies(Author author, cons
       case PGRES_EMPTY_QUERY: read_result(result.get(), author, reader, replies); break;
       case PGRES_PIPELINE_ABORTED: break;        // skipped, after an error that has been read
       case PGRES_PIPELINE_SYNC: return replies;  // no null result follows this one
+      case PGRES_COPY_IN: return replies;
       default:
         replies.error = failure(result.get());
+        replies.error_context = field(result.get(), PG_DIAG_CONTEXT);
         replies.error_position =
             parse_number<std::size_t>(field(result.get(), PG_DIAG_STATEMENT_POSITION)).value_or(0);
         if (broken()) {

@@ -31,6 +31,9 @@ inline constexpr std::string_view server_run_sql =
 inline constexpr std::string_view has_several_tickets =
     "(SELECT count(*) > 1 FROM pg_catalog.pg_class WHERE relname = 'xatm_ticket')";
 
+/// Asked behind the job's statements, so that a lost reply to COMMIT can be inquired into.
+inline constexpr const char* number_query = "SELECT pg_current_xact_id_if_assigned()";
+
 /// For the transaction of a reset. At the server's own level it could wait for a prepared one.
 inline constexpr std::string_view waits_for_nobody = "isolation level read committed, read only";
 
@@ -40,9 +43,9 @@ struct TicketFacts {
   std::atomic<bool> serves_witnesses = false;
 };
 
-/// The wire is in connection.cpp, the job's SQL in statements.cpp, the state of the session in
-/// session.cpp, loans in lending.cpp, isolation in witness.cpp, and the beginning and end of a
-/// branch in branch_verbs.cpp.
+/// The wire is in connection.cpp, the job's SQL in statements.cpp and bulk.cpp, the state of the
+/// session in session.cpp, loans in lending.cpp, isolation in witness.cpp, and the beginning and
+/// end of a branch in branch_verbs.cpp.
 class PostgresConnection final : public SqlConnection {
  public:
   PostgresConnection(Owned<PGconn> handle, const ConnectionSettings& settings, Zones& zones,
@@ -77,6 +80,8 @@ class PostgresConnection final : public SqlConnection {
     std::size_t error_position = 0;  ///< In characters from 1, if the server gave one.
     std::vector<Oid> types;          ///< Of the placeholders of a statement that was described.
     std::string last_cell;           ///< The first column of the last row.
+    std::string error_context;
+    std::vector<std::uint64_t> matched;  ///< By each of run()'s rows of values.
   };
 
   /// The job's SQL, once it has been admitted.
@@ -110,7 +115,9 @@ class PostgresConnection final : public SqlConnection {
   Result do_ask(const std::string& sql) override;
   std::uint64_t do_execute(std::string_view sql, std::span<const Value> values,
                            const RowSink& sink) override;
-  std::uint64_t do_execute_many(std::string_view sql, std::span<const Values> rows) override;
+  std::vector<std::uint64_t> do_execute_many(std::string_view sql,
+                                             std::span<const Values> rows) override;
+  std::uint64_t do_insert(const Bulk& bulk) override;
   std::uint64_t do_script(std::string_view sql) override;
   std::vector<std::string> do_begin(const Xid& xid, BranchMode mode) override;
   void close_work() override;
@@ -139,8 +146,11 @@ class PostgresConnection final : public SqlConnection {
                      std::span<const Parameters> rows, bool asks_number);
   [[nodiscard]] std::optional<Error> misfit(const Parameters& row, std::span<const Oid> types);
   [[nodiscard]] bool needs_number() const;
+  /// Takes the answer to number_query, which came last, out of the replies.
+  void take_number(Replies& replies);
   std::uint64_t check_users(const Replies& replies);
 
+  void vet_for_writes(const Row& row);
   [[nodiscard]] std::string own_settings() const;
   void note_custom_settings(const Statement& statement);
   void keep_own_settings();

@@ -40,11 +40,11 @@ std::string guard_query(const ResourceConfig& config) {
       "SELECT pg_current_xact_id_if_assigned() AS number, (SELECT count(*) FROM "
       "pg_prepared_statement()) AS statements, "
       "1 / (current_setting('xatm.branch') = 'writer' OR current_setting('xatm.branch') = 'reader' "
-      "AND current_setting('transaction_read_only')::bool)::int, (CASE WHEN NOT "
+      "AND current_setting('transaction_read_only')::bool)::int, (CASE WHEN {} AND NOT "
       "current_setting('fsync')::bool THEN 'xatm[!]xatm' WHEN current_setting('xatm.branch') = "
       "'reader' THEN NULL WHEN pg_relation_size('pg_catalog.pg_class') > 500000 OR EXISTS (SELECT "
       "FROM pg_catalog.pg_class c WHERE c.oid >= 16384 AND {}) THEN ({}) END)::int, {}",
-      is_unprotected, written, make_commits_durable);
+      !config.read_only, is_unprotected, written, make_commits_durable);
 }
 
 std::optional<Error> guards_objection(std::string_view resource, const Error& error) {

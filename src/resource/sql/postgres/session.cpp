@@ -67,6 +67,20 @@ void PostgresConnection::vet_server() {
   if (const int major = row["major"].as<int>(); major < 13) {
     throw unsuitable(resource(), fmt::format("is PostgreSQL {}", major), "upgrade to 13 or later");
   }
+  synchronous_commit_ = row[row.size() - 1].as<std::string>();
+  defers_ = row["defers"].as<bool>();
+  if (row["tickets"].as<bool>()) {
+    tickets_.several = true;
+  }
+  if (!settings().config.read_only) {
+    vet_for_writes(row);
+  }
+  if (!row["in_utc"].as<bool>() && settings().config.time_zone == TimeZone::unstated) {
+    object(unstated_zone(resource(), reported("TimeZone")));
+  }
+}
+
+void PostgresConnection::vet_for_writes(const Row& row) {
   if (row["standby"].as<bool>()) {
     throw replica_error(resource(), "it is a standby");
   }
@@ -78,20 +92,12 @@ void PostgresConnection::vet_server() {
     throw unsuitable(resource(), "could lose a prepared branch in a crash: fsync is off",
                      "turn fsync on");
   }
-  synchronous_commit_ = row[row.size() - 1].as<std::string>();
-  defers_ = row["defers"].as<bool>();
-  if (row["tickets"].as<bool>()) {
-    tickets_.several = true;
-  }
   if (row["retries"].as<bool>()) {
     object(unsuitable(resource(), "could lose commits after a failed flush: data_sync_retry is on",
                       "turn it off, its default, then restart PostgreSQL"));
   }
   if (row["read_only"].as<bool>()) {
     object_read_only("default_transaction_read_only");
-  }
-  if (!row["in_utc"].as<bool>() && settings().config.time_zone == TimeZone::unstated) {
-    object(unstated_zone(resource(), reported("TimeZone")));
   }
 }
 

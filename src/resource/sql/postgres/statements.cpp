@@ -12,8 +12,6 @@ namespace xatm::detail::postgres {
 namespace {
 
 constexpr std::size_t bulk_rows = 1000;
-/// Asked behind the job's statements, so that a lost reply to COMMIT can be inquired into.
-constexpr const char* number_query = "SELECT pg_current_xact_id_if_assigned()";
 
 bool ends_transaction(const Statement& statement) {
   return statement[0].is({"COMMIT", "END", "ABORT"}) ||
@@ -186,7 +184,7 @@ PostgresConnection::Replies PostgresConnection::run(std::string_view sql,
     if (sink) {
       PQsetSingleRowMode(handle_.get());
     }
-    all.rows += read(Author::user, index, sink).rows;
+    all.rows += all.matched.emplace_back(read(Author::user, index, sink).rows);
   }
   if (asks_number) {
     wear_.number = ServerXid{
@@ -210,10 +208,10 @@ std::uint64_t PostgresConnection::do_execute(std::string_view sql, std::span<con
   return check_users(run(sql, {&parameters, 1}, sink, failed));
 }
 
-std::uint64_t PostgresConnection::do_execute_many(std::string_view sql,
-                                                  std::span<const Values> rows) {
+std::vector<std::uint64_t> PostgresConnection::do_execute_many(std::string_view sql,
+                                                               std::span<const Values> rows) {
   const Admitted admitted = admit(sql);
-  std::uint64_t matched = 0;
+  std::vector<std::uint64_t> matched;
   for (std::size_t first = 0; first < rows.size(); first += bulk_rows) {
     std::vector<Parameters> window;  // all first, since a refusal must not leave half a pipeline
     try {
@@ -229,7 +227,8 @@ std::uint64_t PostgresConnection::do_execute_many(std::string_view sql,
     if (replies.error && failed) {
       replies.error = at_row(*replies.error, first + *failed);
     }
-    matched += check_users(replies);
+    check_users(replies);
+    matched.insert(matched.end(), replies.matched.begin(), replies.matched.end());
   }
   return matched;
 }
@@ -254,10 +253,14 @@ std::uint64_t PostgresConnection::do_script(std::string_view sql) {
     }
     replies.error = at_statement(*replies.error, index, line_of(sql, place));
   } else if (!replies.error && asks_number) {
-    wear_.number = ServerXid{parse_number<std::uint64_t>(replies.last_cell).value_or(0)};
-    --replies.rows;
+    take_number(replies);
   }
   return check_users(replies);
+}
+
+void PostgresConnection::take_number(Replies& replies) {
+  wear_.number = ServerXid{parse_number<std::uint64_t>(replies.last_cell).value_or(0)};
+  --replies.rows;
 }
 
 std::uint64_t PostgresConnection::check_users(const Replies& replies) {

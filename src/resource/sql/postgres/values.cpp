@@ -61,7 +61,8 @@ Value decode(Oid type, std::string_view text, const Zone& zone) {
   }
 }
 
-/// With its offset, which a column without a zone drops.
+}  // namespace
+
 std::string local_text(Timestamp time, const Zone& zone) {
   require_storable(time);
   const Zone::Offset offset = zone.offset_at(time).value();
@@ -74,8 +75,6 @@ std::string local_text(Timestamp time, const Zone& zone) {
                             clock.hours().count(), clock.minutes().count(),
                             clock.seconds().count()));
 }
-
-}  // namespace
 
 std::optional<Target> target_of(Oid type) {
   switch (type) {

@@ -20,6 +20,9 @@ enum class Target : std::uint8_t { other, bits, bytes, text };
 /// By the type's output function, which a domain shares with its base.
 [[nodiscard]] Target target_of(std::string_view output_function);
 
+/// With its offset, which a column without a zone drops.
+[[nodiscard]] std::string local_text(Timestamp time, const Zone& zone);
+
 /// A statement's values as libpq takes them. They must outlive this.
 ///
 /// All but bytes go as text of no stated type, so that the server reads each as the type that its

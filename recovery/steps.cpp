@@ -1,0 +1,75 @@
+#include "steps.hpp"
+
+#include <fmt/format.h>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "output.hpp"
+
+namespace xatm::cli {
+
+using namespace detail;
+
+std::string Step::sql() const {
+  std::string all = text.starts_with('@') ? read_text_file(text.substr(1), limits::sql_file) : text;
+  if (all.find_first_not_of(" \t\r\n;") == std::string::npos) {
+    throw Error{Errc::usage, fmt::format("the SQL for resource '{}' is empty", resource),
+                "give a statement, or @FILE with a file that holds some"};
+  }
+  return all;
+}
+
+Placeholders::Placeholders(std::string_view sql, Lexis lexis) {
+  const auto is_arithmetic = [](const Token& token) {
+    return token.is({"+", "-", "*", "/", "%", "DIV", "MOD"});
+  };
+  for_each_statement(sql, lexis, [&](const Statement& statement) {
+    for (std::size_t index = 0; index < statement.size(); ++index) {
+      if (statement[index].kind != Token::Kind::placeholder) {
+        continue;
+      }
+      if (lexis.dialect == Dialect::postgres) {
+        const auto number = parse_number<std::uint16_t>(statement[index].text.substr(1));
+        operands_.resize(std::max<std::size_t>(operands_.size(), number.value_or(0)));
+        continue;
+      }
+      std::size_t left = index - 1;
+      std::size_t right = index + 1;
+      for (; statement[left].is({"("}) && statement[right].is({")"}); --left) {
+        ++right;
+      }
+      operands_.push_back(is_arithmetic(statement[left]) || is_arithmetic(statement[right]) ||
+                          statement[left].is({"LIMIT", "OFFSET"}));
+    }
+  });
+}
+
+void Placeholders::require_arguments(const Step& step) const {
+  if (step.arguments.size() != operands_.size()) {
+    throw Error{Errc::usage,
+                fmt::format("the SQL for resource '{}' has {}, and was given {}", step.resource,
+                            counted(operands_.size(), "placeholder", "placeholders"),
+                            counted(step.arguments.size(), "value", "values")),
+                "write ? for MySQL and $1 for PostgreSQL, and put each one's value after its --on"};
+  }
+}
+
+Value Placeholders::bind(std::size_t index, const Value& value) const {
+  const auto* text = std::get_if<std::string>(&value.variant());
+  if (text == nullptr || !is_operand(index)) {
+    return value;
+  }
+  if (const auto whole = parse_number<std::int64_t>(*text)) {
+    return *whole;
+  }
+  return is_decimal(*text) ? Value{Decimal{*text}} : value;
+}
+
+void report_event(const Event& event) {
+  // Our own transaction's failure comes as an error too, and once is enough.
+  if (event.kind != Event::Kind::needs_person && event.kind != Event::Kind::log_failed) {
+    warn((event.kind == Event::Kind::retried ? "trying again: " : "") + event.message);
+  }
+}
+
+}  // namespace xatm::cli

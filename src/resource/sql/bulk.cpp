@@ -1,0 +1,143 @@
+#include "resource/sql/bulk.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "resource/sql/connection.hpp"
+
+namespace xatm::detail {
+namespace {
+
+using Kind = Column::Kind;
+constexpr auto npos = std::string_view::npos;
+constexpr std::string_view digits = "0123456789";
+
+/// The place after the point of a number's last digit that is not 0.
+std::int64_t decimals_of(std::string_view number) {
+  const std::size_t letter = std::min(number.find_first_of("eE"), number.size());
+  std::string_view exponent = number.substr(std::min(letter + 1, number.size()));
+  exponent.remove_prefix(exponent.starts_with('+') ? 1 : 0);
+  number = number.substr(0, letter);
+  const std::size_t last = number.find_last_of("123456789");
+  const auto point = static_cast<std::int64_t>(std::min(number.find('.'), number.size()));
+  const auto place = static_cast<std::int64_t>(last) - point;
+  return last == npos ? 0 : place + (place < 0 ? 1 : 0) - parse_number<int>(exponent).value_or(0);
+}
+
+std::string_view time_misfit(const Column& column, std::string_view text) {
+  constexpr std::size_t date_size = 10;
+  std::string_view clock = text;
+  if (column.kind != Kind::time) {
+    // Either server would guess at any other order of day, month and year.
+    const std::size_t year_end = text.find_first_not_of(digits);
+    if (year_end == npos || year_end < 4 || text[year_end] != '-') {
+      return text.ends_with("infinity") ? "" : "is not a date such as 2026-12-31";
+    }
+    clock = text.substr(std::min(year_end + date_size - 4, text.size()));
+  }
+  if (column.kind == Kind::date && clock.find_first_of("123456789") != npos) {
+    return "has a time of day";
+  }
+  if (column.type.ends_with("without time zone") && clock.find_first_of("+-Z") != npos) {
+    return "has a zone";
+  }
+  const std::string_view fraction = clock.substr(std::min(clock.find('.'), clock.size()));
+  return std::cmp_greater(decimals_of(fraction.substr(0, fraction.find_first_not_of(digits, 1))),
+                          column.width.value_or(0))
+             ? "has too fine a fraction of a second"
+             : "";
+}
+
+std::string_view misfit(const Column& column, std::string_view text) {
+  switch (column.kind) {
+    case Kind::integer:
+    case Kind::decimal:
+    case Kind::real:
+      return column.width && text.find_first_of(".eE") != npos &&
+                     std::cmp_greater(decimals_of(text), *column.width)
+                 ? "has too many decimals"
+                 : "";
+    case Kind::text:
+      return column.width && text.size() > *column.width &&
+                     std::cmp_greater(std::ranges::count_if(
+                                          text, [](char byte) { return (byte & 0xC0) != 0x80; }),
+                                      *column.width)
+                 ? "is too long"
+                 : "";
+    case Kind::choice:  // which would take a number for a position in its list
+      return !text.empty() && text.find_first_not_of(digits) == npos &&
+                     column.type.find(fmt::format("'{}'", text)) == npos
+                 ? "is not listed"
+                 : "";
+    case Kind::date:
+    case Kind::timestamp:
+    case Kind::time: return time_misfit(column, text);
+    default: return "";
+  }
+}
+
+}  // namespace
+
+Bulk::Bulk(const TableShape& shape, std::vector<std::string> names, std::span<const Values> all)
+    : table{shape}, rows{all} {
+  if (names.empty()) {
+    names = table.stored_columns();
+  }
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (!names[index].empty()) {
+      fields.push_back({&table.at(names[index]), index});
+    }
+  }
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (rows[row].size() != names.size() || fields.empty()) {
+      throw at(row, {Errc::parameters,
+                     fmt::format("the table '{}' was given {} values for {} columns",
+                                 printable(table.name), rows[row].size(), fields.size()),
+                     "pass exactly one value for each column"});
+    }
+  }
+}
+
+std::string Bulk::target() const {
+  std::vector<std::string> names;
+  names.reserve(fields.size());
+  for (const Field& field : fields) {
+    names.push_back(table.quote(field.column->name));
+  }
+  return fmt::format("{} ({})", table.sql, fmt::join(names, ", "));
+}
+
+Error Bulk::at(std::size_t row, const Error& error) const {
+  return rows.size() == 1 ? error : at_row(error, row);
+}
+
+void require_fit(const Column& column, const Value& value, const Zone& zone) {
+  const Value::Variant& held = value.variant();
+  if (value.is_null() ||
+      (column.kind == Kind::integer && std::holds_alternative<std::int64_t>(held))) {
+    return;
+  }
+  std::string spelled;
+  const auto* text = std::get_if<std::string>(&held);
+  if (const auto* time = std::get_if<Timestamp>(&held)) {
+    require_storable(*time);
+    spelled = format_timestamp(*time + zone.offset_at(*time).value_or(Zone::Offset{}));
+  } else if (text == nullptr) {
+    spelled = value.as<std::string>();
+  } else {
+    zone.admit(*text);
+  }
+  const std::string_view shown = text != nullptr ? *text : spelled;
+  const bool loses_date = column.kind == Kind::time && std::holds_alternative<Timestamp>(held);
+  if (const auto fault = loses_date ? "has a date" : misfit(column, shown); !fault.empty()) {
+    throw Error{
+        Errc::conversion,
+        fmt::format("'{}' {} for the column '{}', which is {}", printable(shown.substr(0, 60)),
+                    fault, printable(column.name), printable(column.type.substr(0, 60))),
+        "correct the value, or widen the column"};
+  }
+}
+
+}  // namespace xatm::detail
