@@ -50,7 +50,7 @@ add_test(NAME Mutations.StillFitTheCode COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/mut
 add_test(NAME Model.KeepsThePromises COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/model/check" xatm class)
 set_tests_properties(Mutations.StillFitTheCode Model.KeepsThePromises PROPERTIES LABELS unit)
 
-foreach(directory support unit simulator report servers sql operator jobs isolation cycles hosted
+foreach(directory support unit simulator report servers sql operator jobs batch isolation cycles hosted
     crash flex lock lessons network runbook settle soak release torture)
   add_subdirectory(${directory})
 endforeach()

@@ -21,8 +21,10 @@ void require_columns(std::size_t found, std::size_t wanted);
 template <class... Types>
 [[nodiscard]] std::tuple<Types...> unpack(std::span<const Value> values) {
   detail::require_columns(values.size(), sizeof...(Types));
-  std::size_t index = 0;
-  return {values[index++].template as<Types>()...};
+  return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    return std::tuple<Types...>{values[Index].template as<Types>()...};
+  }
+  (std::index_sequence_for<Types...>{});
 }
 
 /// The same into a struct: `unpack(item, &Payment::id, &Payment::name)`.

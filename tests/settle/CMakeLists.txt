@@ -1,5 +1,4 @@
 if(XATM_BUILD_EXAMPLES)
-  add_script_test(Settle.MovesWhatTheFileSaysOnce servers check $<TARGET_FILE:settle>)
   add_script_test(Settle.TutorialPrintsWhatItShows servers
     tutorial $<TARGET_FILE:settle> $<TARGET_FILE:xatm_cli> $<TARGET_FILE:kill_between_commits>)
 endif()

@@ -167,6 +167,9 @@ std::string Rig::config_text() const {
         text += fmt::format("{} = [\"{}\"]\n", key, fmt::join(list, "\", \""));
       }
     }
+    if (resource.read_only) {
+      text += "read_only = true\n";
+    }
     if (resource.lossless_failover) {
       text += "lossless_failover = true\n";
     }
