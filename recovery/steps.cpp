@@ -10,6 +10,38 @@ namespace xatm::cli {
 
 using namespace detail;
 
+namespace {
+
+/// Also through parentheses, and functions that pass a number on.
+bool is_in_arithmetic(const Statement& statement, std::size_t index) {
+  const auto is_operator = [](const Token& token) {
+    return token.is({"+", "-", "*", "/", "%", "DIV", "MOD"});
+  };
+  std::size_t left = index - 1;
+  std::size_t right = index + 1;
+  while (!is_operator(statement[left]) && !is_operator(statement[right])) {
+    const unsigned depth = statement[left + 1].depth;
+    if (depth == 0 || !statement[left].is({"(", ","}) || !statement[right].is({")", ","})) {
+      return statement[left].is({"LIMIT", "OFFSET"});
+    }
+    for (; statement[left].depth >= depth; --left) {
+    }
+    for (; statement[right].depth >= depth; ++right) {
+    }
+    left -= statement[left - 1].is(
+                {"COALESCE", "IFNULL", "NULLIF", "LEAST", "GREATEST", "ABS", "ROUND"})
+                ? 2
+                : 1;
+    ++right;
+    if (statement[left].is_name() && !statement[left].is({"SELECT", "DIV", "MOD"})) {
+      return false;  // another function's argument, or a list
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
 std::string Step::sql() const {
   std::string all = text.starts_with('@') ? read_text_file(text.substr(1), limits::sql_file) : text;
   if (all.find_first_not_of(" \t\r\n;") == std::string::npos) {
@@ -20,9 +52,6 @@ std::string Step::sql() const {
 }
 
 Placeholders::Placeholders(std::string_view sql, Lexis lexis) {
-  const auto is_arithmetic = [](const Token& token) {
-    return token.is({"+", "-", "*", "/", "%", "DIV", "MOD"});
-  };
   for_each_statement(sql, lexis, [&](const Statement& statement) {
     for (std::size_t index = 0; index < statement.size(); ++index) {
       if (statement[index].kind != Token::Kind::placeholder) {
@@ -33,13 +62,7 @@ Placeholders::Placeholders(std::string_view sql, Lexis lexis) {
         operands_.resize(std::max<std::size_t>(operands_.size(), number.value_or(0)));
         continue;
       }
-      std::size_t left = index - 1;
-      std::size_t right = index + 1;
-      for (; statement[left].is({"("}) && statement[right].is({")"}); --left) {
-        ++right;
-      }
-      operands_.push_back(is_arithmetic(statement[left]) || is_arithmetic(statement[right]) ||
-                          statement[left].is({"LIMIT", "OFFSET"}));
+      operands_.push_back(is_in_arithmetic(statement, index));
     }
   });
 }

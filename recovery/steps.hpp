@@ -16,6 +16,7 @@ namespace xatm::cli {
 struct Argument {
   Value value{};
   std::string column{};  ///< If set, the item's value of this name instead.
+  std::string type{};    ///< In SQL, if the user has stated it.
 };
 
 struct Step {

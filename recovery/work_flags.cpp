@@ -28,6 +28,17 @@ Step& last_step(std::vector<Step>& steps, const char* flag) {
   return steps.back();
 }
 
+Argument column_argument(const std::string& name) {
+  using Ending = std::pair<std::string_view, const char*>;
+  for (const auto& [ending, type] :
+       {Ending{":text", "text"}, {":number", "decimal"}, {":date", "timestamp"}}) {
+    if (name.ends_with(ending)) {
+      return {{}, name.substr(0, name.size() - ending.size()), type};
+    }
+  }
+  return {{}, name};
+}
+
 template <class Count>
 CLI::Option* add_count(CLI::App& command, const std::string& flag,
                        const std::function<void(Count)>& take, const std::string& summary) {
@@ -159,7 +170,7 @@ void declare_batch(CLI::App& command, BatchArguments& arguments) {
           if (name.empty()) {
             throw CLI::ValidationError{"--with", "a column's name is empty"};
           }
-          last_step(steps, "--with").arguments.push_back({{}, name});
+          last_step(steps, "--with").arguments.push_back(column_argument(name));
         }
       },
       "Columns for the next placeholders, or for that table")

@@ -48,7 +48,8 @@ struct Summary {
 };
 
 /// The rows of a table as a batch's items, in the order of its key. Each chunk's rows are read and
-/// locked inside that chunk's transaction, so the work may change or delete them.
+/// locked inside that chunk's transaction, so the work may change or delete them. It may not update
+/// their keys.
 struct TableInput {
   std::string resource{};
   /// "name" or "schema.name". It needs a primary key, or a unique key whose columns are NOT NULL.
@@ -66,7 +67,7 @@ struct TableInput {
 
 enum class SetAside : bool {
   until_next_run,  ///< The next run under this name tries the item again.
-  for_good,        ///< No run under this name tries it again, and each lists it.
+  for_good,        ///< No run under this name tries it again, and each lists it. Not for a table.
 };
 
 /// Applies each item of an input exactly once, however often the job is killed and run again.

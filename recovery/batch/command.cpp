@@ -7,6 +7,8 @@
 #include "../work_views.hpp"
 #include "api/access.hpp"
 #include "batch/batch_run.hpp"
+#include "batch/rejects.hpp"
+#include "cells.hpp"
 #include "csv_file.hpp"
 #include "progress.hpp"
 #include "rejects.hpp"
@@ -53,7 +55,7 @@ class BatchCommand {
             .workers = arguments.workers,
             .max_set_aside = arguments.max_set_aside.value_or(arguments.rejects ? most_rejects : 0),
             .options = arguments.options,
-            .set_aside = SetAside{arguments.rejects.has_value()}} {
+            .set_aside = SetAside{arguments.rejects && arguments.csv}} {
     Transaction tx = manager_.begin();
     plan_.emplace(tx, arguments.steps);
     file_ ? take_file(*file_, *plan_) : take_table(tx, *plan_);
@@ -62,7 +64,7 @@ class BatchCommand {
 
   void run() {
     if (arguments_.rejects) {
-      rejects_text(rejected_items(coordinator(), batch_.name)).require_room_in(*arguments_.rejects);
+      rejects_file(*arguments_.rejects).require_room();
     }
     if (arguments_.manner == BatchArguments::Manner::dry_run) {
       report_.summary = preview_batch(coordinator(), batch_);
@@ -71,7 +73,11 @@ class BatchCommand {
     }
     Progress progress;
     batch_.stop = progress.stop_token();
-    batch_.progress = [&](const Summary& summary) { progress.update(summary); };
+    batch_.progress = [&](const Summary& summary) {
+      take_rejects(Feeding::record);  // the run exists by now, and has applied nothing new
+      reject_lines_.clear();
+      progress.update(summary);
+    };
     try {
       report_.summary = manager_.run_batch(batch_);
     } catch (const Error& error) {
@@ -105,14 +111,61 @@ class BatchCommand {
     if (plan.is_only_bulk()) {
       batch_.chunk_size = std::clamp<std::size_t>(bulk_bytes / file.bytes_per_row(), 1, bulk_rows);
     }
-    batch_.input = [&](const Batch::Emit& emit) {
-      file.emit_items(plan, arguments_.conventions, CsvFile::BadValues{batch_.max_set_aside > 0},
-                      emit);
-    };
+    batch_.input = [&](const Batch::Emit& emit) { read_file(file, plan, emit); };
     batch_.work = [&](Transaction& tx, std::span<const Values> items) {
-      file.require_readable(items);
-      plan.apply(tx, items);
+      Cells cells{plan, arguments_.conventions, file.separator()};
+      std::vector<Values> rows(items.size(), Values(headings_.size()));
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        for (std::size_t column = 0; column < headings_.size(); ++column) {
+          rows[row][column] = cells.read(column, items[row][column]);
+        }
+      }
+      plan.apply(tx, rows);
     };
+  }
+
+  void check(Cells& cells, const CsvFile::Item& item) const {
+    for (std::size_t column = 0; column < item.cells.size(); ++column) {
+      try {
+        cells.check(column, item.cells[column]);
+      } catch (const Error& error) {
+        if (error.code() == Errc::usage) {
+          throw bad_line(item.line, error.cause(), error.remedy());
+        }
+        if (batch_.max_set_aside == 0) {  // it would stop the run, half done
+          throw bad_line(item.line, error.cause(),
+                         error.remedy() + "; or add --rejects FILE to set such rows aside");
+        }
+      }
+    }
+  }
+
+  void read_file(const CsvFile& file, const Plan& plan, const Batch::Emit& emit) {
+    Cells cells{plan, arguments_.conventions, file.separator()};
+    file.for_each_item([&](const CsvFile::Item& item) {
+      check(cells, item);
+      if (!item.reject_id.empty()) {
+        reject_lines_.emplace(item.reject_id, item.line);
+      }
+      emit(item.cells);
+      return Reading::go_on;
+    });
+    take_rejects(Feeding::only_look);
+  }
+
+  /// A file of rejects is written again by each run, and so may hold some that have been fed back.
+  void take_rejects(Feeding feeding) const {
+    std::set<std::string> ids;
+    for (const auto& entry : reject_lines_) {
+      ids.insert(entry.first);
+    }
+    if (const auto taken =
+            ids.empty() ? std::nullopt : feed_back(coordinator(), ids, batch_.name, feeding)) {
+      throw file_.value().in_file(
+          bad_line(reject_lines_.at(taken->id),
+                   fmt::format("this reject has been fed back already, as run '{}'", taken->run),
+                   "delete the line, and finish that run if it is unfinished"));
+    }
   }
 
   void take_table(Transaction& tx, Plan& plan) {
@@ -147,43 +200,48 @@ class BatchCommand {
     };
   }
 
-  [[nodiscard]] std::map<std::uint64_t, CsvRow> rows_of(
-      const std::vector<FailedItem>& items) const {
+  [[nodiscard]] std::vector<Failure> locate(const std::vector<FailedItem>& items) const {
     std::set<std::uint64_t> numbers;
     for (const FailedItem& item : items) {
       numbers.insert(item.number);
     }
-    return file_ ? file_->rows_of(numbers) : std::map<std::uint64_t, CsvRow>{};
-  }
-
-  /// With a file, each has its line, and its cells as they were written there.
-  [[nodiscard]] std::vector<Failure> locate(const std::vector<FailedItem>& items) const {
-    const auto rows = rows_of(items);
+    const auto lines = file_ ? file_->lines_of(numbers) : std::map<std::uint64_t, std::uint64_t>{};
     std::vector<Failure> failures;
     for (const FailedItem& item : items) {
-      Failure& failure = failures.emplace_back(Failure{item});
-      if (const auto row = rows.find(item.number); row != rows.end()) {
-        failure.line = row->second.line;
-        failure.item.item.assign(row->second.cells.begin(), row->second.cells.end());
-      }
+      const auto line = lines.find(item.number);
+      failures.push_back({item, line == lines.end() ? std::nullopt : std::optional{line->second}});
     }
     return failures;
   }
 
-  [[nodiscard]] RejectsText rejects_text(const std::vector<FailedItem>& items) const {
-    RejectsText text{headings_, file_ ? file_->separator() : ','};
-    for (const Failure& failure : locate(items)) {
-      text.add(failure.item.item, failure.line, failure.item.cause);
+  /// A file's come from the log, so none is a row that this run could still apply. A table's stay
+  /// in the table, and this only lists them.
+  [[nodiscard]] RejectsFile rejects_file(const std::string& name) const {
+    std::vector<std::string> headings = headings_;
+    if (file_) {
+      headings.emplace_back(remarks::line);
+    }
+    headings.emplace_back(file_ ? remarks::id : remarks::table);
+    headings.emplace_back(remarks::cause);
+    RejectsFile text{name, headings, file_ ? file_->separator() : ',', RejectsFile::Growth{!file_}};
+    const std::vector<Reject> rejects = rejects_in(coordinator(), batch_.name);
+    std::vector<FailedItem> items = file_ ? std::vector<FailedItem>{} : report_.summary.set_aside;
+    std::ranges::transform(rejects, std::back_inserter(items), &Reject::item);
+    for (std::size_t index = 0; const Failure& failure : locate(items)) {
+      Values cells = failure.item.item;
+      if (file_) {
+        cells.emplace_back(failure.line);
+      }
+      cells.insert(cells.end(),
+                   {file_ ? rejects.at(index++).id : arguments_.from.table, failure.item.cause});
+      text.add(cells);
     }
     return text;
   }
 
-  /// From the log, so that the file never holds a row that this run could still apply.
   void save_rejects() const {
-    if (const auto items = arguments_.rejects ? rejected_items(coordinator(), batch_.name)
-                                              : std::vector<FailedItem>{};
-        !items.empty()) {
-      rejects_text(items).save(*arguments_.rejects);
+    if (arguments_.rejects) {
+      rejects_file(*arguments_.rejects).save();
     }
   }
 
@@ -203,8 +261,16 @@ class BatchCommand {
   Manager manager_;
   std::optional<Plan> plan_;
   std::vector<std::string> headings_;
+  std::map<std::string, std::uint64_t> reject_lines_;  ///< By their ids, until they are taken.
   Batch batch_;
 };
+
+std::string advice_on_bad_rows(const BatchArguments& arguments) {
+  return fmt::format("remove the cause and run it again; {}",
+                     arguments.csv && !arguments.rejects
+                         ? "if the row itself is wrong, add --rejects FILE"
+                         : "--max-set-aside lets a run go on past failed rows");
+}
 
 ExitStatus conclude(const BatchReport& report, const BatchArguments& arguments) {
   if (report.summary.pending > 0) {
@@ -215,11 +281,11 @@ ExitStatus conclude(const BatchReport& report, const BatchArguments& arguments) 
     warn("stopped on request; run it again to go on");
   }
   if (report.state == BatchReport::State::set_aside) {
-    warn(arguments.rejects
-             ? fmt::format("correct the rows in {}, keep its last column, and run that file under "
-                           "a new name",
-                           *arguments.rejects)
-             : "remove the causes and run it again, or add --rejects FILE to correct the rows");
+    warn(arguments.rejects && arguments.csv
+             ? fmt::format(
+                   "correct the rows in {}, keep its xatm_ columns, and run it under a new name",
+                   *arguments.rejects)
+             : advice_on_bad_rows(arguments));
     return ExitStatus::needs_person;
   }
   return report.state == BatchReport::State::unfinished ? ExitStatus::unfinished : ExitStatus::done;
@@ -236,18 +302,16 @@ ExitStatus batch(const Context& context, const BatchArguments& arguments, Format
   } catch (const Error& error) {
     report.error = &error;
     print();
-    // The run as a whole is not rolled back, and the same command will go on with it.
-    const bool is_sqls = error.code() == Errc::statement || error.code() == Errc::parameters;
     if (!report.stopped_at) {
+      // The run as a whole is not rolled back, and the same command will go on with it.
+      const bool is_sqls = error.code() == Errc::statement || error.code() == Errc::parameters;
       complain(error);
       return status_of(Error{error}, is_sqls ? ExitStatus::usage : ExitStatus::unfinished);
     }
     complain({error.code(),
               fmt::format("{} stopped the run: {}", place_of(*report.stopped_at),
                           report.stopped_at->item.cause),
-              arguments.rejects ? "remove the cause, or raise --max-set-aside, and run it again"
-                                : "remove the cause and run it again; if the row itself is wrong, "
-                                  "add --rejects FILE"});
+              advice_on_bad_rows(arguments)});
     return ExitStatus::needs_person;
   }
   print();

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "../output.hpp"
 #include "base/text.hpp"
 #include "rejects.hpp"
-#include "resource/sql/bulk.hpp"
 #include "spelling.hpp"
 
 namespace xatm::cli {
@@ -23,51 +23,7 @@ std::string heading_in(const std::optional<std::string>& cell) {
   return std::string{trimmed(cell.value_or(""))};
 }
 
-std::string name_cell(std::string_view text, std::string_view heading) {
-  return fmt::format("'{:.60}' in the column '{}'", printable(text), heading);
-}
-
-/// One column's cells as values.
-class CellReader {
- public:
-  CellReader(const std::vector<Column>& uses, const Conventions& conventions, char separator)
-      : uses_{uses}, spelling_{nullptr, conventions, separator} {
-    for (const Column& use : uses) {
-      if (spelling_.is_verbatim()) {
-        spelling_ = Spelling{&use, conventions, separator};
-      }
-    }
-  }
-
-  /// Nothing if it is not of the column's type.
-  std::optional<Value> read(const std::optional<std::string>& cell, Marks marks) {
-    if (!cell) {
-      return Value{};
-    }
-    if (!is_utf8(*cell)) {
-      throw Error{Errc::usage, "is not UTF-8", "save the file as CSV in UTF-8"};
-    }
-    if (spelling_.is_verbatim()) {
-      return marks == Marks::present ? unmarked(*cell) : Value{*cell};
-    }
-    return spelling_.read(std::string_view{*cell}.substr(cell->starts_with('\'') ? 1 : 0));
-  }
-
-  [[nodiscard]] std::string_view wanted() const { return spelling_.wanted(); }
-
-  void require_fit(const Value& value) const {
-    for (const Column& use : uses_) {
-      if (!std::holds_alternative<Timestamp>(
-              value.variant())) {  // which depends on the session's zone
-        detail::require_fit(use, value, Zones::utc());
-      }
-    }
-  }
-
- private:
-  const std::vector<Column>& uses_;
-  Spelling spelling_;
-};
+bool is_filled(const std::optional<std::string>& cell) { return cell && !cell->empty(); }
 
 }  // namespace
 
@@ -135,57 +91,97 @@ void CsvFile::find_header(const Plan& plan) {
                    "save it as CSV in UTF-8, with a header row"});
   }
   take_header(header);
+  pass_titles(plan);
 }
 
 void CsvFile::take_header(const CsvRow& row) {
+  header_ = row;
   for (const auto& cell : row.cells) {
     const std::string heading = heading_in(cell);
-    if (heading.empty() || is_remark(heading)) {
-      uses_.push_back(heading.empty() ? Use::unnamed : Use::remark);
-      continue;
+    const auto is = [&](std::string_view name) { return is_heading_of(heading, name); };
+    if (is(remarks::table)) {
+      throw in_file({Errc::usage,
+                     "it lists rows that are still in their table, and would be applied twice",
+                     "correct them there, and run their batch again"});
     }
-    if (std::ranges::any_of(
-            headings_, [&](const std::string& other) { return is_heading_of(heading, other); })) {
+    if (std::ranges::any_of(headings_, is)) {
       throw in_file(
           bad_line(row.line, fmt::format("two columns are named '{}'", heading), "rename one"));
     }
-    uses_.push_back(Use::value);
-    headings_.push_back(heading);
+    if (is(remarks::id) || is(remarks::line) || is(remarks::cause)) {
+      uses_.push_back(is(remarks::id) ? Use::reject_id : Use::remark);
+      has_marks_ = true;
+    } else {
+      uses_.push_back(heading.empty() ? Use::unnamed : Use::value);
+    }
+    if (uses_.back() == Use::value) {
+      headings_.push_back(heading);
+    }
   }
 }
 
-void CsvFile::for_each_row(const std::function<Reading(CsvRow&)>& take) const {
-  const std::uint64_t header = format_.strict_from;
-  const auto is_filled = [](const auto& cell) { return cell && !cell->empty(); };
-  read(format_, [&](CsvRow& row) {
-    // Sorting a sheet can move rows above its header, where they would pass for titles.
-    if (row.line < header && row.cells.size() == uses_.size() &&
-        std::ranges::count_if(row.cells, is_filled) > std::ssize(headings_) / 2) {
+// Sorting a sheet can move rows above its header, and a file can hold two tables.
+void CsvFile::pass_titles(const Plan& plan) const {
+  bool found = false;
+  read(format_, [&](const CsvRow& row) {
+    if (row.line >= header_.line) {
+      return Reading::stop;
+    }
+    const auto filled = std::ranges::count_if(row.cells, is_filled);
+    const auto known = std::ranges::count_if(
+        row.cells, [&](const auto& cell) { return plan.knows(heading_in(cell)); });
+    if (known > 1 || (row.cells.size() == uses_.size() && filled > std::ssize(headings_) / 2)) {
       throw bad_line(
           row.line,
-          fmt::format("this looks like data, but stands above the header on line {}", header),
+          fmt::format("this looks like data, but stands above the header on line {}", header_.line),
           "move it below the header, or delete it");
     }
-    if (row.line <= header) {
+    found = true;
+    return Reading::go_on;
+  });
+  if (found) {
+    warn(fmt::format("{}: what stands above the header on line {} is taken for a title", name_,
+                     header_.line));
+  }
+}
+
+void CsvFile::take_cells(CsvRow& row, Item& item) const {
+  // Even an empty cell too many is refused: 12,50 without quotes would otherwise be 12.
+  if (row.cells.size() != uses_.size()) {
+    throw bad_line(
+        row.line,
+        fmt::format("the header has {} cells, and this row has {}", uses_.size(), row.cells.size()),
+        "fill in the row, or quote any cell that holds the separator");
+  }
+  if (uses_.size() > 1 && row.cells == header_.cells) {
+    throw bad_line(row.line, "the header is repeated here", "delete this line");
+  }
+  item.line = row.line;
+  item.cells.clear();
+  for (std::size_t index = 0; index < uses_.size(); ++index) {
+    auto& cell = row.cells[index];
+    if (has_marks_ && cell && cell->starts_with('\'')) {
+      cell->erase(0, 1);
+    }
+    if (uses_[index] == Use::value) {
+      item.cells.push_back(cell ? Value{std::move(*cell)} : Value{});
+    } else if (uses_[index] == Use::reject_id) {
+      item.reject_id = heading_in(cell);
+    } else if (uses_[index] == Use::unnamed && is_filled(cell)) {
+      throw bad_line(row.line, fmt::format("cell {} has no heading", index + 1),
+                     "name its column, or delete it");
+    }
+  }
+}
+
+void CsvFile::for_each_item(const std::function<Reading(const Item&)>& take) const {
+  Item item;
+  read(format_, [&](CsvRow& row) {
+    if (row.line <= header_.line) {
       return Reading::go_on;
     }
-    // Even an empty cell too many is refused: 12,50 without quotes would otherwise be 12.
-    if (row.cells.size() != uses_.size()) {
-      throw bad_line(row.line,
-                     fmt::format("the header has {} cells, and this row has {}", uses_.size(),
-                                 row.cells.size()),
-                     "fill in the row, or quote any cell that holds the separator");
-    }
-    for (std::size_t index = uses_.size(); index-- > 0;) {
-      if (uses_[index] == Use::unnamed && is_filled(row.cells[index])) {
-        throw bad_line(row.line, fmt::format("cell {} has no heading", index + 1),
-                       "name its column, or delete it");
-      }
-      if (uses_[index] != Use::value) {
-        row.cells.erase(row.cells.begin() + static_cast<std::ptrdiff_t>(index));
-      }
-    }
-    return take(row);
+    take_cells(row, item);
+    return take(item);
   });
 }
 
@@ -193,78 +189,26 @@ std::size_t CsvFile::bytes_per_row() const {
   constexpr std::size_t sample = 100;
   std::size_t rows = 0;
   std::size_t bytes = 1;
-  for_each_row([&](const CsvRow& row) {
-    for (const auto& cell : row.cells) {
-      bytes += sizeof(Value) + (cell ? cell->size() : 0);
+  for_each_item([&](const Item& item) {
+    for (const Value& cell : item.cells) {
+      bytes += sizeof cell + cell.as<std::optional<std::string>>().value_or("").size();
     }
     return ++rows < sample ? Reading::go_on : Reading::stop;
   });
   return 1 + bytes / std::max<std::size_t>(rows, 1);
 }
 
-void CsvFile::emit_items(const Plan& plan, const Conventions& conventions, BadValues bad_values,
-                         const Batch::Emit& emit) const {
-  const Marks marks{std::ranges::count(uses_, Use::remark) > 0};
-  std::vector<CellReader> readers;
-  readers.reserve(headings_.size());
-  for (std::size_t index = 0; index < headings_.size(); ++index) {
-    readers.emplace_back(plan.uses(index), conventions, format_.separator);
-  }
-  Values item;
-  for_each_row([&](CsvRow& row) {
-    item.resize(headings_.size());
-    for (std::size_t index = 0; index < headings_.size(); ++index) {
-      CellReader& reader = readers[index];
-      try {
-        auto value = reader.read(row.cells[index], marks);
-        if (!value && bad_values == BadValues::refuse_file) {
-          throw Error{Errc::usage, fmt::format("is not {}", reader.wanted()),
-                      "correct it, or add --rejects FILE to set such rows aside"};
-        }
-        if (!value) {
-          item.insert(item.end(), {index, reader.wanted()});
-        }
-        item[index] = value ? std::move(*value) : Value{row.cells[index]};
-        if (bad_values == BadValues::refuse_file) {
-          reader.require_fit(item[index]);
-        }
-      } catch (const Error& error) {
-        const std::string cell = name_cell(row.cells[index].value_or(""), headings_[index]) + ' ';
-        throw bad_line(row.line, (error.code() == Errc::usage ? cell : "") + error.cause(),
-                       error.remedy());
-      }
-    }
-    emit(item);
-    return Reading::go_on;
-  });
-}
-
-void CsvFile::require_readable(std::span<const Values> items) const {
-  for (const Values& item : items) {
-    if (const std::size_t size = headings_.size(); item.size() > size) {
-      const auto index = item[size].as<std::size_t>();
-      throw std::runtime_error{
-          fmt::format("{} is not {}", name_cell(item[index].as<std::string>(), headings_[index]),
-                      item[size + 1].as<std::string>())};
-    }
-  }
-}
-
-std::map<std::uint64_t, CsvRow> CsvFile::rows_of(const std::set<std::uint64_t>& items) const {
-  std::map<std::uint64_t, CsvRow> rows;
+std::map<std::uint64_t, std::uint64_t> CsvFile::lines_of(
+    const std::set<std::uint64_t>& items) const {
+  std::map<std::uint64_t, std::uint64_t> lines;
   std::uint64_t number = 0;
-  for_each_row([&](const CsvRow& row) {
+  for_each_item([&](const Item& item) {
     if (items.contains(++number)) {
-      CsvRow& kept = rows[number] = row;
-      for (auto& cell : kept.cells) {
-        if (cell && cell->starts_with('\'') && std::ranges::count(uses_, Use::remark) > 0) {
-          cell->erase(0, 1);
-        }
-      }
+      lines[number] = item.line;
     }
-    return rows.size() < items.size() ? Reading::go_on : Reading::stop;
+    return lines.size() < items.size() ? Reading::go_on : Reading::stop;
   });
-  return rows;
+  return lines;
 }
 
 }  // namespace xatm::cli

@@ -25,30 +25,33 @@ class CsvFile {
   /// Of the first rows.
   [[nodiscard]] std::size_t bytes_per_row() const;
 
-  enum class BadValues : bool { refuse_file, fail_as_items };
-  /// `plan` is bound to the headings. An item with a bad value says which after its last one.
-  void emit_items(const Plan& plan, const Conventions& conventions, BadValues bad_values,
-                  const Batch::Emit& emit) const;
+  struct Item {
+    std::uint64_t line = 0;
+    Values cells;           ///< Text or NULL, one for each heading.
+    std::string reject_id;  ///< In a file of rejects.
+  };
+  /// An Errc::usage that `take` throws gains the file's name.
+  void for_each_item(const std::function<Reading(const Item&)>& take) const;
+  /// By the items' numbers, from 1.
+  [[nodiscard]] std::map<std::uint64_t, std::uint64_t> lines_of(
+      const std::set<std::uint64_t>& items) const;
 
-  /// Fails for such an item, as a batch's work does to reject it.
-  void require_readable(std::span<const Values> items) const;
-
-  /// The cells of some items as they were written, by their numbers from 1.
-  [[nodiscard]] std::map<std::uint64_t, CsvRow> rows_of(const std::set<std::uint64_t>& items) const;
+  [[nodiscard]] Error in_file(const Error& error) const;
 
  private:
   void read(const CsvFormat& format, const std::function<Reading(CsvRow&)>& take) const;
   void take_header(const CsvRow& row);
-  /// Each has one cell for each heading.
-  void for_each_row(const std::function<Reading(CsvRow&)>& take) const;
-  [[nodiscard]] Error in_file(const Error& error) const;
+  void pass_titles(const Plan& plan) const;
+  void take_cells(CsvRow& row, Item& item) const;
 
   std::string name_;
   detail::File file_;
   CsvFormat format_;
+  CsvRow header_;
   std::vector<std::string> headings_;
-  enum class Use : std::uint8_t { value, unnamed, remark };
+  enum class Use : std::uint8_t { value, unnamed, remark, reject_id };
   std::vector<Use> uses_;  ///< Of each cell of a row.
+  bool has_marks_ = false;
 };
 
 }  // namespace xatm::cli

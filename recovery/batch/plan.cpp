@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "resource/sql/bulk.hpp"
 #include "transaction/branch_state.hpp"
 
 namespace xatm::cli {
@@ -25,33 +26,42 @@ void read_postgres_types(SqlConnection& connection, const std::string& sql, Type
   connection.script("DEALLOCATE xatm_probe");
 }
 
-/// MySQL does not say, so a placeholder has the type of the column that it is given to or compared
-/// with.
-void guess_mysql_types(SqlConnection& connection, const Statement& statement, Types& types) {
-  const std::string name = written_table(statement, Dialect::mysql);
+/// A placeholder has the type of the column that it is given to, added to or compared with.
+void note_columns(SqlConnection& connection, const Statement& statement, Types& types) {
+  const std::string name = written_table(statement, connection.lexis().dialect);
   const TableShape table = name.empty() ? TableShape{} : read_shape(connection, name);
-  const auto note = [&](std::size_t value, const Column* column) {
-    if (column != nullptr) {
-      types.at(value) = *column;
-    }
-  };
-  for (std::size_t index = 0, value = 0; index < statement.size(); ++index) {
+  for (std::size_t index = 0, count = 0; index < statement.size(); ++index) {
     if (statement[index].kind != Token::Kind::placeholder) {
       continue;
     }
+    const std::size_t value =
+        parse_number<std::size_t>(statement[index].text.substr(1)).value_or(++count) - 1;
     std::size_t left = index - 1;
-    while (statement[left].is({"=", "<", ">", "!", "<=", ">=", "<>", "!="})) {
+    while (statement[left].is({"=", "<", ">", "!", "<=", ">=", "<>", "!=", "+", "-"})) {
       --left;
     }
-    note(value++, left + 1 < index && statement[left].is_name()
-                      ? table.find(statement[left].unquoted())
-                      : nullptr);
+    const Column* column = left + 1 < index && statement[left].is_name()
+                               ? table.find(statement[left].unquoted())
+                               : nullptr;
+    if (column == nullptr || statement[index + 1].is({"*", "/", ":", "::"}) ||
+        value >= types.size()) {
+      continue;
+    }
+    const bool is_number =
+        column->kind == Column::Kind::integer || column->kind == Column::Kind::decimal;
+    if (statement[index - 1].is({"+", "-"})) {
+      types[value] = is_number ? *column : types[value];
+    } else if (!types[value]) {
+      types[value].emplace(*column).width.reset();
+    }
   }
   for (const Assignment& assignment : assignments_in(statement)) {
     const bool by_position =
         assignment.column.empty() && assignment.position < table.columns.size();
-    note(assignment.value,
-         by_position ? &table.columns[assignment.position] : table.find(assignment.column));
+    if (const Column* column =
+            by_position ? &table.columns[assignment.position] : table.find(assignment.column)) {
+      types.at(assignment.value) = *column;
+    }
   }
 }
 
@@ -69,15 +79,21 @@ Types read_types(SqlConnection& connection, const Step& step, const std::string&
       return;
     }
     if (lexis.dialect == Dialect::postgres) {
-      return read_postgres_types(connection, sql, types);
+      read_postgres_types(connection, sql, types);
+    } else {
+      connection.script(fmt::format("SET @xatm_sql = _utf8mb4 X'{}'", to_hex(sql)));
+      connection.script("PREPARE xatm FROM @xatm_sql");
     }
-    connection.script(fmt::format("SET @xatm_sql = _utf8mb4 X'{}'", to_hex(sql)));
-    connection.script("PREPARE xatm FROM @xatm_sql");
-    guess_mysql_types(connection, statement, types);
+    note_columns(connection, statement, types);
   });
   for (std::size_t index = 0; index < types.size(); ++index) {
-    if (placeholders.is_operand(index)) {
-      types[index].emplace("", "decimal", lexis.dialect);
+    const Argument& argument = step.arguments[index];
+    if (!argument.type.empty() || (!types[index] && placeholders.is_operand(index))) {
+      types[index].emplace("", argument.type.empty() ? "decimal" : argument.type,
+                           Dialect::postgres);
+    }
+    if (types[index] && types[index]->name.empty()) {
+      types[index]->name = argument.column;
     }
   }
   return types;
@@ -188,26 +204,29 @@ void Plan::bind_table(Part& part, const std::vector<std::string>& headings,
           "rename or add it, or follow --into with --with and the columns to copy"};
     }
     part.destination.columns[index] = column->name;
-    uses_[index].push_back(*column);
+    uses_[index].columns.push_back(*column);
   }
 }
 
 void Plan::bind(const std::vector<std::string>& headings,
                 const std::vector<std::string>& optional) {
-  uses_.assign(headings.size(), {});
+  for (const std::string& heading : headings) {
+    uses_.push_back({heading});
+  }
   for (Part& part : parts_) {
     if (part.step->kind == Step::Kind::table) {
       bind_table(part, headings, optional);
       continue;
     }
     for (const Argument& argument : part.step->arguments) {
-      std::optional<Column> type = part.types.at(part.sources.size());
+      const std::optional<Column>& type = part.types.at(part.sources.size());
       const auto source = part.sources.emplace_back(
           argument.column.empty() ? std::nullopt
                                   : std::optional{require_heading(headings, argument.column)});
       if (source && type) {
-        type->name = headings[*source];
-        uses_[*source].push_back(*type);
+        uses_[*source].columns.push_back(*type);
+      } else if (source) {
+        uses_[*source].has_unknown = true;
       }
     }
   }
@@ -225,8 +244,11 @@ void Plan::apply_steps(Transaction& tx, std::span<const Values> items) const {
     for (std::size_t row = 0; row < rows.size(); ++row) {
       for (std::size_t index = 0; index < part.sources.size(); ++index) {
         const auto& source = part.sources[index];
-        rows[row].push_back(part.placeholders.value().bind(
-            index, source ? items[row][*source] : part.step->arguments[index].value));
+        const Value& value = source ? items[row][*source] : part.step->arguments[index].value;
+        if (const auto& type = part.types[index]; type && source) {
+          require_fit_in_any_zone(*type, value);
+        }
+        rows[row].push_back(part.placeholders.value().bind(index, value));
       }
     }
     part.step->branch(tx).exec_many(part.sql, rows);

@@ -30,10 +30,14 @@ class Plan {
   void bind(const std::vector<std::string>& headings,
             const std::vector<std::string>& optional = {});
 
-  /// After bind(): the columns that one of an item's values goes to, as far as they are known.
-  [[nodiscard]] const std::vector<detail::Column>& uses(std::size_t value) const {
-    return uses_.at(value);
-  }
+  /// Where one of an item's values goes.
+  struct Uses {
+    std::string heading;
+    std::vector<detail::Column> columns{};
+    bool has_unknown = false;  ///< It also fills a placeholder whose type could not be told.
+  };
+  /// After bind().
+  [[nodiscard]] const std::vector<Uses>& uses() const { return uses_; }
 
   void apply(Transaction& tx, std::span<const Values> items) const;
 
@@ -54,7 +58,7 @@ class Plan {
   void apply_steps(Transaction& tx, std::span<const Values> items) const;
 
   std::vector<Part> parts_;
-  std::vector<std::vector<detail::Column>> uses_;
+  std::vector<Uses> uses_;
   bool row_by_row_ = false;
 };
 

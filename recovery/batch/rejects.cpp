@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <cerrno>
 #include <fstream>
@@ -19,9 +18,6 @@ namespace {
 using namespace detail;
 namespace fs = std::filesystem;
 
-constexpr std::string_view line_heading = "xatm_line";
-constexpr std::string_view cause_heading = "xatm_error";
-
 /// A formula, or what would come back as a number or a date in another spelling.
 bool needs_mark(std::string_view text) {
   constexpr std::size_t exact_digits = 15;
@@ -29,7 +25,7 @@ bool needs_mark(std::string_view text) {
   if (!digits.empty() && std::ranges::all_of(digits, is_digit)) {
     return digits.size() > exact_digits || (digits.size() > 1 && digits.front() == '0');
   }
-  return text.empty() || text.find_first_of("=+-@'\\ \t\r\n.,0123456789") == 0;
+  return text.empty() || text.find_first_of("=+-@' \t\r\n.,0123456789") == 0;
 }
 
 Error unwritable(const fs::path& file) {
@@ -37,45 +33,22 @@ Error unwritable(const fs::path& file) {
           "run it again with --rejects in a writable directory; the log keeps what was set aside"};
 }
 
-fs::path directory_of(const fs::path& file) { return fs::absolute(file).parent_path(); }
-
 }  // namespace
 
-bool is_remark(std::string_view heading) {
-  return equal_but_for_case(heading, line_heading) || equal_but_for_case(heading, cause_heading);
-}
-
-Value unmarked(std::string_view cell) {
-  if (cell.starts_with("\\x") && cell.size() % 2 == 0 &&
-      cell.find_first_not_of("0123456789abcdefABCDEF", 2) == std::string_view::npos) {
-    return as_bytes(boost::algorithm::unhex(std::string{cell.substr(2)}));
-  }
-  return cell.substr(cell.starts_with('\'') ? 1 : 0);
-}
-
 // Without the byte order mark, Excel would not take it for UTF-8.
-RejectsText::RejectsText(const std::vector<std::string>& headings, char separator)
-    : separator_{separator}, text_{"\xEF\xBB\xBF"} {
-  Values cells{headings.begin(), headings.end()};
-  cells.insert(cells.end(), {line_heading, cause_heading});
-  add_line(cells);
+RejectsFile::RejectsFile(fs::path file, const std::vector<std::string>& headings, char separator,
+                         Growth growth)
+    : file_{std::move(file)}, separator_{separator}, growth_{growth}, text_{"\xEF\xBB\xBF"} {
+  add({headings.begin(), headings.end()});
+  header_bytes_ = text_.size();
 }
 
-void RejectsText::add(const Values& cells, std::optional<std::uint64_t> line,
-                      const std::string& cause) {
-  Values all = cells;
-  all.insert(all.end(), {line, cause});
-  add_line(all);
-}
-
-void RejectsText::add_line(const Values& cells) {
+void RejectsFile::add(const Values& cells) {
   for (const Value& cell : cells) {
     if (!cell.is_null()) {
-      const bool is_time = std::holds_alternative<Timestamp>(cell.variant());
-      const std::string text = text_of(cell) + (is_time ? "Z" : "");
-      const bool marked = !std::holds_alternative<Bytes>(cell.variant()) && needs_mark(text);
+      const std::string text = text_of(cell);
       const char* quote = text.find_first_of("\",;|\t\r\n ") != std::string::npos ? "\"" : "";
-      text_ += fmt::format("{0}{1}{2}{0}", quote, marked ? "'" : "",
+      text_ += fmt::format("{0}{1}{2}{0}", quote, needs_mark(text) ? "'" : "",
                            boost::replace_all_copy(text, "\"", "\"\""));
     }
     text_ += separator_;
@@ -83,39 +56,42 @@ void RejectsText::add_line(const Values& cells) {
   text_.back() = '\n';
 }
 
-std::string RejectsText::start_of(const fs::path& file) const {
-  std::ifstream in{file, std::ios::binary};
+std::string RejectsFile::old_start(std::size_t bytes) const {
+  std::ifstream in{file_, std::ios::binary};
   if (!in && errno != ENOENT) {
-    throw unwritable(file);
+    throw unwritable(file_);
   }
-  std::string start(text_.size() + 1, '\0');
+  std::string start(bytes, '\0');
   in.read(start.data(), std::ssize(start));
   start.resize(static_cast<std::size_t>(in.gcount()));
   return start;
 }
 
-// A run's rejects only grow, so all that it has written is the start of what it writes next.
-void RejectsText::require_room_in(const fs::path& file) const {
-  if (::access(directory_of(file).c_str(), W_OK) != 0) {
-    throw unwritable(file);
+void RejectsFile::require_room() const {
+  if (::access(fs::absolute(file_).parent_path().c_str(), W_OK) != 0) {
+    throw unwritable(file_);
   }
-  if ((fs::exists(file) && !fs::is_regular_file(file)) || !text_.starts_with(start_of(file))) {
+  if ((fs::exists(file_) && !fs::is_regular_file(file_)) ||
+      !text_.starts_with(
+          old_start(growth_ == Growth::only_grows ? text_.size() + 1 : header_bytes_))) {
     throw Error{Errc::usage,
-                fmt::format("{} holds something other than this run's rejects", file.string()),
+                fmt::format("{} holds something other than this run's rejects", file_.string()),
                 "name another file with --rejects, or remove this one"};
   }
 }
 
-void RejectsText::save(const fs::path& file) const {
-  if (start_of(file).starts_with(text_)) {
-    return;  // another copy of the job has written as much
+void RejectsFile::save() const {
+  // Another copy of the job may have written as much, or more.
+  if ((text_.size() == header_bytes_ && !fs::exists(file_)) ||
+      (growth_ == Growth::only_grows && old_start(text_.size()) == text_)) {
+    return;
   }
-  require_room_in(file);
-  std::string draft = file.string() + ".XXXXXX";
+  require_room();
+  std::string draft = file_.string() + ".XXXXXX";
   const UniqueFd out{::mkostemp(draft.data(), O_CLOEXEC)};
   if (!out || ::write(out.get(), text_.data(), text_.size()) != std::ssize(text_) ||
-      ::fsync(out.get()) != 0 || ::rename(draft.c_str(), file.c_str()) != 0) {
-    const Error error = unwritable(file);
+      ::fsync(out.get()) != 0 || ::rename(draft.c_str(), file_.c_str()) != 0) {
+    const Error error = unwritable(file_);
     ::unlink(draft.c_str());
     throw Error{error};
   }

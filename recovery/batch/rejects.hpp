@@ -6,37 +6,42 @@
 #include <vector>
 #include <xatm/value.hpp>
 
-#include "csv_rows.hpp"
-
-// The file of rows that were set aside for good. A cell that a spreadsheet would run or alter is
-// marked with an apostrophe, and the column that gives each row's cause shows a reader that it is.
+// The file of rows that were set aside. A cell that a spreadsheet would run or alter is marked with
+// an apostrophe, and the columns that xatm adds show a reader that it is.
 
 namespace xatm::cli {
 
-enum class Marks : bool { absent, present };
+/// The headings of those columns. Rejects of a file have the first two, and of a table the third.
+namespace remarks {
+inline constexpr std::string_view line = "xatm_line";
+inline constexpr std::string_view id = "xatm_reject";
+inline constexpr std::string_view table = "xatm_table";
+inline constexpr std::string_view cause = "xatm_error";
+}  // namespace remarks
 
-/// Whether it heads one of the columns that xatm adds.
-[[nodiscard]] bool is_remark(std::string_view heading);
-[[nodiscard]] Value unmarked(std::string_view cell);
-
-class RejectsText {
+class RejectsFile {
  public:
-  RejectsText(const std::vector<std::string>& headings, char separator);
+  /// Whether what it held before must be the start of what it holds next, or may be replaced.
+  enum class Growth : bool { only_grows, is_replaced };
 
-  /// `line` is where the row stood in its file.
-  void add(const Values& cells, std::optional<std::uint64_t> line, const std::string& cause);
+  RejectsFile(std::filesystem::path file, const std::vector<std::string>& headings, char separator,
+              Growth growth);
 
-  /// @throws Error  Errc::usage if the file cannot be written, or holds what this would not keep.
-  void require_room_in(const std::filesystem::path& file) const;
-  /// Replaces it whole.
-  void save(const std::filesystem::path& file) const;
+  void add(const Values& cells);
+
+  /// @throws Error  Errc::usage if the file cannot be written, or holds anything else.
+  void require_room() const;
+  /// Writes it whole. With no rows, it makes no new file.
+  void save() const;
 
  private:
-  void add_line(const Values& cells);
-  [[nodiscard]] std::string start_of(const std::filesystem::path& file) const;
+  [[nodiscard]] std::string old_start(std::size_t bytes) const;
 
+  std::filesystem::path file_;
   char separator_;
+  Growth growth_;
   std::string text_;
+  std::size_t header_bytes_ = 0;
 };
 
 }  // namespace xatm::cli

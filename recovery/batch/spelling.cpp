@@ -131,6 +131,7 @@ std::string_view trimmed(std::string_view text) {
 
 Spelling::Spelling(const Column* type, Conventions conventions, char separator)
     : kind_{type != nullptr ? type->kind : Kind::text},
+      takes_words_{kind_ == Kind::boolean || (type != nullptr && type->type == "tinyint(1)")},
       conventions_{conventions},
       doubts_points_{separator == ';' || (type != nullptr && type->width.value_or(3) < 3)} {}
 
@@ -233,8 +234,7 @@ std::optional<Value> Spelling::read(std::string_view cell) {
                            : std::nullopt;
     return clock ? Value{clock->substr(1)} : Value{text};
   }
-  if ((kind_ == Kind::boolean || kind_ == Kind::integer) &&
-      !is_digit(text.front())) {  // MySQL's BOOLEAN is an integer
+  if (takes_words_ && !is_digit(text.front())) {
     for (const std::string_view word : {"true", "t", "yes", "y", "false", "f", "no", "n"}) {
       if (equal_but_for_case(text, word)) {
         return word.front() == 't' || word.front() == 'y' ? "1" : "0";

@@ -32,6 +32,7 @@ class Spelling {
   [[nodiscard]] std::optional<Value> read_date(std::string_view text) const;
 
   detail::Column::Kind kind_;
+  bool takes_words_;  ///< Such as true and no.
   Conventions conventions_;
   /// Whether 1.234 may hold thousands: in a file with semicolons, or a column with fewer decimals.
   bool doubts_points_;

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <csignal>
+#include <tuple>
 
 namespace xatm::cli {
 namespace {

@@ -4,7 +4,10 @@
 _xatm() {
   local current=$2 previous=$3 command='' index words
   local -A flags=(
-    [exec]='--on --label --isolation --once --timeout'
+    [exec]='--on --value --null --expect --label --isolation --once --timeout --json'
+    [batch]='--run --csv --decimal-mark --date-order --from --where --delete --into --on --with
+      --value --null --expect --chunk-size --workers --max-set-aside --rejects --dry-run --label
+      --isolation --timeout --json'
     [status]='--json --prometheus --once'
     [recover]='--dry-run --watch'
     [resolve]='--commit --rollback --yes --reason'
@@ -30,9 +33,12 @@ _xatm() {
 
   COMPREPLY=()
   case $previous in
-    --config | --from) compopt -o default && return ;;
+    --config | --from | --csv | --rejects) compopt -o default && return ;;
     --on | --label | --reason | --once | --timeout | --older-than | --run) return ;;
     --server | --ttl | --wait | --max-hold) return ;;
+    --value | --expect | --where | --into | --with | --chunk-size | --workers | --max-set-aside) return ;;
+    --decimal-mark) words='point comma' ;;
+    --date-order) words='dmy mdy' ;;
     --isolation) words='read_committed repeatable_read serializable strict' ;;
     *)
       if [[ $command ]]; then

@@ -29,11 +29,19 @@ Never delete the log, and never finish one of xatm's branches in SQL.
 
 # COMMANDS
 
-*exec* *--on* _NAME_ _SQL_... [*--label* _TEXT_] [*--isolation* _LEVEL_] [*--once* _KEY_] [*--timeout* _TIME_]
+*exec* *--on* _NAME_ _SQL_ [*--value* _TEXT_ | *--null*]... [*--expect* _N_]... [*--json*] [*--label* _TEXT_] [*--isolation* _LEVEL_] [*--once* _KEY_] [*--timeout* _TIME_]
 	Run SQL, or @_FILE_, on each named resource in order, as one transaction.
 	*status* shows the label. _LEVEL_ is read_committed, repeatable_read,
 	serializable or strict. Work under a _KEY_ that is already done is not run
-	again. It is rolled back unless decided within _TIME_, such as 5s.
+	again. It is rolled back unless decided within _TIME_, such as 5s. Values and
+	the expected count of rows belong to the *--on* before them.
+
+*batch* *--run* _NAME_ (*--csv* _FILE_ [*--decimal-mark* _MARK_] [*--date-order* _ORDER_] | *--from* _NAME_ _TABLE_ [*--where* _SQL_] [*--delete*]) (*--into* _NAME_ _TABLE_ | *--on* _NAME_ _SQL_ [*--with* _A,B_ | *--value* _TEXT_ | *--null*]... [*--expect* _N_])... [*--chunk-size* _N_] [*--workers* _N_] [*--max-set-aside* _N_] [*--rejects* _FILE_] [*--dry-run*] [*--json*] [*--label* _TEXT_] [*--isolation* _LEVEL_] [*--timeout* _TIME_]
+	Apply each row of a CSV file or a table exactly once: insert it into tables,
+	or run SQL with its columns. After a crash, run it again under the same name.
+	Copies that run at once share the work. A row written to the rejects is
+	closed in this run; correct it, and run that file under a new name. _MARK_ is
+	point or comma, and _ORDER_ is dmy or mdy.
 
 *status* [*--json* | *--prometheus*] [*--once* _KEY_]
 	List what is unfinished or parked, whom it blocks, and the next command.

@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "batch/blame.hpp"
+#include "batch/rejects.hpp"
 #include "batch/shares.hpp"
 #include "batch/sigterm.hpp"
 #include "log/value_codec.hpp"
@@ -33,6 +34,9 @@ void validate(const Batch& batch, const Config& config) {
           "the batch lacks a name, an input or its work", "set all three");
   require(!batch.input || !batch.from, "the batch has both `input` and `from`", "keep one");
   if (batch.from) {
+    require(batch.set_aside == SetAside::until_next_run,
+            "a table's rows cannot be set aside for good, since they stay in it",
+            "correct them there, and run the batch again");
     const std::string& source = batch.from->resource;
     require_resource(config, source);
     require(!deletes || (!config.resources.at(source).read_only &&
@@ -173,11 +177,12 @@ class BatchRun {
 
   /// They were found closed, and have passed for done until now.
   void count_earlier_rejects() {
-    for (FailedItem& failed : rejected_items(coordinator_, batch_.name)) {
-      const auto after = found_done_.lower_bound(failed.number);
-      if (after != found_done_.begin() && failed.number <= std::prev(after)->second) {
-        summary_.already_done > 0 ? --summary_.already_done : ++summary_.total;
-        summary_.set_aside.push_back(std::move(failed));
+    for (Reject& reject : rejects_in(coordinator_, batch_.name)) {
+      const std::uint64_t number = reject.item.number;
+      const auto after = found_done_.lower_bound(number);
+      if (after != found_done_.begin() && number <= std::prev(after)->second) {
+        --summary_.already_done;
+        summary_.set_aside.push_back(std::move(reject.item));
       }
     }
   }
@@ -222,7 +227,13 @@ class BatchRun {
       throw Error{*fault};
     }
     if (items.size() == 1 || range.size() == 1) {
-      return set_aside(range, items, *fault);
+      const std::string which =
+          items.size() == 1
+              ? ""
+              : fmt::format("it is one of {} rows that failed together: ", items.size());
+      return set_aside(
+          range, items,
+          {fault->code(), which + fault->cause(), fault->remedy(), fault->server_code()});
     }
     items = std::vector<Values>{};
     if (!apply_halves(range)) {
@@ -295,12 +306,10 @@ class BatchRun {
           {range.end, items.front(), fault.cause()}};
     }
     if (batch_.set_aside == SetAside::for_good) {
-      ItemsClaim claim{batch_.name, run_.id, range};
-      for (const Values& item : items) {
-        claim.rejects.push_back({range.end, encode_values(item), fault.cause()});
-      }
+      const ItemsClaim claim{batch_.name, run_.id, range,
+                             RejectRecord{range.end, encode_values(items.front()), fault.cause()}};
       if (!commit(claim, {}, [](Transaction& /*nothing*/) {})) {
-        failures_ -= items.size();
+        --failures_;
         return apply_rest(range);
       }
     }
@@ -333,24 +342,6 @@ Summary run_batch(Coordinator& coordinator, const Batch& batch) {
 Summary preview_batch(Coordinator& coordinator, const Batch& batch) {
   const BatchRecord run = look_up(coordinator, batch, *open_input(coordinator, batch));
   return {.total = run.total, .already_done = run.done};
-}
-
-std::vector<FailedItem> rejected_items(Coordinator& coordinator, const std::string& name) {
-  // Under the write lock, and flushed: once an item is fed back, its closing may not be lost.
-  std::vector<RejectRecord> rejects;
-  coordinator.records().write([&](Records& records) {
-    const auto run = tables::batches.get(records, name);
-    rejects = run ? rejects_of(records, run->id) : std::vector<RejectRecord>{};
-    if (!rejects.empty()) {
-      records.rely_on();
-    }
-  });
-  std::vector<FailedItem> items;
-  items.reserve(rejects.size());
-  for (const RejectRecord& reject : rejects) {
-    items.push_back({reject.number, decode_values(reject.item), reject.cause});
-  }
-  return items;
 }
 
 }  // namespace detail

@@ -12,8 +12,4 @@ Summary run_batch(Coordinator& coordinator, const Batch& batch);
 /// `already_done` includes the items that were set aside for good.
 [[nodiscard]] Summary preview_batch(Coordinator& coordinator, const Batch& batch);
 
-/// Those that any run under this name has set aside for good, in the order in which it did.
-[[nodiscard]] std::vector<FailedItem> rejected_items(Coordinator& coordinator,
-                                                     const std::string& name);
-
 }  // namespace xatm::detail

@@ -106,6 +106,8 @@ class WalkedTable final : public Input {
     branch.attempt([&](SqlConnection& connection) {
       rows =
           walk_.value().read(connection, bounds, TableWalk::Locks{branch.role() != Role::reader});
+      connection.vet_statements(
+          [this](const Statement& statement) { walk_.value().require_key_kept(statement); });
     });
     items = std::move(rows.items);
     if (items.empty()) {
@@ -113,8 +115,10 @@ class WalkedTable final : public Input {
     }
     work();
     if (from_.then == TableInput::Then::delete_rows) {
-      branch.attempt(
-          [&](SqlConnection& connection) { walk_.value().remove(connection, rows.keys); });
+      branch.attempt([&](SqlConnection& connection) {
+        connection.vet_statements({});
+        walk_.value().remove(connection, rows.keys);
+      });
     }
   }
 

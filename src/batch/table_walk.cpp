@@ -47,6 +47,7 @@ TableWalk::TableWalk(SqlConnection& connection, const TableInput& input)
     item_and_key_.push_back(table_.quote(table_.at(name).name));
   }
   for (const std::string& name : key.columns) {
+    key_columns_.push_back(table_.at(name));
     key_.push_back(table_.quote(name));
     // An ENUM sorts by its position, but is compared with text as text.
     key_values_.push_back(key_.back() +
@@ -76,14 +77,31 @@ TableWalk::Query TableWalk::select(const std::vector<std::string>& expressions) 
           input_.values};
 }
 
+// MySQL uses no index for a range of an ENUM, but does for a list of its positions.
+void TableWalk::add_comparison(Query& query, std::size_t part, std::string_view relation,
+                               const Value& value) const {
+  const std::string& type = key_columns_[part].type;
+  if (!type.starts_with("enum(")) {
+    return query.add(fmt::format(" AND ({} {} ", key_[part], relation), value);
+  }
+  const auto position = value.as<std::ptrdiff_t>();
+  const std::ptrdiff_t beyond = std::ranges::count(type, ',') + 2;
+  query.sql += fmt::format(" AND ({} IN ({}", key_[part], beyond);
+  for (std::ptrdiff_t other = 0; other < beyond; ++other) {
+    if (other == position ? relation == "<=" : (other > position) == (relation == ">")) {
+      query.sql += fmt::format(",{}", other);
+    }
+  }
+  query.sql += ')';
+}
+
 // PostgreSQL uses an index only for a comparison of rows, and MySQL only for one that is spelt out.
-void TableWalk::add_bound(Query& query, const Values& key, char relation,
-                          std::string_view last) const {
+void TableWalk::add_bound(Query& query, const Values& key, std::string_view relation) const {
   if (key.empty()) {
     return;
   }
   if (table_.dialect == Dialect::postgres) {
-    query.sql += fmt::format(" AND ({}) {} ", fmt::join(key_, ", "), last);
+    query.sql += fmt::format(" AND ({}) {} ", fmt::join(key_, ", "), relation);
     for (std::size_t part = 0; part < key.size(); ++part) {
       query.add(part == 0 ? "(" : ", ", key[part]);
     }
@@ -91,10 +109,10 @@ void TableWalk::add_bound(Query& query, const Values& key, char relation,
     return;
   }
   for (std::size_t part = 0; part + 1 < key.size(); ++part) {
-    query.add(fmt::format(" AND ({} {} ", key_[part], relation), key[part]);
+    add_comparison(query, part, relation.substr(0, 1), key[part]);
     query.add(fmt::format(" OR {} = ", key_[part]), key[part]);
   }
-  query.add(fmt::format(" AND ({} {} ", key_.back(), last), key.back());
+  add_comparison(query, key.size() - 1, relation, key.back());
   query.sql.append(key.size(), ')');
 }
 
@@ -126,8 +144,8 @@ void TableWalk::for_each_window(std::span<const Values> keys,
 void TableWalk::for_each_key(SqlConnection& connection, const KeyRange& range,
                              const std::function<void(const Values&)>& take) const {
   Query query = select(key_values_);
-  add_bound(query, range.after, '>', ">");
-  add_bound(query, range.last, '<', "<=");
+  add_bound(query, range.after, ">");
+  add_bound(query, range.last, "<=");
   connection.execute(fmt::format("{} ORDER BY {}", query.sql, fmt::join(key_, ", ")), query.values,
                      [&](const Row& row) { take(row.values()); });
 }
@@ -148,7 +166,43 @@ TableWalk::Rows TableWalk::read(SqlConnection& connection, const KeyRange& range
                          rows.keys.emplace_back(key, row.end());
                        });
   });
+  if (rows.keys.size() < found.size()) {
+    require_findable(connection, found);
+  }
   return rows;
+}
+
+// Mostly the rows have changed meanwhile. But some character sets give two keys one spelling.
+void TableWalk::require_findable(SqlConnection& connection, std::span<const Values> keys) const {
+  for_each_window(
+      table_.dialect == Dialect::mysql ? keys : keys.first(0), [&](std::span<const Values> window) {
+        Query query = select(key_values_);
+        add_keys(query, window);
+        if (connection.execute(query.sql, query.values, {}) < window.size()) {
+          throw Error{Errc::serialization,
+                      fmt::format("a row of '{}' could not be found again by its key",
+                                  printable(table_.name)),
+                      "run the batch again; if it stays so, convert the key's columns to utf8mb4"};
+        }
+      });
+}
+
+void TableWalk::require_key_kept(const Statement& statement) const {
+  const auto bare = [](const std::string& name) { return name.substr(name.find('.') + 1); };
+  if (!equal_but_for_case(bare(written_table(statement, table_.dialect)), bare(table_.name))) {
+    return;
+  }
+  for (const std::string& name : updated_columns(statement)) {
+    if (std::ranges::any_of(key_columns_, [&](const Column& part) {
+          return equal_but_for_case(part.name, name);
+        })) {
+      throw Error{Errc::usage,
+                  fmt::format("the work updates '{}', which is in the key that '{}' is walked by, "
+                              "so a row could be taken twice",
+                              printable(name), printable(table_.name)),
+                  "save the keys first, in a file or another table, and make that the input"};
+    }
+  }
 }
 
 void TableWalk::require_no_cascade(SqlConnection& connection, std::span<const Values> keys) const {

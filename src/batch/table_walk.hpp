@@ -40,6 +40,10 @@ class TableWalk {
   /// It finds the keys first and locks just those, so that no neighbour or gap is locked.
   [[nodiscard]] Rows read(SqlConnection& connection, const KeyRange& range, Locks locks) const;
 
+  /// A row whose key moved ahead would be met again.
+  /// @throws Error  Errc::usage if the statement updates the key.
+  void require_key_kept(const Statement& statement) const;
+
   /// Deletes exactly these rows.
   void remove(SqlConnection& connection, std::span<const Values> keys) const;
 
@@ -47,15 +51,19 @@ class TableWalk {
   struct Query;
 
   [[nodiscard]] Query select(const std::vector<std::string>& expressions) const;
-  void add_bound(Query& query, const Values& key, char relation, std::string_view last) const;
+  void add_comparison(Query& query, std::size_t part, std::string_view relation,
+                      const Value& value) const;
+  void add_bound(Query& query, const Values& key, std::string_view relation) const;
   void add_keys(Query& query, std::span<const Values> keys, std::string_view alias = "") const;
   void for_each_window(std::span<const Values> keys,
                        const std::function<void(std::span<const Values>)>& take) const;
+  void require_findable(SqlConnection& connection, std::span<const Values> keys) const;
   void require_no_cascade(SqlConnection& connection, std::span<const Values> keys) const;
 
   const TableInput& input_;
   TableShape table_;
   std::string index_hint_;
+  std::vector<Column> key_columns_;
   std::vector<std::string> key_;  ///< As SQL, like the next two.
   std::vector<std::string> key_values_;
   std::vector<std::string> item_and_key_;

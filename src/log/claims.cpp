@@ -176,8 +176,8 @@ void stake(Records& records, const Claim& claim, const TxId& id) {
   run.advanced = wall_time();
   tables::batches.put(records, chunk.run, run);
   add_done(records, run.id, chunk.items);
-  for (const RejectRecord& reject : chunk.rejects) {
-    add_reject(records, run.id, reject);
+  if (chunk.reject) {
+    add_reject(records, run.id, *chunk.reject);
   }
 }
 
@@ -195,14 +195,6 @@ ItemRange first_gap(const Records& records, BatchId run, ItemRange within) {
 Error pruned_meanwhile(const std::string& run) {
   return {Errc::usage, fmt::format("run '{}' was pruned while it was running", run),
           "check what has been applied before starting it again"};
-}
-
-std::vector<RejectRecord> rejects_of(const Records& records, BatchId run) {
-  std::vector<RejectRecord> rejects;
-  for (const auto& entry : RunRecords{Kind::rejects, run}.all(records)) {
-    rejects.push_back(decode<RejectRecord>(entry.bytes));
-  }
-  return rejects;
 }
 
 void erase_batch(Records& records, const std::string& name, BatchId id) {

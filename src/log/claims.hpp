@@ -28,7 +28,10 @@ struct RejectRecord {
   std::uint64_t number = 0;  ///< From 1.
   std::string item;          ///< As encode_values() has it.
   std::string cause;
-  static auto fields(auto& self) { return std::tie(self.number, self.item, self.cause); }
+  std::string fed_to{};  ///< The run that has taken its correction, if one has.
+  static auto fields(auto& self) {
+    return std::tie(self.number, self.item, self.cause, self.fed_to);
+  }
 };
 
 struct OnceClaim {
@@ -39,7 +42,7 @@ struct ItemsClaim {
   std::string run;
   BatchId id{};
   ItemRange items;
-  std::vector<RejectRecord> rejects{};  ///< If the items are closed without being applied.
+  std::optional<RejectRecord> reject{};  ///< If its one item is closed without being applied.
 };
 using Claim = std::variant<OnceClaim, ItemsClaim>;
 
@@ -81,6 +84,10 @@ class RunRecords {
   RunRecords(Kind kind, BatchId run);
 
   [[nodiscard]] std::string key(std::uint64_t number) const;
+  /// Whether any text that a user gives has the shape of one.
+  [[nodiscard]] static bool is_key(Kind kind, std::string_view text) {
+    return text.starts_with(raw(kind)) && text.size() < 40;
+  }
   /// The last below `number`.
   [[nodiscard]] std::optional<Entry> below(const Records& records, std::uint64_t number) const;
   /// The first at `number` or above.
@@ -116,9 +123,6 @@ void stake(Records& records, const Claim& claim, const TxId& id);
 [[nodiscard]] ItemRange first_gap(const Records& records, BatchId run, ItemRange within);
 
 [[nodiscard]] Error pruned_meanwhile(const std::string& run);
-
-/// In the order in which they were closed.
-[[nodiscard]] std::vector<RejectRecord> rejects_of(const Records& records, BatchId run);
 
 /// Leaves alone a later run under the same name.
 void erase_batch(Records& records, const std::string& name, BatchId id);

@@ -134,6 +134,34 @@ TEST_F(Command, ABatchStopsAtTheLineThatFailsAndGoesOnFromThere) {
   EXPECT_EQ(purses(), "0 9007199254740994 / 23 9007199254740995");
 }
 
+TEST_F(Command, NoAmountIsRoundedOnItsWayIntoAStatement) {
+  EXPECT_TRUE(exited(xatm(pay_all(write_file("pay.csv", "from,cents,day\n07,1.5,\n"))), 2,
+                     "too many decimals"));
+  EXPECT_TRUE(
+      exited(xatm(joined(pay_all("pay.csv"), {"--max-set-aside", "1"})), 4, "too many decimals"));
+  EXPECT_TRUE(
+      exited(xatm({"exec", "--on", "orders",
+                   "UPDATE purse SET cents = cents - COALESCE((?), 0) * 1 WHERE code IN (?)",
+                   "--value", "2", "--value", "7"}),
+             0));
+  EXPECT_EQ(purses(), "10 9007199254740993 / 10 9007199254740995");
+}
+
+TEST_F(Command, ATablesRejectsStayInItAndCannotBeFedBack) {
+  ledger().sql().run("DELETE FROM purse WHERE code = '7'");
+  const Arguments moving{"batch",  "--run",  "r",     "--from",   "orders",    "purse",
+                         "--into", "ledger", "purse", "--delete", "--rejects", "bad.csv"};
+  EXPECT_TRUE(exited(xatm(moving), 4, "row (07, 10, NULL) is set aside"));
+  EXPECT_TRUE(contains(contents_of(directory() / "bad.csv"), "\n'07,10,,purse,"));
+  ledger().sql().run("DELETE FROM purse WHERE code = '07'");
+  EXPECT_TRUE(
+      exited(xatm({"batch", "--run", "fix", "--csv", "bad.csv", "--into", "ledger", "purse"}), 2,
+             "still in their table"));
+  EXPECT_TRUE(exited(xatm(moving), 0, "1 applied"));
+  EXPECT_FALSE(contains(contents_of(directory() / "bad.csv"), "07"));
+  EXPECT_EQ(purses(), " / 10 9007199254740995");
+}
+
 TEST_F(Command, StepsOnOneResourceRunRowByRow) {
   write_file("in.csv", "cents\n1\n2\n");
   ledger().create_table("trail (cents INT)");

@@ -93,6 +93,8 @@ TEST_F(Csv, AFaultIsNamedBeforeAnythingIsApplied) {
            {good + "2,\"a\n3,b,5,\n", "line 5: a quote is never closed"},
            {good + "2,3\" pipe,5,\n", "line 5: a quote is out of place"},
            {"2,b,5,\n" + good, "line 1: this looks like data"},
+           {good + "id,full_name,amount,made", "line 5: the header is repeated"},
+           {"id,amount\n2,5\n" + good, "line 1: this looks like data"},
            {"id,amount,Amount\n1,5,6\n", "two columns are named 'Amount'"},
            {"id,amuont\n1,5\n", "no column to store 'amuont' in"},
            {"id,amount,\n1,5,50\n", "line 2: cell 3 has no heading"},
@@ -118,7 +120,7 @@ TEST_F(Csv, RejectsAreClosedInTheirRunAndCanBeFedBack) {
                      "line 5 is set aside: resource 'ledger': duplicate key"));
   std::string rejects = contents_of(directory() / "bad.csv");
   EXPECT_TRUE(rejects.starts_with(
-      "\xEF\xBB\xBFid;full_name;amount;xatm_line;xatm_error\n2;'=cmd();'1.000;5;"))
+      "\xEF\xBB\xBFid;full_name;amount;xatm_line;xatm_reject;xatm_error\n2;'=cmd();'1.000;5;"))
       << rejects;
   EXPECT_TRUE(contains(rejects, "\n3;'007;x;6;"));
 
@@ -137,8 +139,37 @@ TEST_F(Csv, RejectsAreClosedInTheirRunAndCanBeFedBack) {
                      "bad.csv holds something other than this run's rejects"));
   EXPECT_EQ(contents_of(directory() / "bad.csv"), rejects);
   EXPECT_TRUE(exited(load(rejects, {"--decimal-mark", "comma"}), 0, "3 applied"));
+  EXPECT_TRUE(exited(load(rejects, {"--decimal-mark", "comma"}), 2,
+                     "has been fed back already, as run '1'"));
   EXPECT_EQ(take("CONCAT('<', full_name, '>'), amount"),
             "<a>|1.00 <=cmd()>|1000.00 <007>|3.00 <>|0.12 <e>|5.00");
+}
+
+TEST_F(Csv, ARunGoesOnOnceAColumnHasBeenWidened) {
+  const std::string text = "id,amount\n1,1\n2,2.5555\n";
+  EXPECT_TRUE(exited(load(text, {"--max-set-aside", "1"}, "run"), 4, "1 applied"));
+  orders().sql().run("ALTER TABLE pay MODIFY amount DECIMAL(12,4)");
+  ledger().sql().run("ALTER TABLE pay ALTER amount TYPE DECIMAL(12,4)");
+  EXPECT_TRUE(exited(load(text, {}, "run"), 0, "1 applied, 1 already done"));
+  EXPECT_EQ(take("amount"), "1.0000 2.5555");
+}
+
+TEST_F(Csv, AValueOfUnknownTypeIsNeverLeftToTheServersGuess) {
+  ledger().sql().run(
+      "CREATE PROCEDURE enter(a numeric, d date) LANGUAGE sql AS 'INSERT INTO pay (id, amount, "
+      "made) VALUES (1, a, d)'");
+  write_file("in.csv", "amount;made\n1.250;01/02/2026\n");
+  const auto call = [&](const char* with) {
+    return xatm({"batch", "--run", "r", "--csv", "in.csv", "--decimal-mark", "comma",
+                 "--date-order", "dmy", "--on", "ledger", "CALL enter($1, $2)", "--with", with,
+                 "--on", "orders", "INSERT INTO pay (id, amount, made) SELECT 1, ?, ?", "--with",
+                 with});
+  };
+  EXPECT_TRUE(
+      exited(call("amount,made:date"), 2, "write amount:text, amount:number or amount:date"));
+  EXPECT_TRUE(exited(call("amount:number,made"), 2, "made:date"));
+  EXPECT_TRUE(exited(call("amount:number,made:date"), 0));
+  EXPECT_EQ(take("amount, made"), "1250.00|2026-02-01 00:00:00");
 }
 
 TEST_F(Csv, ADryRunBeginsNoRun) {

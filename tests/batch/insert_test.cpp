@@ -76,9 +76,16 @@ TEST_P(Insert, RefusesAValueThatDoesNotFitAndNamesItsRow) {
                                server() == Server::mysql ? Value{"5"} : Value{10'000'000}}};
   if (server() == Server::mysql) {
     misfits.push_back({"ENUM('a', '7')", "7", "1"});
+    misfits.push_back({"ENUM('a', 'b')", "b", "+2"});
+    misfits.push_back({"TIME", "-100:00", "1030"});
+    misfits.push_back({"FLOAT(7,2)", double{0.1F}, 0.125});
     misfits.push_back({"INT AUTO_INCREMENT PRIMARY KEY", nullptr, 0});
   } else {
     misfits.push_back({"timestamp", "2026-01-02 10:00", "2026-01-02 10:00+02"});
+    db().sql().run("CREATE DOMAIN amount AS numeric(9,2); CREATE DOMAIN fee AS amount");
+    misfits.push_back({"fee", "1.01", "1.005"});
+    misfits.push_back({"money", "1.01", "1.005"});
+    misfits.push_back({"time", "10:00", "10:00 EST"});
     misfits.push_back({"text", "a", std::string{"a\0b", 3}});
   }
   for (const Misfit& misfit : misfits) {

@@ -173,12 +173,57 @@ TEST_P(Walk, NeverDeletesAChildRowThatItHasNotSeen) {
   EXPECT_EQ(rows_in(db(), "SELECT * FROM child"), "20");
 }
 
+TEST_P(Walk, RefusesToDeleteWhereACascadeIsOutOfSight) {
+  if (server() == Server::mysql) {
+    make_source(1);
+    const std::string hidden = db().add_schema("hidden");
+    db().sql().run(
+        fmt::format("REVOKE ALL ON {0}.* FROM {1}; CREATE TABLE {0}.child (parent INT, FOREIGN KEY "
+                    "(parent) REFERENCES {1}.source (number) ON DELETE CASCADE)",
+                    hidden, db().name()));
+    EXPECT_TRUE(caused_by(error_from([&] { manager().run_batch(move(4)); }), Errc::unsuitable_table,
+                          "hidden"));
+    db().sql().run("DROP DATABASE " + hidden);
+  } else {
+    db().create_table(
+        "source (number INT PRIMARY KEY) PARTITION BY RANGE (number); CREATE TABLE part PARTITION "
+        "OF source DEFAULT; CREATE TABLE child "
+        "(parent INT REFERENCES part ON DELETE CASCADE); INSERT INTO source VALUES (10); INSERT "
+        "INTO child VALUES (10)");
+    EXPECT_TRUE(caused_by(error_from([&] { manager().run_batch(move(4)); }), Errc::row_count,
+                          "would also delete"));
+  }
+  EXPECT_EQ(left(), "10");
+}
+
+TEST_P(Walk, WorkMayChangeARowButNotItsKey) {
+  make_source(4);
+  Batch batch = move(2);
+  batch.from->then = TableInput::Then::keep;
+  std::string set = "note = 'new', Number = number + 25";
+  batch.work = [&](Transaction& tx, std::span<const Values> items) {
+    tx.on(resource())
+        .exec_many(fmt::format("UPDATE source SET {} WHERE number = {}", set, pick("?", "$1")),
+                   items);
+  };
+  EXPECT_TRUE(caused_by(error_from([&] { manager().run_batch(batch); }), Errc::usage,
+                        "could be taken twice"));
+  set = "note = CASE WHEN number = 10 THEN 'first' ELSE 'new' END";
+  manager().run_batch(batch);
+  EXPECT_EQ(rows_in(db(), "SELECT * FROM source ORDER BY 1"), "10|first 20|new 30|new 40|new");
+}
+
 TEST_P(Walk, PruningLeavesNothingOfARun) {
   host_log_on(server());
   make_source(9);
   Batch batch = rejecting(move(4), 30);
   batch.max_set_aside = 1;
   batch.set_aside = SetAside::for_good;
+  EXPECT_EQ(error_from([&] { manager().run_batch(batch); }).code(), Errc::usage);
+  manager().run_batch(move(4));
+  batch.name = "list";
+  batch.from.reset();
+  batch.input = [](const Batch::Emit& emit) { emit({30}); };
   manager().run_batch(batch);
   manager().run({.once = "key", .fingerprint = "work"}, [](Transaction& tx) { transfer(tx, 1); });
   const std::string letters =

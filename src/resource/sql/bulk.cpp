@@ -23,12 +23,19 @@ std::int64_t decimals_of(std::string_view number) {
   const std::size_t last = number.find_last_of("123456789");
   const auto point = static_cast<std::int64_t>(std::min(number.find('.'), number.size()));
   const auto place = static_cast<std::int64_t>(last) - point;
-  return last == npos ? 0 : place + (place < 0 ? 1 : 0) - parse_number<int>(exponent).value_or(0);
+  return last == npos ? INT32_MIN
+                      : place + (place < 0 ? 1 : 0) - parse_number<int>(exponent).value_or(0);
 }
 
 std::string_view time_misfit(const Column& column, std::string_view text) {
   constexpr std::size_t date_size = 10;
   std::string_view clock = text;
+  // MySQL reads 1030 as ten minutes, and either server drops a date or the name of a zone.
+  if (column.kind == Kind::time && !column.type.ends_with("with time zone") &&
+      (text.find(':') == npos ||
+       text.find_first_not_of("0123456789:.", text.starts_with('-') ? 1 : 0) != npos)) {
+    return "is not a time such as 17:30:00";
+  }
   if (column.kind != Kind::time) {
     // Either server would guess at any other order of day, month and year.
     const std::size_t year_end = text.find_first_not_of(digits);
@@ -51,23 +58,27 @@ std::string_view time_misfit(const Column& column, std::string_view text) {
 }
 
 std::string_view misfit(const Column& column, std::string_view text) {
+  if (column.type == "money") {
+    return "would be read by the server's locale";
+  }
   switch (column.kind) {
     case Kind::integer:
     case Kind::decimal:
     case Kind::real:
-      return column.width && text.find_first_of(".eE") != npos &&
-                     std::cmp_greater(decimals_of(text), *column.width)
+      return column.width && (*column.width < 0 || text.find_first_of(".eE") != npos) &&
+                     decimals_of(text) > *column.width
                  ? "has too many decimals"
                  : "";
     case Kind::text:
-      return column.width && text.size() > *column.width &&
+      return column.width && std::ssize(text) > *column.width &&
                      std::cmp_greater(std::ranges::count_if(
                                           text, [](char byte) { return (byte & 0xC0) != 0x80; }),
                                       *column.width)
                  ? "is too long"
                  : "";
     case Kind::choice:  // which would take a number for a position in its list
-      return !text.empty() && text.find_first_not_of(digits) == npos &&
+      return text.find_first_of(digits) != npos &&
+                     text.find_first_not_of("0123456789+- ") == npos &&
                      column.type.find(fmt::format("'{}'", text)) == npos
                  ? "is not listed"
                  : "";
@@ -124,19 +135,29 @@ void require_fit(const Column& column, const Value& value, const Zone& zone) {
   if (const auto* time = std::get_if<Timestamp>(&held)) {
     require_storable(*time);
     spelled = format_timestamp(*time + zone.offset_at(*time).value_or(Zone::Offset{}));
+  } else if (const auto* real = std::get_if<double>(&held);
+             real != nullptr && column.kind == Kind::real && static_cast<float>(*real) == *real) {
+    spelled = fmt::to_string(static_cast<float>(*real));
   } else if (text == nullptr) {
     spelled = value.as<std::string>();
   } else {
     zone.admit(*text);
   }
   const std::string_view shown = text != nullptr ? *text : spelled;
-  const bool loses_date = column.kind == Kind::time && std::holds_alternative<Timestamp>(held);
-  if (const auto fault = loses_date ? "has a date" : misfit(column, shown); !fault.empty()) {
+  if (const auto fault = misfit(column, shown); !fault.empty()) {
     throw Error{
         Errc::conversion,
         fmt::format("'{}' {} for the column '{}', which is {}", printable(shown.substr(0, 60)),
                     fault, printable(column.name), printable(column.type.substr(0, 60))),
         "correct the value, or widen the column"};
+  }
+}
+
+void require_fit_in_any_zone(const Column& column, const Value& value) {
+  const auto* text = std::get_if<std::string>(&value.variant());
+  const bool is_local_time = text != nullptr && text->ends_with('\t');  // see Zone::read()
+  if (!is_local_time && !std::holds_alternative<Timestamp>(value.variant())) {
+    require_fit(column, value, Zones::utc());
   }
 }
 

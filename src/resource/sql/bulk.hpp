@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <xatm/error.hpp>
 
 #include "resource/sql/table.hpp"
 #include "resource/sql/zone.hpp"
@@ -34,5 +35,7 @@ struct Bulk {
 /// misread. What it refuses by itself is left to it.
 /// @throws Error  Errc::conversion
 void require_fit(const Column& column, const Value& value, const Zone& zone);
+/// The same, but for what depends on the session's zone.
+void require_fit_in_any_zone(const Column& column, const Value& value);
 
 }  // namespace xatm::detail

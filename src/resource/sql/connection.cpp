@@ -134,6 +134,9 @@ std::optional<std::string> SqlConnection::with_own_schema(std::string_view sql) 
 
 void SqlConnection::read_statements(std::string_view sql,
                                     const std::function<void(const Statement&)>& take) {
+  if (vet_) {
+    for_each_statement(sql, lexis(), vet_);
+  }
   if (for_each_statement(sql, lexis(), take) == 0) {
     throw Error{Errc::usage,
                 fmt::format("the SQL for resource '{}' is empty, or only comments", resource()),
@@ -196,6 +199,7 @@ std::uint64_t SqlConnection::script(std::string_view sql) {
 void SqlConnection::begin(const Xid& xid, BranchMode mode) {
   note_escape(std::nullopt);
   ended_by_user_ = false;
+  vet_ = {};
   owed_ = do_begin(xid, mode);
   if (Clock::now() >= trusted_until_) {
     settle_owed();

@@ -56,6 +56,9 @@ class SqlConnection : public Connection {
   /// xatm's own statements, such as a branch's begin, that are to travel with the next message.
   void owe(std::string sql) { owed_.push_back(std::move(sql)); }
 
+  /// Until the branch ends, `vet` sees each of the job's statements first, and may throw.
+  void vet_statements(std::function<void(const Statement&)> vet) { vet_ = std::move(vet); }
+
   /// What the latest execute() has given so far.
   struct Yield {
     std::size_t result_sets = 0;  ///< That have ended.
@@ -137,6 +140,7 @@ class SqlConnection : public Connection {
   std::atomic<bool> timed_out_ = false;
   std::vector<std::string> owed_;
   Yield yield_;
+  std::function<void(const Statement&)> vet_;
   bool read_only_ = false;
   std::string own_schema_;
   Deadline trusted_until_{};

@@ -18,7 +18,7 @@ using Kind = Column::Kind;
 Kind kind_of(std::string_view word) {
   static const std::map<Kind, std::string_view> words{
       {Kind::integer, " tinyint smallint mediumint int integer bigint year "},
-      {Kind::decimal, " decimal numeric "},
+      {Kind::decimal, " decimal numeric money "},
       {Kind::real, " float double real "},
       {Kind::boolean, " boolean "},
       {Kind::bits, " bit "},
@@ -61,14 +61,21 @@ std::vector<Column> mysql_columns(SqlConnection& connection, const std::string& 
 
 void read_postgres_shape(SqlConnection& connection, TableShape& table) {
   for (const Row& row : connection.query(
-           "SELECT a.attrelid::regclass::text, a.attname::text, CASE t.typtype WHEN 'd' THEN "
-           "format_type(t.typbasetype, t.typtypmod) ELSE format_type(a.atttypid, a.atttypmod) END, "
+           "SELECT a.attrelid::regclass::text, a.attname::text, (WITH RECURSIVE base(type, "
+           "modifier) AS "
+           "(VALUES (a.atttypid, a.atttypmod) UNION ALL SELECT t.typbasetype, t.typtypmod FROM "
+           "base JOIN "
+           "pg_catalog.pg_type t ON t.oid = base.type AND t.typtype = 'd') SELECT CASE WHEN type = "
+           "'money'::regtype AND 1.5::money::text LIKE '%1.5%' THEN 'money(' || "
+           "scale(0::money::numeric) || ')' "
+           "WHEN type = 'name'::regtype THEN 'varchar(63)' ELSE format_type(type, modifier) END "
+           "FROM base JOIN "
+           "pg_catalog.pg_type t ON t.oid = base.type AND t.typtype <> 'd'), "
            "a.attgenerated <> '', a.attidentity <> '' OR EXISTS (SELECT FROM pg_catalog.pg_attrdef "
            "d WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum AND pg_get_expr(d.adbin, "
-           "d.adrelid) LIKE 'nextval(%') FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t "
-           "ON t.oid = a.atttypid WHERE a.attrelid = coalesce(to_regclass($1), to_regclass($2)) "
-           "AND "
-           "a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum",
+           "d.adrelid) LIKE 'nextval(%') FROM pg_catalog.pg_attribute a WHERE a.attrelid = "
+           "coalesce(to_regclass($1), to_regclass($2)) AND a.attnum > 0 AND NOT a.attisdropped "
+           "ORDER BY a.attnum",
            Values{table.sql, lower(table.sql)})) {
     table.sql = text_of(row[0]);
     Column& column =
@@ -115,6 +122,32 @@ std::optional<TableKey> postgres_key(SqlConnection& connection, const TableShape
   return key.columns.empty() ? std::nullopt : std::optional{key};
 }
 
+/// InnoDB lists them all, to an account with PROCESS.
+std::size_t count_mysql_cascades(SqlConnection& connection, const Value& schema,
+                                 const std::string& table) {
+  const bool is_mariadb =
+      connection.query("SELECT VERSION() LIKE '%MariaDB%'", {})[0][0].as<bool>();
+  const auto spell = [&](std::string_view name) {
+    return fmt::format(fmt::runtime(is_mariadb ? "CAST(CONVERT({} USING filename) AS BINARY)"
+                                               : "CAST({} AS BINARY)"),
+                       name);
+  };
+  try {
+    return connection
+        .query(fmt::format("SELECT COUNT(*) FROM information_schema.{} WHERE type & 1 AND "
+                           "CAST(ref_name AS BINARY) = CONCAT({}, '/', {})",
+                           is_mariadb ? "innodb_sys_foreign" : "innodb_foreign",
+                           spell("COALESCE(?, DATABASE())"), spell("?")),
+               Values{schema, table})[0][0]
+        .as<std::size_t>();
+  } catch (const Error& error) {
+    if (error.server_code() != "1227" && error.server_code() != "1109") {  // denied, or turned off
+      throw;
+    }
+    return 0;
+  }
+}
+
 }  // namespace
 
 Column::Column(std::string column_name, std::string type_name, Dialect dialect)
@@ -126,10 +159,10 @@ Column::Column(std::string column_name, std::string type_name, Dialect dialect)
   if (kind == Kind::integer || kind == Kind::date) {
     width = 0;
   } else if (end == std::string_view::npos) {
-    width = is_time ? std::optional<std::size_t>{dialect == Dialect::mysql ? 0 : 6} : std::nullopt;
+    width = is_time ? std::optional{dialect == Dialect::mysql ? 0 : 6} : std::nullopt;
   } else if (kind != Kind::real || text.find(',') != std::string_view::npos) {
     const std::size_t begin = text.find_last_of("(,", end) + 1;
-    width = parse_number<std::size_t>(text.substr(begin, end - begin)).value_or(0);
+    width = parse_number<int>(text.substr(begin, end - begin)).value_or(0);
   }
 }
 
@@ -215,6 +248,25 @@ std::string written_table(const Statement& statement, Dialect dialect) {
                                         : name_at(index);
 }
 
+std::vector<std::string> updated_columns(const Statement& statement) {
+  std::vector<std::string> names;
+  bool in_list = false;
+  for (std::size_t index = 0; index < statement.size(); ++index) {
+    const Token& token = statement[index];
+    if (token.depth > 0) {
+      continue;
+    }
+    in_list = token.is({"SET", "UPDATE"}) ? index > 0
+                                          : in_list && !token.is({"WHERE", "FROM", "RETURNING"});
+    const Token& before = statement[index - (statement[index - 1].is({"."}) ? 3 : 1)];
+    if (in_list && token.is_name() && statement[index + 1].is({"="}) &&
+        before.is({"SET", "UPDATE", ","})) {
+      names.push_back(token.unquoted());
+    }
+  }
+  return names;
+}
+
 TableKey read_key(SqlConnection& connection, const TableShape& table) {
   auto key = table.dialect == Dialect::mysql ? mysql_key(connection, table)
                                              : postgres_key(connection, table);
@@ -229,6 +281,8 @@ TableKey read_key(SqlConnection& connection, const TableShape& table) {
 
 std::vector<Cascade> read_cascades(SqlConnection& connection, const TableShape& table) {
   const std::size_t dot = table.name.find('.');
+  const Value schema = dot == std::string::npos ? Value{} : Value{table.name.substr(0, dot)};
+  const std::string name = table.name.substr(dot + 1);
   const Result rows =
       table.dialect == Dialect::mysql
           ? connection.query(
@@ -239,14 +293,14 @@ std::vector<Cascade> read_cascades(SqlConnection& connection, const TableShape& 
                 "k.table_name WHERE r.delete_rule = 'CASCADE' AND k.referenced_table_schema = "
                 "COALESCE(?, DATABASE()) AND k.referenced_table_name = ? ORDER BY k.table_schema, "
                 "k.table_name, k.constraint_name, k.ordinal_position",
-                Values{dot == std::string::npos ? Value{} : Value{table.name.substr(0, dot)},
-                       table.name.substr(dot + 1)})
+                Values{schema, name})
           : connection.query(
                 "SELECT k.place, n.nspname::text, t.relname::text, child.attname::text, "
                 "parent.attname::text FROM pg_catalog.pg_constraint c, unnest(c.conkey, c.confkey) "
                 "WITH ORDINALITY k(child, parent, place), pg_catalog.pg_class t, "
                 "pg_catalog.pg_namespace n, pg_catalog.pg_attribute child, pg_catalog.pg_attribute "
-                "parent WHERE c.confrelid = $1::text::regclass AND c.confdeltype = 'c' AND t.oid = "
+                "parent WHERE (c.confrelid = $1::text::regclass OR c.confrelid IN (SELECT relid "
+                "FROM pg_partition_tree($1::text::regclass))) AND c.confdeltype = 'c' AND t.oid = "
                 "c.conrelid AND n.oid = t.relnamespace AND (child.attrelid, child.attnum) = "
                 "(c.conrelid, k.child) AND (parent.attrelid, parent.attnum) = (c.confrelid, "
                 "k.parent) ORDER BY c.oid, k.place",
@@ -259,6 +313,15 @@ std::vector<Cascade> read_cascades(SqlConnection& connection, const TableShape& 
     }
     cascades.back().child_columns.push_back(text_of(row[3]));
     cascades.back().parent_columns.push_back(text_of(row[4]));
+  }
+  if (table.dialect == Dialect::mysql &&
+      count_mysql_cascades(connection, schema, name) > cascades.size()) {
+    throw Error{
+        Errc::unsuitable_table,
+        fmt::format(
+            "deleting from '{}' would delete rows of a table that is hidden from this account",
+            printable(table.name)),
+        "grant it SELECT and REFERENCES on the tables that refer to this one"};
   }
   return cascades;
 }

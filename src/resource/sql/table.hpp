@@ -41,7 +41,7 @@ struct Column {
   std::string type;
   Kind kind = Kind::other;
   /// The characters of a text, or the digits after the point of a number or a time.
-  std::optional<std::size_t> width;
+  std::optional<int> width;
   Source source = Source::given;
 };
 
@@ -69,6 +69,9 @@ struct TableShape {
 
 /// The table after INTO or UPDATE, as read_shape() takes it; empty if there is none.
 [[nodiscard]] std::string written_table(const Statement& statement, Dialect dialect);
+
+/// Those that an UPDATE assigns, or an INSERT where it meets a row.
+[[nodiscard]] std::vector<std::string> updated_columns(const Statement& statement);
 
 struct TableKey {
   std::string index;
