@@ -12,7 +12,6 @@ namespace xatm::cli {
 namespace {
 
 using namespace detail;
-using Kind = Column::Kind;
 constexpr auto npos = std::string_view::npos;
 
 /// With both no-break spaces, and the Swiss apostrophe in both shapes.
@@ -130,8 +129,9 @@ std::string_view trimmed(std::string_view text) {
 }
 
 Spelling::Spelling(const Column* type, Conventions conventions, char separator)
-    : kind_{type != nullptr ? type->kind : Kind::text},
-      takes_words_{kind_ == Kind::boolean || (type != nullptr && type->type == "tinyint(1)")},
+    : kind_{type != nullptr ? type->kind : Column::Kind::text},
+      takes_words_{kind_ == Column::Kind::boolean ||
+                   (type != nullptr && type->type == "tinyint(1)")},
       conventions_{conventions},
       doubts_points_{separator == ';' || (type != nullptr && type->width.value_or(3) < 3)} {}
 
@@ -139,25 +139,30 @@ bool Spelling::is_verbatim() const { return wanted().empty(); }
 
 std::string_view Spelling::wanted() const {
   switch (kind_) {
-    case Kind::integer: return "a whole number";
-    case Kind::decimal:
-    case Kind::real: return "a number";
-    case Kind::boolean: return "true or false";
-    case Kind::date:
-    case Kind::timestamp: return "a date";
-    case Kind::time: return "a time";
+    case Column::Kind::integer: return "a whole number";
+    case Column::Kind::decimal:
+    case Column::Kind::real: return "a number";
+    case Column::Kind::boolean: return "true or false";
+    case Column::Kind::date:
+    case Column::Kind::timestamp: return "a date";
+    case Column::Kind::time: return "a time";
     default: return "";
   }
 }
 
 std::optional<Value> Spelling::read_number(std::string_view text) {
-  const bool is_negative = text.starts_with('-');
-  const std::string_view digits = text.substr(is_negative || text.starts_with('+') ? 1 : 0);
-  if (is_digits(digits)) {
+  constexpr std::string_view typeset_minus = "\u2212";
+  const std::size_t sign = text.starts_with(typeset_minus)
+                               ? typeset_minus.size()
+                               : (text.find_first_of("+-") == 0 ? 1 : 0);
+  const bool is_negative = sign > 0 && !text.starts_with('+');
+  const std::string_view digits = text.substr(sign);
+  if (is_digits(digits) && sign <= 1) {
     return text;
   }
   // An exponent in any other column may hide digits that a spreadsheet has lost.
-  if (kind_ == Kind::real && digits.find_first_of("eEnN") != npos && parse_number<double>(text)) {
+  if (kind_ == Column::Kind::real && digits.find_first_of("eEnN") != npos &&
+      parse_number<double>(text)) {
     return text;
   }
   const auto given = conventions_.decimal_mark;
@@ -178,7 +183,7 @@ std::optional<Value> Spelling::read_number(std::string_view text) {
     }
   }
   auto number = by_point ? by_point : by_comma;
-  if (number && kind_ == Kind::integer) {
+  if (number && kind_ == Column::Kind::integer) {
     const std::size_t point = std::min(number->find('.'), number->size());
     number = number->find_first_not_of('0', point + 1) == npos
                  ? std::optional{number->substr(0, point)}
@@ -211,7 +216,7 @@ std::optional<Value> Spelling::read_date(std::string_view text) const {
   if (!instant) {
     return std::nullopt;
   }
-  if (kind_ == Kind::date && iso.find_first_of("123456789", date_size) == npos) {
+  if (kind_ == Column::Kind::date && iso.find_first_of("123456789", date_size) == npos) {
     return iso.substr(0, date_size);
   }
   if (iso.size() > date_size) {
@@ -225,10 +230,10 @@ std::optional<Value> Spelling::read(std::string_view cell) {
   if (text.empty()) {
     return Value{};
   }
-  if (kind_ == Kind::date || kind_ == Kind::timestamp) {
+  if (kind_ == Column::Kind::date || kind_ == Column::Kind::timestamp) {
     return read_date(text);
   }
-  if (kind_ == Kind::time) {
+  if (kind_ == Column::Kind::time) {
     const auto clock = text.size() < 40 && text.find_first_of("aApP") != npos
                            ? iso_clock(std::string{text})
                            : std::nullopt;

@@ -20,8 +20,6 @@ std::string stored_key(const std::string& key) {
   return key.size() <= longest_plain_key ? key : key.substr(0, longest_plain_key) + hash_of(key);
 }
 
-using Kind = RunRecords::Kind;
-
 std::optional<ItemRange> range_in(const std::optional<RunRecords::Entry>& entry) {
   return entry ? std::optional{ItemRange{entry->number, decode<std::uint64_t>(entry->bytes)}}
                : std::nullopt;
@@ -30,7 +28,7 @@ std::optional<ItemRange> range_in(const std::optional<RunRecords::Entry>& entry)
 /// Ranges are merged whenever they touch. So there are never more of them than workers and failed
 /// items, whatever the input's size.
 void add_done(Records& records, BatchId run, ItemRange items) {
-  const RunRecords done{Kind::done, run};
+  const RunRecords done{RunRecords::Kind::done, run};
   if (const auto left = range_in(done.below(records, items.begin));
       left && left->end == items.begin) {
     items.begin = left->begin;
@@ -44,7 +42,7 @@ void add_done(Records& records, BatchId run, ItemRange items) {
 }
 
 void add_reject(Records& records, BatchId run, const RejectRecord& reject) {
-  const RunRecords rejects{Kind::rejects, run};
+  const RunRecords rejects{RunRecords::Kind::rejects, run};
   const auto last = rejects.below(records, std::numeric_limits<std::uint64_t>::max());
   records.put(rejects.key(last ? last->number + 1 : 0), encode(reject));
 }
@@ -131,8 +129,8 @@ std::optional<std::string> find_holder(const Records& records, const Claim& clai
     return record ? std::optional{record->transaction} : std::nullopt;
   }
   const auto& chunk = std::get<ItemsClaim>(claim);
-  const auto last =
-      range_in(RunRecords{Kind::done, run_of(records, chunk).id}.below(records, chunk.items.end));
+  const auto last = range_in(RunRecords{RunRecords::Kind::done, run_of(records, chunk).id}.below(
+      records, chunk.items.end));
   return last && last->end > chunk.items.begin ? std::optional{std::string{}} : std::nullopt;
 }
 
@@ -182,7 +180,7 @@ void stake(Records& records, const Claim& claim, const TxId& id) {
 }
 
 ItemRange first_gap(const Records& records, BatchId run, ItemRange within) {
-  const RunRecords done{Kind::done, run};
+  const RunRecords done{RunRecords::Kind::done, run};
   if (const auto covering = range_in(done.below(records, within.begin + 1))) {
     within.begin = std::clamp(covering->end, within.begin, within.end);
   }
@@ -200,7 +198,8 @@ Error pruned_meanwhile(const std::string& run) {
 void erase_batch(Records& records, const std::string& name, BatchId id) {
   if (const auto run = tables::batches.get(records, name); run && run->id == id) {
     tables::batches.erase(records, name);
-    for (const Kind kind : {Kind::boundaries, Kind::done, Kind::shares, Kind::rejects}) {
+    for (const auto kind : {RunRecords::Kind::boundaries, RunRecords::Kind::done,
+                            RunRecords::Kind::shares, RunRecords::Kind::rejects}) {
       const RunRecords own{kind, id};
       for (const auto& entry : own.all(records)) {
         records.erase(own.key(entry.number));

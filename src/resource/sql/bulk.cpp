@@ -10,7 +10,6 @@
 namespace xatm::detail {
 namespace {
 
-using Kind = Column::Kind;
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 
@@ -31,12 +30,12 @@ std::string_view time_misfit(const Column& column, std::string_view text) {
   constexpr std::size_t date_size = 10;
   std::string_view clock = text;
   // MySQL reads 1030 as ten minutes, and either server drops a date or the name of a zone.
-  if (column.kind == Kind::time && !column.type.ends_with("with time zone") &&
+  if (column.kind == Column::Kind::time && !column.type.ends_with("with time zone") &&
       (text.find(':') == npos ||
        text.find_first_not_of("0123456789:.", text.starts_with('-') ? 1 : 0) != npos)) {
     return "is not a time such as 17:30:00";
   }
-  if (column.kind != Kind::time) {
+  if (column.kind != Column::Kind::time) {
     // Either server would guess at any other order of day, month and year.
     const std::size_t year_end = text.find_first_not_of(digits);
     if (year_end == npos || year_end < 4 || text[year_end] != '-') {
@@ -44,7 +43,7 @@ std::string_view time_misfit(const Column& column, std::string_view text) {
     }
     clock = text.substr(std::min(year_end + date_size - 4, text.size()));
   }
-  if (column.kind == Kind::date && clock.find_first_of("123456789") != npos) {
+  if (column.kind == Column::Kind::date && clock.find_first_of("123456789") != npos) {
     return "has a time of day";
   }
   if (column.type.ends_with("without time zone") && clock.find_first_of("+-Z") != npos) {
@@ -62,29 +61,29 @@ std::string_view misfit(const Column& column, std::string_view text) {
     return "would be read by the server's locale";
   }
   switch (column.kind) {
-    case Kind::integer:
-    case Kind::decimal:
-    case Kind::real:
+    case Column::Kind::integer:
+    case Column::Kind::decimal:
+    case Column::Kind::real:
       return column.width && (*column.width < 0 || text.find_first_of(".eE") != npos) &&
                      decimals_of(text) > *column.width
                  ? "has too many decimals"
                  : "";
-    case Kind::text:
+    case Column::Kind::text:
       return column.width && std::ssize(text) > *column.width &&
                      std::cmp_greater(std::ranges::count_if(
                                           text, [](char byte) { return (byte & 0xC0) != 0x80; }),
                                       *column.width)
                  ? "is too long"
                  : "";
-    case Kind::choice:  // which would take a number for a position in its list
+    case Column::Kind::choice:  // which would take a number for a position in its list
       return text.find_first_of(digits) != npos &&
                      text.find_first_not_of("0123456789+- ") == npos &&
                      column.type.find(fmt::format("'{}'", text)) == npos
                  ? "is not listed"
                  : "";
-    case Kind::date:
-    case Kind::timestamp:
-    case Kind::time: return time_misfit(column, text);
+    case Column::Kind::date:
+    case Column::Kind::timestamp:
+    case Column::Kind::time: return time_misfit(column, text);
     default: return "";
   }
 }
@@ -127,7 +126,7 @@ Error Bulk::at(std::size_t row, const Error& error) const {
 void require_fit(const Column& column, const Value& value, const Zone& zone) {
   const Value::Variant& held = value.variant();
   if (value.is_null() ||
-      (column.kind == Kind::integer && std::holds_alternative<std::int64_t>(held))) {
+      (column.kind == Column::Kind::integer && std::holds_alternative<std::int64_t>(held))) {
     return;
   }
   std::string spelled;
@@ -135,8 +134,9 @@ void require_fit(const Column& column, const Value& value, const Zone& zone) {
   if (const auto* time = std::get_if<Timestamp>(&held)) {
     require_storable(*time);
     spelled = format_timestamp(*time + zone.offset_at(*time).value_or(Zone::Offset{}));
-  } else if (const auto* real = std::get_if<double>(&held);
-             real != nullptr && column.kind == Kind::real && static_cast<float>(*real) == *real) {
+  } else if (const auto* real = std::get_if<double>(&held); real != nullptr &&
+                                                            column.kind == Column::Kind::real &&
+                                                            static_cast<float>(*real) == *real) {
     spelled = fmt::to_string(static_cast<float>(*real));
   } else if (text == nullptr) {
     spelled = value.as<std::string>();

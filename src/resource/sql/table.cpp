@@ -12,28 +12,27 @@
 namespace xatm::detail {
 namespace {
 
-using Kind = Column::Kind;
-
 /// By the first word of a type's name.
-Kind kind_of(std::string_view word) {
-  static const std::map<Kind, std::string_view> words{
-      {Kind::integer, " tinyint smallint mediumint int integer bigint year "},
-      {Kind::decimal, " decimal numeric money "},
-      {Kind::real, " float double real "},
-      {Kind::boolean, " boolean "},
-      {Kind::bits, " bit "},
-      {Kind::text, " char varchar character bpchar tinytext text mediumtext longtext citext "},
-      {Kind::bytes, " binary varbinary tinyblob blob mediumblob longblob bytea "},
-      {Kind::choice, " enum set "},
-      {Kind::date, " date "},
-      {Kind::timestamp, " datetime timestamp "},
-      {Kind::time, " time "}};
+Column::Kind kind_of(std::string_view word) {
+  static const std::map<Column::Kind, std::string_view> words{
+      {Column::Kind::integer, " tinyint smallint mediumint int integer bigint year "},
+      {Column::Kind::decimal, " decimal numeric money "},
+      {Column::Kind::real, " float double real "},
+      {Column::Kind::boolean, " boolean "},
+      {Column::Kind::bits, " bit "},
+      {Column::Kind::text,
+       " char varchar character bpchar tinytext text mediumtext longtext citext "},
+      {Column::Kind::bytes, " binary varbinary tinyblob blob mediumblob longblob bytea "},
+      {Column::Kind::choice, " enum set "},
+      {Column::Kind::date, " date "},
+      {Column::Kind::timestamp, " datetime timestamp "},
+      {Column::Kind::time, " time "}};
   for (const auto& [kind, names] : words) {
     if (names.find(fmt::format(" {} ", word)) != std::string_view::npos) {
       return kind;
     }
   }
-  return Kind::other;
+  return Column::Kind::other;
 }
 
 std::string lower(std::string text) {
@@ -153,14 +152,15 @@ std::size_t count_mysql_cascades(SqlConnection& connection, const Value& schema,
 Column::Column(std::string column_name, std::string type_name, Dialect dialect)
     : name{std::move(column_name)}, type{std::move(type_name)} {
   const std::string_view text = type;
-  kind = text.ends_with(']') ? Kind::other : kind_of(text.substr(0, text.find_first_of(" (")));
-  const bool is_time = kind == Kind::timestamp || kind == Kind::time;
+  kind =
+      text.ends_with(']') ? Column::Kind::other : kind_of(text.substr(0, text.find_first_of(" (")));
+  const bool is_time = kind == Column::Kind::timestamp || kind == Column::Kind::time;
   const std::size_t end = text.find(')');
-  if (kind == Kind::integer || kind == Kind::date) {
+  if (kind == Column::Kind::integer || kind == Column::Kind::date) {
     width = 0;
   } else if (end == std::string_view::npos) {
     width = is_time ? std::optional{dialect == Dialect::mysql ? 0 : 6} : std::nullopt;
-  } else if (kind != Kind::real || text.find(',') != std::string_view::npos) {
+  } else if (kind != Column::Kind::real || text.find(',') != std::string_view::npos) {
     const std::size_t begin = text.find_last_of("(,", end) + 1;
     width = parse_number<int>(text.substr(begin, end - begin)).value_or(0);
   }
