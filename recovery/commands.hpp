@@ -41,16 +41,12 @@ void confirm(const Consent& consent, const std::vector<std::string>& consequence
 ExitStatus exec(const Context& context, const ExecArguments& arguments, Format format);
 ExitStatus batch(const Context& context, const BatchArguments& arguments, Format format);
 ExitStatus status(const Context& context, Format format, const std::optional<std::string>& once);
-ExitStatus recover(const Context& context);
+ExitStatus status_watch(const Context& context, Format format,
+                        const std::optional<std::string>& once);
 ExitStatus recover_dry_run(const Context& context);
 ExitStatus recover_watch(const Context& context);
-ExitStatus resolve(const Context& context, const std::string& id, detail::Decision choice,
-                   const Consent& consent);
 ExitStatus adopt(const Context& context, const Consent& consent);
 ExitStatus move_log(const Context& context, const std::string& directory, const Consent& consent);
-ExitStatus acknowledge(const Context& context, const std::string& id, const Consent& consent);
-ExitStatus rule(const Context& context, const std::set<std::string>& ids,
-                detail::Parked::Ruling ruling, const Consent& consent);
 ExitStatus prune(const Context& context, const detail::PruneTargets& targets,
                  const Consent& consent);
 ExitStatus audit(const Context& context, Format format);

@@ -6,9 +6,10 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "admin/intervention.hpp"
+#include "actions.hpp"
 #include "base/limits.hpp"
 #include "base/process.hpp"
+#include "json.hpp"
 #include "output.hpp"
 #include "recovery/events.hpp"
 #include "status_views.hpp"
@@ -17,16 +18,6 @@ namespace xatm::cli {
 namespace {
 
 using namespace detail;
-
-std::string who_am_i() {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 4096> storage{};
-  ::getpwuid_r(::getuid(), &entry, storage.data(), storage.size(), &found);
-  const char* behind = ::secure_getenv("SUDO_USER");
-  return fmt::format("{}@{}{}", found != nullptr ? found->pw_name : std::to_string(::getuid()),
-                     host_name(), behind != nullptr ? fmt::format(" (sudo by {})", behind) : "");
-}
 
 Operator operator_with(const Consent& consent) {
   if (consent.reason.size() > limits::label) {
@@ -38,6 +29,20 @@ Operator operator_with(const Consent& consent) {
 }
 
 }  // namespace
+
+std::string who_am_i() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> storage{};
+  ::getpwuid_r(::getuid(), &entry, storage.data(), storage.size(), &found);
+  const char* behind = ::secure_getenv("SUDO_USER");
+  return fmt::format("{}@{}{}", found != nullptr ? found->pw_name : std::to_string(::getuid()),
+                     host_name(), behind != nullptr ? fmt::format(" (sudo by {})", behind) : "");
+}
+
+Actor actor_with(const Context& context, const Consent& consent) {
+  return {context, operator_with(consent), print_event};
+}
 
 void confirm(const Consent& consent, const std::vector<std::string>& consequences) {
   for (const std::string& line : consequences) {
@@ -57,18 +62,20 @@ void confirm(const Consent& consent, const std::vector<std::string>& consequence
   }
 }
 
-ExitStatus resolve(const Context& context, const std::string& id, Decision choice,
-                   const Consent& consent) {
-  Job job{context.config};
+ExitStatus resolve(const Actor& actor, const std::string& id, Decision choice) {
+  Job job{actor.context.config};
   Scan scan = scan_job(job);
-  const RecoveryReport report = detail::resolve(job, scan, id, choice, operator_with(consent));
+  const RecoveryReport report = detail::resolve(job, scan, id, choice, actor.person);
   ExitStatus status = ExitStatus::done;
   for (const Event& event : events_of(scan, report)) {
-    print_event(event);
+    actor.hear(event);
     status = event.kind == Event::Kind::recovered ? status : ExitStatus::unfinished;
   }
   if (status != ExitStatus::done) {
-    warn("the choice is recorded; run the same command again to finish the rest");
+    actor.hear({Event::Kind::stuck,
+                {},
+                {},
+                "the choice is recorded; run the same command again to finish the rest"});
   }
   return status;
 }
@@ -80,27 +87,33 @@ ExitStatus adopt(const Context& context, const Consent& consent) {
     return ExitStatus::done;
   }
   say("adopted");
-  return recover(context);
+  return recover(actor_with(context, {}));
 }
 
 ExitStatus move_log(const Context& context, const std::string& directory, const Consent& consent) {
   Job job{context.config};
   say(detail::move_log(job, directory, operator_with(consent)) ? "moved" : "it was moved already");
-  return recover(context);
+  return recover(actor_with(context, {}));
 }
 
-ExitStatus acknowledge(const Context& context, const std::string& id, const Consent& consent) {
-  Job job{context.config};
-  say("acknowledged " + to_string(detail::acknowledge(job, id, operator_with(consent))));
+ExitStatus acknowledge(const Actor& actor, const std::string& id) {
+  Job job{actor.context.config};
+  actor.tell_done("acknowledged " + to_string(detail::acknowledge(job, id, actor.person)));
   return ExitStatus::done;
 }
 
-ExitStatus rule(const Context& context, const std::set<std::string>& ids, Parked::Ruling ruling,
-                const Consent& consent) {
-  Job job{context.config};
-  rule_on_parked(job, ids, ruling, operator_with(consent));
-  say(fmt::format("recorded: the job will {} {}, now or when it next runs", to_string(ruling),
-                  counted(ids.size(), "item", "items")));
+ExitStatus rule(const Actor& actor, const std::set<std::string>& ids, Parked::Ruling ruling) {
+  Job job{actor.context.config};
+  rule_on_parked(job, ids, ruling, actor.person);
+  actor.tell_done(fmt::format("recorded: the job will {} {}, now or when it next runs",
+                              to_string(ruling), counted(ids.size(), "item", "items")));
+  return ExitStatus::done;
+}
+
+ExitStatus end(const Actor& actor, const std::string& id) {
+  Job job{actor.context.config};
+  end_transaction(job, id, actor.person);
+  actor.tell_done("ended the sessions of " + id);
   return ExitStatus::done;
 }
 
@@ -119,7 +132,7 @@ ExitStatus prune(const Context& context, const PruneTargets& targets, const Cons
 ExitStatus audit(const Context& context, Format format) {
   const auto trail = audit_trail(Job{context.config});
   if (format == Format::json) {
-    print_json(trail);
+    say(serialize(json::object{{"entries", json_of(trail)}}));
     return ExitStatus::done;
   }
   for (const AuditEntry& entry : trail) {

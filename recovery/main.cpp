@@ -2,8 +2,8 @@
 #include <csignal>
 #include <functional>
 
-#include "admin/intervention.hpp"
-#include "commands.hpp"
+#include "actions.hpp"
+#include "console/arguments.hpp"
 #include "flags.hpp"
 #include "lock/commands.hpp"
 #include "output.hpp"
@@ -32,6 +32,7 @@ class CommandLine {
     app_.get_formatter()->column_width(24);
     add_work();
     add_status();
+    add_serve();
     add_recover();
     add_interventions();
     add_rulings();
@@ -102,17 +103,40 @@ class CommandLine {
 
   void add_status() {
     CLI::App& command = add("status", "Show what is unfinished, why, and what to do",
-                            [this](const Context& job) { return status(job, format_, once_); });
+                            [this](const Context& job) { return status_(job, format_, once_); });
     add_text(command, "--once", once_, "Also tell whether this key is done; if not, exit 1")
         ->option_text("KEY");
+    add_choice(command, "--watch", status_, &status_watch, "Show it afresh every 2 s");
     add_choice(command, "--json", format_, Format::json, "Print one JSON object")
         ->excludes(add_choice(command, "--prometheus", format_, Format::prometheus,
                               "Print gauges in Prometheus text format"));
   }
 
+  void add_serve() {
+    CLI::App& command = add("serve", "Show the job in a browser",
+                            [this](const Context& job) { return serve(job, serve_); });
+    add_text(command, "--listen", serve_.listen, "Default: " + serve_.listen)
+        ->option_text("HOST:PORT");
+    add_choice(command, "--allow-actions", serve_.actions, ServeArguments::Actions::allowed,
+               "Let viewers recover, resolve, retry and so on");
+    add_text(command, "--lock-server", serve_.lock_server, "Also show the locks on this server")
+        ->option_text("URL");
+    CLI::Option* certificate =
+        add_text(command, "--tls-cert", serve_.certificate, "Serve HTTPS, with this PEM chain")
+            ->option_text("FILE");
+    certificate->needs(add_text(command, "--tls-key", serve_.key, "And this key")
+                           ->option_text("FILE")
+                           ->needs(certificate));
+    add_text(command, "--behind-proxy", serve_.proxy,
+             "The https:// address of a proxy that provides TLS")
+        ->option_text("URL");
+  }
+
   void add_recover() {
-    CLI::App& command = add("recover", "Finish all that can be proved",
-                            [this](const Context& job) { return recovery_(job); });
+    CLI::App& command = add("recover", "Finish all that can be proved", [this](const Context& job) {
+      return recovery_ != nullptr ? recovery_(job) : recover(actor_with(job, consent_));
+    });
+    add_reason(command);
     add_choice(command, "--dry-run", recovery_, &recover_dry_run,
                "Print each step, its evidence and its SQL")
         ->excludes(add_choice(command, "--watch", recovery_, &recover_watch,
@@ -142,13 +166,21 @@ class CommandLine {
           if (!decision_) {
             throw Error{Errc::usage, "resolve needs a choice", "add --commit or --rollback"};
           }
-          return resolve(job, id_, *decision_, consent_);
+          return resolve(actor_with(job, consent_), id_, *decision_);
         });
     add_id(resolving);
     add_choice(resolving, "--commit", decision_, std::optional{Decision::commit}, "Commit it")
         ->excludes(add_choice(resolving, "--rollback", decision_, std::optional{Decision::rollback},
                               "Roll it back"));
     add_consent(resolving);
+
+    CLI::App& ending =
+        add("end", "Roll back an open transaction that hangs",
+            [this](const Context& job) { return end(actor_with(job, consent_), id_); });
+    ending.add_option("ID", id_, "The transaction, as status prints it")
+        ->required()
+        ->option_text(" ");
+    add_consent(ending);
 
     add_consent(add("adopt", "Accept a moved or new log, or a changed database",
                     [this](const Context& job) { return adopt(job, consent_); }));
@@ -161,7 +193,7 @@ class CommandLine {
 
     CLI::App& acknowledging =
         add("acknowledge", "Mark a mixed outcome as dealt with",
-            [this](const Context& job) { return acknowledge(job, id_, consent_); });
+            [this](const Context& job) { return acknowledge(actor_with(job, consent_), id_); });
     add_id(acknowledging);
     add_reason(acknowledging);
 
@@ -183,7 +215,7 @@ class CommandLine {
   CLI::App& add_ruling(detail::Parked::Ruling ruling, const std::string& summary) {
     CLI::App& command =
         add(std::string{to_string(ruling)}, summary, [this, ruling](const Context& job) {
-          return rule(job, {parked_ids_.begin(), parked_ids_.end()}, ruling, consent_);
+          return rule(actor_with(job, consent_), {parked_ids_.begin(), parked_ids_.end()}, ruling);
         });
     command.add_option("ID", parked_ids_, "The parked work, as status prints it; one or more")
         ->required()
@@ -201,7 +233,8 @@ class CommandLine {
   std::string config_ = default_config;
   Command chosen_;
   Format format_ = Format::text;
-  ExitStatus (*recovery_)(const Context&) = recover;
+  ExitStatus (*recovery_)(const Context&) = nullptr;
+  decltype(&status) status_ = status;
   std::string id_;
   std::string old_log_;
   std::vector<std::string> parked_ids_;
@@ -211,6 +244,7 @@ class CommandLine {
   detail::PruneTargets prune_;
   ExecArguments exec_;
   BatchArguments batch_;
+  ServeArguments serve_;
   LockCommands locks_;
 };
 

@@ -51,6 +51,15 @@ void put_folded(std::FILE* stream, std::string_view lead, std::string_view prose
 }  // namespace
 
 void say(std::string_view line) { put(stdout, detail::printable(line) + '\n'); }
+void say_lines(std::string_view lines) {
+  for (std::size_t end = 0; (end = lines.find('\n')) != std::string_view::npos;
+       lines.remove_prefix(end + 1)) {
+    say(lines.substr(0, end));
+  }
+}
+
+void clear_terminal() { put(stdout, ::isatty(STDOUT_FILENO) == 1 ? "\x1b[H\x1b[2J" : "\n"); }
+bool output_is_open() { return std::ferror(stdout) == 0; }
 void tell(std::string_view lead, std::string_view prose) { put_folded(stdout, lead, prose); }
 void warn(std::string_view prose) { put_folded(stderr, "xatm: ", prose); }
 

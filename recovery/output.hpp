@@ -13,6 +13,11 @@ namespace xatm::cli {
 
 /// One line on standard output, never folded: an id, a command or data.
 void say(std::string_view line);
+/// The same for several.
+void say_lines(std::string_view lines);
+/// If standard output is one.
+void clear_terminal();
+[[nodiscard]] bool output_is_open();
 /// Prose after `lead`. On a terminal it is folded to fit, under its own start.
 void tell(std::string_view lead, std::string_view prose);
 /// Prose on standard error.

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
 
+#include "actions.hpp"
 #include "base/retry.hpp"
-#include "commands.hpp"
 #include "output.hpp"
 #include "recovery/events.hpp"
 #include "status_views.hpp"
+#include "stop_signals.hpp"
 
 namespace xatm::cli {
 namespace {
@@ -22,7 +22,7 @@ class Recoverer {
     bool worth_repeating = false;  ///< Another pass might soon do more.
   };
 
-  explicit Recoverer(const Config& config) : job_{config} {}
+  Recoverer(const Config& config, EventSink hear) : job_{config}, hear_{std::move(hear)} {}
 
   Result pass() {
     Scan scan = scan_job(job_);
@@ -40,7 +40,7 @@ class Recoverer {
       }
     }
     std::vector<Event> events = events_of(scan, report);
-    if (const FlexStatus flex = flex_status(scan); exit_status_of(flex) != ExitStatus::done) {
+    if (const FlexStatus flex = flex_status(scan, 0); exit_status_of(flex) != ExitStatus::done) {
       events.push_back({Event::Kind::stuck, {}, {}, flex_summary(flex)});
       result.status = std::max(result.status, exit_status_of(flex));
     }
@@ -53,23 +53,50 @@ class Recoverer {
 
  private:
   Job job_;
+  EventSink hear_;
   std::size_t finished_ = 0;
   Events events_{[this](const Event& event) {
     finished_ += event.kind == Event::Kind::recovered ? 1 : 0;
-    print_event(event);
+    hear_(event);
   }};
 };
 
+std::vector<std::string> costs_of_recovering(const Status& status) {
+  std::vector<std::string> lines;
+  for (const TransactionStatus& transaction : status.transactions) {
+    if (transaction.next == TransactionStatus::Next::recover) {
+      lines.push_back(fmt::format("{}{}: {}, since {}.", to_string(transaction.id),
+                                  transaction.label.value_or("").empty()
+                                      ? ""
+                                      : fmt::format(" (\"{}\")", *transaction.label),
+                                  decision_name(transaction.ruling), evidence_of(transaction)));
+    }
+  }
+  lines.insert(lines.begin(),
+               fmt::format("Recovery finishes only what the log proves, which now is {}.",
+                           counted(lines.size(), "transaction", "transactions")));
+  return lines;
+}
+
 }  // namespace
 
-ExitStatus recover(const Context& context) {
-  Recoverer recoverer{context.config};
+ExitStatus recover(const Actor& actor) {
+  const Context& context = actor.context;
+  if (!actor.person.reason.empty()) {
+    Job job{context.config};
+    const auto costs =
+        costs_of_recovering(status_of(job, {.depth = StatusRequest::Depth::transactions}));
+    actor.person.inform(costs);
+    record_action(job, scan_job(job), actor.person.entry("recover", {}, costs.front()));
+  }
+  Recoverer recoverer{context.config, actor.hear};
   Recoverer::Result result;
   static_cast<void>(keep_trying(context.config.finish_timeout, [&] {
     result = recoverer.pass();
     return !result.worth_repeating;
   }));
-  say(fmt::format("finished {}; {}", counted(recoverer.finished(), "branch", "branches"),
+  actor.tell_done(
+      fmt::format("finished {}; {}", counted(recoverer.finished(), "branch", "branches"),
                   result.status == ExitStatus::done
                       ? "nothing is left to recover"
                       : fmt::format("`{} status` shows what is left", context.program)));
@@ -77,24 +104,17 @@ ExitStatus recover(const Context& context) {
 }
 
 ExitStatus recover_watch(const Context& context) {
-  // Held back and taken between passes, so that a pass is never cut short.
-  sigset_t stop;
-  sigemptyset(&stop);
-  sigaddset(&stop, SIGTERM);
-  sigaddset(&stop, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
-
-  Recoverer recoverer{context.config};
+  const StopSignals stop;
+  Recoverer recoverer{context.config, print_event};
   const Millis interval = context.config.recovery_interval;
   say(fmt::format("watching job {}, every {}", context.config.name, format_duration(interval)));
-  const timespec pause{interval.count() / 1000, interval.count() % 1000 * 1'000'000};
   do {
     try {
       recoverer.pass();
     } catch (const Error& error) {
       recoverer.report(error);  // and go on, since someone may put the right log back
     }
-  } while (sigtimedwait(&stop, nullptr, &pause) < 0);
+  } while (!stop.arrives_within(interval));
   say(fmt::format("stopped, after finishing {}",
                   counted(recoverer.finished(), "branch", "branches")));
   return ExitStatus::done;

@@ -1,15 +1,41 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/json/serialize.hpp>
 
+#include "broker.hpp"
 #include "output.hpp"
 #include "status_views.hpp"
+#include "stop_signals.hpp"
 
 namespace xatm::cli {
 
 using namespace detail;
 using Basis = Ruling::Basis;
 using Next = TransactionStatus::Next;
+
+namespace {
+
+/// What a live job should have finished by now, if anything.
+std::optional<std::string> stuck_work(const Status& status) {
+  if (const auto hung =
+          static_cast<std::size_t>(std::ranges::count_if(status.live.open, &OpenStatus::is_stuck));
+      hung > 0) {
+    return counted(hung, "open transaction is", "open transactions are") +
+           " stuck, and others wait";
+  }
+  if (status.runs.stuck > 0) {
+    return counted(status.runs.stuck, "saga, TCC or undo run keeps",
+                   "sagas, TCCs or undo runs keep") +
+           " failing";
+  }
+  if (status.messages.broker_error) {
+    return "the broker cannot be reached, so messages are stuck";
+  }
+  return status.messages.is_stuck() ? std::optional{"messages are stuck"} : std::nullopt;
+}
+
+}  // namespace
 
 ExitStatus exit_status_of(const FlexStatus& flex) {
   if (flex.waiting > 0) {
@@ -20,7 +46,8 @@ ExitStatus exit_status_of(const FlexStatus& flex) {
 
 ExitStatus exit_status_of(const Status& status) {
   ExitStatus worst = status.transactions.empty() ? ExitStatus::done : ExitStatus::unfinished;
-  worst = std::max(worst, exit_status_of(status.flex));
+  worst = std::max({worst, exit_status_of(status.flex),
+                    stuck_work(status) ? ExitStatus::unfinished : ExitStatus::done});
   for (const ResourceStatus& resource : status.resources) {
     if (resource.error) {
       worst = std::max(worst, status_of(*resource.error, ExitStatus::unfinished));
@@ -101,6 +128,51 @@ std::string flex_summary(const FlexStatus& flex) {
                               " for the job, which is not running";
 }
 
+std::string next_command(const OpenStatus& open, const Context& context) {
+  return fmt::format("{} end {}{}", context.program, open.id.starts_with('-') ? "-- " : "",
+                     shell_word(open.id));
+}
+
+std::string_view pattern_of(const RunStatus& status) {
+  constexpr std::array<std::string_view, 3> names{"saga", "tcc", "undo"};
+  return names.at(raw(status.run.kind));
+}
+
+std::string_view phase_of(const RunStatus& status) {
+  constexpr std::array<std::string_view, 3> names{"trying", "forward", "backward"};
+  return names.at(raw(status.run.phase));
+}
+
+std::string summary_of(const Status& status) {
+  const ExitStatus state = exit_status_of(status);
+  if (!status.refusals.empty()) {
+    return state == ExitStatus::needs_person ? "a person must decide: see REFUSED above"
+                                             : "the configuration is wrong: see REFUSED above";
+  }
+  if (state == ExitStatus::done) {
+    const bool is_idle =
+        status.batches.empty() && status.flex.open_runs == 0 && status.live.open.empty();
+    return is_idle ? "clean: nothing is unfinished" : "clean: no transaction is unfinished";
+  }
+  if (state == ExitStatus::needs_person) {
+    return status.incidents.empty() && status.flex.waiting > 0
+               ? flex_summary(status.flex)
+               : "a person must decide: see \"needs a person\" above";
+  }
+  if (!status.transactions.empty()) {
+    return counted(status.transactions.size(), "transaction is", "transactions are") +
+           " unfinished";
+  }
+  return exit_status_of(status.flex) != ExitStatus::done
+             ? flex_summary(status.flex)
+             : stuck_work(status).value_or("not known to be clean: a resource could not be read");
+}
+
+Status read_status(Job& job, StatusRequest request) {
+  request.ask_broker = broker_asker();
+  return status_of(job, request);
+}
+
 std::int64_t seconds_since(Timestamp time) {
   return std::max<std::int64_t>(
       0, std::chrono::floor<std::chrono::seconds>(wall_time() - time).count());
@@ -111,21 +183,49 @@ std::string iso_time(Timestamp time) {
   return fmt::format("{}T{}Z", text.substr(0, 10), text.substr(11, 8));
 }
 
+namespace {
+
+void print(const Status& status, const Context& context, Format format) {
+  switch (format) {
+    case Format::text: return print_text(status, context);
+    case Format::json: return say(serialize(json_of(status, context)));
+    case Format::prometheus: return say_lines(prometheus_text(status));
+  }
+}
+
+}  // namespace
+
 ExitStatus status(const Context& context, Format format, const std::optional<std::string>& once) {
   Job job{context.config};
-  const Status status = status_of(job, once);
-  switch (format) {
-    case Format::text: print_text(status, context); break;
-    case Format::json: print_json(status, context); break;
-    case Format::prometheus: print_prometheus(status); break;
-  }
+  const Status status = read_status(job, {.once_key = once});
+  print(status, context, format);
   const bool not_begun = status.once && status.once->state != OnceStatus::State::done;
   return std::max(exit_status_of(status), not_begun ? ExitStatus::rolled_back : ExitStatus::done);
 }
 
+ExitStatus status_watch(const Context& context, Format format,
+                        const std::optional<std::string>& once) {
+  constexpr Millis interval{2000};
+  const StopSignals stop;
+  Job job{context.config};
+  do {
+    try {
+      const Status status = read_status(job, {.once_key = once});
+      if (format == Format::text) {
+        clear_terminal();
+        say(fmt::format("{}, every {}", iso_time(wall_time()), format_duration(interval)));
+      }
+      print(status, context, format);
+    } catch (const Error& error) {
+      complain(error);
+    }
+  } while (!stop.arrives_within(interval) && output_is_open());
+  return ExitStatus::done;
+}
+
 ExitStatus recover_dry_run(const Context& context) {
   Job job{context.config};
-  const Status status = status_of(job);
+  const Status status = read_status(job);
   if (!status.refusals.empty()) {
     throw Error{status.refusals.front()};
   }

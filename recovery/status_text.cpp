@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "output.hpp"
 #include "status_views.hpp"
 
@@ -45,16 +47,31 @@ std::string age_text(const TransactionStatus& transaction) {
                              : "unknown";
 }
 
-std::string owner_text(const TransactionStatus& transaction) {
-  const std::string who =
-      transaction.process
-          ? fmt::format("pid {} on {}", transaction.process->pid, transaction.process->host)
-          : "a process that is not on record";
-  switch (transaction.owner) {
+std::string owner_text(const std::optional<EpochRecord>& process, Liveness liveness) {
+  const std::string who = process ? fmt::format("pid {} on {}", process->pid, process->host)
+                                  : "a process that is not on record";
+  switch (liveness) {
     case Liveness::alive: return who + ", alive";
     case Liveness::dead: return who + ", dead";
     case Liveness::connected: return who + ", perhaps alive: it still has sessions";
     default: return who + ", with no session left";
+  }
+}
+
+void print_blocks(const std::vector<BlockedSession>& blocks) {
+  for (const BlockedSession& blocked :
+       std::span{blocks}.first(std::min(blocks.size(), blocked_lines))) {
+    const bool is_metadata = blocked.lock == BlockedSession::Lock::metadata;
+    tell(lead("") + "  ",
+         fmt::format("blocks session {} ({}), waiting {}{}{}", raw(blocked.session), blocked.user,
+                     span_text(blocked.waited.count()), is_metadata ? " for a metadata lock" : "",
+                     blocked.certainty == BlockedSession::Certainty::known
+                         ? ""
+                         : fmt::format(" (a guess: the server does not say which {})",
+                                       is_metadata ? "session holds it" : "prepared branch")));
+  }
+  if (blocks.size() > blocked_lines) {
+    tell(lead("") + "  ", fmt::format("and {} more", blocks.size() - blocked_lines));
   }
 }
 
@@ -65,25 +82,14 @@ void print_branch(const BranchStatus& branch, const Ruling& ruling) {
         ruling.basis == Basis::logged ? "finished" : "not prepared (it has ended, or never was)";
   }
   field("branch", fmt::format("{}: {}", branch.resource, state));
-  for (std::size_t index = 0; index < std::min(branch.blocks.size(), blocked_lines); ++index) {
-    const BlockedSession& blocked = branch.blocks[index];
-    tell(lead("") + "  ",
-         fmt::format("blocks session {} ({}), waiting {}{}", raw(blocked.session), blocked.user,
-                     span_text(blocked.waited.count()),
-                     blocked.certainty == BlockedSession::Certainty::guessed
-                         ? " (a guess: the server does not say which prepared branch)"
-                         : ""));
-  }
-  if (branch.blocks.size() > blocked_lines) {
-    tell(lead("") + "  ", fmt::format("and {} more", branch.blocks.size() - blocked_lines));
-  }
+  print_blocks(branch.blocks);
 }
 
 void print_transaction(const TransactionStatus& transaction, const Context& context) {
   heading(to_string(transaction.id));
   field("label", label_text(transaction));
   field("age", age_text(transaction));
-  field("owner", owner_text(transaction));
+  field("owner", owner_text(transaction.process, transaction.owner));
   field("decision",
         fmt::format("{}: {}", decision_name(transaction.ruling), evidence_of(transaction)));
   for (const BranchStatus& branch : transaction.branches) {
@@ -111,11 +117,122 @@ void print_error(const Error& error) {
   field("to do", error.remedy());
 }
 
-void print_run(const std::string& name, const BatchRecord& run) {
-  heading(fmt::format("run \"{}\" is unfinished", name));
+void print_open(const OpenStatus& open, const Context& context) {
+  heading(open.id + (open.is_stuck ? " is open, and stuck" : " is open"));
+  field("label",
+        open.label ? label_text(*open.label) : "unknown, because its process has not told");
+  field("age", open.since ? span_text(seconds_since(*open.since)) : "unknown");
+  field("owner", owner_text(open.process, open.liveness));
+  for (const OpenBranch& branch : open.branches) {
+    field("branch", fmt::format("{}: session {}", branch.resource, raw(branch.session)));
+    print_blocks(branch.blocks);
+  }
+  if (open.is_stuck) {
+    field("next", "see what its process is doing; to roll it back:");
+    say(lead("") + next_command(open, context));
+  }
+}
+
+void print_batch(const BatchStatus& batch) {
+  const BatchRecord& run = batch.run;
+  heading(fmt::format("run \"{}\" is unfinished", batch.name));
   field("progress", fmt::format("{} of {} items done; the last, {} ago", run.done, run.total,
                                 span_text(seconds_since(run.advanced))));
-  field("next", "unless it is running, run the job again with the same input");
+  if (batch.copies > 0) {
+    const auto left = batch.seconds_left();
+    field("running", counted(batch.copies, "copy", "copies") +
+                         (left ? fmt::format(", at {:.1f} items a second; about {} left",
+                                             batch.items_per_second.value_or(0),
+                                             span_text(std::llround(*left)))
+                               : ""));
+  }
+  for (const BatchStatus::Failure& failure :
+       std::span{batch.failures}.first(std::min(batch.failures.size(), blocked_lines))) {
+    field("set aside", fmt::format("item {}: {}", failure.item, failure.cause));
+  }
+  if (batch.set_aside > blocked_lines) {
+    field("set aside", fmt::format("and {} more", batch.set_aside - blocked_lines));
+  }
+  if (batch.copies == 0) {
+    field("next", "unless it is running, run the job again with the same input");
+  }
+}
+
+void print_runs(const Status& status) {
+  for (const RunStatus& one : status.runs.listed) {
+    const StoredRun& run = one.run;
+    if (run.halt != RunHalt::none) {
+      continue;
+    }
+    heading(to_string(one.id) + (one.is_stuck() ? " keeps failing" : " is under way"));
+    field("what", fmt::format("{} \"{}\", begun {} ago", pattern_of(one), run.name,
+                              span_text(seconds_since(run.began))));
+    field("label", label_text(run.label));
+    const auto step = one.current();
+    field("step",
+          fmt::format(
+              "{}{}",
+              run.phase == RunPhase::trying ? "trying" : fmt::format("going {}", phase_of(one)),
+              step ? fmt::format(", at \"{}\" on {} ({} of {})", run.steps[*step].name,
+                                 run.steps[*step].resource, *step + 1, run.steps.size())
+                   : ""));
+    if (!run.fault.empty()) {
+      field("error",
+            fmt::format("{} (after {})", run.fault, counted(run.attempts, "attempt", "attempts")));
+    }
+  }
+  if (status.flex.open_runs > 0) {
+    heading(
+        counted(status.flex.open_runs, "saga, TCC or undo run is", "sagas, TCCs or undo runs are") +
+        " unfinished");
+    field("next", "unless it is running, start the job: only it can finish them");
+  }
+}
+
+void print_messages(const MessagesStatus& messages) {
+  if (messages.broker_error) {
+    heading("the broker is unreachable");
+    print_error(*messages.broker_error);
+  }
+  for (const OutboxStatus& outbox : messages.outboxes) {
+    heading(fmt::format("{} in the outbox of space \"{}\" on '{}'",
+                        counted(outbox.waiting, "message waits", "messages wait"), outbox.space,
+                        outbox.resource));
+    if (outbox.is_stuck) {
+      field("next", "none is leaving; see to the broker, and start a process that relays it");
+    }
+  }
+  for (const QueueStatus& queue : messages.queues) {
+    const Lag& lag = queue.lag;
+    if (lag.waiting + lag.in_progress + lag.postponed > 0) {
+      heading(fmt::format("group \"{}\" is behind on topic \"{}\" of space \"{}\"", queue.group,
+                          queue.topic, queue.space));
+      field("lag", fmt::format("{} waiting{}, {} in progress, {} postponed", lag.waiting,
+                               lag.oldest ? fmt::format(" for up to {}",
+                                                        span_text(lag.oldest->count() / 1000))
+                                          : "",
+                               lag.in_progress, lag.postponed));
+    }
+    if (queue.is_stuck()) {
+      field("next", "no consumer is taking them; start one");
+    }
+  }
+}
+
+void print_processes(const std::vector<ProcessStatus>& processes) {
+  if (!processes.empty()) {
+    heading("Live processes:");
+  }
+  for (const auto& [epoch, process, recent] : processes) {
+    tell(fmt::format("  pid {} on {}: ", process.pid, process.host),
+         recent
+             ? fmt::format(
+                   "{:.1f} commits and {:.1f} rollbacks a second; {:.1f} ms each, 99% within {} ms",
+                   recent->per_second(recent->committed), recent->per_second(recent->rolled_back),
+                   static_cast<double>(recent->mean_micros) / 1e3,
+                   static_cast<double>(recent->p99_micros) / 1e3)
+             : "no transaction has ended lately");
+  }
 }
 
 void print_parked(const FlexStatus& parked, const Context& context) {
@@ -150,32 +267,6 @@ std::string once_text(const OnceStatus& once) {
                                                    : "unknown, for want of a trusted log";
 }
 
-std::string summary(const Status& status) {
-  if (!status.refusals.empty()) {
-    return exit_status_of(status) == ExitStatus::needs_person
-               ? "a person must decide: see REFUSED above"
-               : "the configuration is wrong: see REFUSED above";
-  }
-  switch (exit_status_of(status)) {
-    case ExitStatus::done:
-      return status.unfinished_runs.empty() && status.flex.open_runs == 0
-                 ? "clean: nothing is unfinished"
-                 : "clean: no transaction is unfinished";
-    case ExitStatus::needs_person:
-      return status.incidents.empty() && status.flex.waiting > 0
-                 ? flex_summary(status.flex)
-                 : "a person must decide: see \"needs a person\" above";
-    default:
-      if (status.transactions.empty() && exit_status_of(status.flex) != ExitStatus::done) {
-        return flex_summary(status.flex);
-      }
-      return status.transactions.empty()
-                 ? "not known to be clean: a resource could not be read"
-                 : counted(status.transactions.size(), "transaction is", "transactions are") +
-                       " unfinished";
-  }
-}
-
 }  // namespace
 
 void print_text(const Status& status, const Context& context) {
@@ -203,6 +294,9 @@ void print_text(const Status& status, const Context& context) {
   for (const TransactionStatus& transaction : status.transactions) {
     print_transaction(transaction, context);
   }
+  for (const OpenStatus& open : status.live.open) {
+    print_open(open, context);
+  }
   for (const IncidentStatus& mixed : status.incidents) {
     heading(to_string(mixed.id) + " needs a person");
     field("label", label_text(mixed.incident.label));
@@ -215,15 +309,12 @@ void print_text(const Status& status, const Context& context) {
     say(lead("") + next_command(mixed, context));
   }
   print_parked(status.flex, context);
-  if (status.flex.open_runs > 0) {
-    heading(
-        counted(status.flex.open_runs, "saga, TCC or undo run is", "sagas, TCCs or undo runs are") +
-        " unfinished");
-    field("next", "unless it is running, start the job: only it can finish them");
+  print_runs(status);
+  print_messages(status.messages);
+  for (const BatchStatus& batch : status.batches) {
+    print_batch(batch);
   }
-  for (const auto& [name, run] : status.unfinished_runs) {
-    print_run(name, run);
-  }
+  print_processes(status.live.processes);
   if (status.once) {
     heading(fmt::format("once key \"{}\"", status.once->key));
     tell("  ", once_text(*status.once));
@@ -235,7 +326,7 @@ void print_text(const Status& status, const Context& context) {
     say(fmt::format("  on '{}': {}", branch.resource, branch.name));
     say("    in SQL: " + branch.literal);
   }
-  heading(summary(status));
+  heading(summary_of(status));
 }
 
 }  // namespace xatm::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/fwd.hpp>
 #include <string>
 #include <string_view>
 
@@ -9,9 +10,12 @@
 namespace xatm::cli {
 
 void print_text(const detail::Status& status, const Context& context);
-void print_json(const detail::Status& status, const Context& context);
-void print_json(const std::vector<detail::AuditEntry>& trail);
-void print_prometheus(const detail::Status& status);
+[[nodiscard]] boost::json::object json_of(const detail::Status& status, const Context& context);
+[[nodiscard]] boost::json::array json_of(const std::vector<detail::AuditEntry>& trail);
+[[nodiscard]] std::string prometheus_text(const detail::Status& status);
+
+/// With all that this build can see.
+[[nodiscard]] detail::Status read_status(detail::Job& job, detail::StatusRequest request = {});
 
 // What the views share.
 
@@ -27,6 +31,11 @@ void print_prometheus(const detail::Status& status);
 [[nodiscard]] std::string ruling_command(const detail::ParkedItem& item,
                                          detail::Parked::Ruling ruling, const Context& context);
 [[nodiscard]] ExitStatus exit_status_of(const detail::FlexStatus& flex);
+[[nodiscard]] std::string next_command(const detail::OpenStatus& open, const Context& context);
+[[nodiscard]] std::string_view pattern_of(const detail::RunStatus& status);
+[[nodiscard]] std::string_view phase_of(const detail::RunStatus& status);
+/// One sentence on the whole of it.
+[[nodiscard]] std::string summary_of(const detail::Status& status);
 /// The most urgent thing that it waits for.
 [[nodiscard]] std::string flex_summary(const detail::FlexStatus& flex);
 [[nodiscard]] std::int64_t seconds_since(Timestamp time);

@@ -8,32 +8,13 @@
 #include "../status_views.hpp"
 #include "arguments.hpp"
 #include "base/text.hpp"
-#include "lock/backend.hpp"
+#include "held.hpp"
 #include "lock/key.hpp"
 
 namespace xatm::cli {
 namespace {
 
 using detail::locks::LockListing;
-
-// The keys are a contract: docs/guide/locks.md lists them.
-void print_json(const std::vector<LockListing>& listings) {
-  boost::json::array locks;
-  for (const LockListing& lock : listings) {
-    locks.push_back(boost::json::object{
-        {"key", detail::printable_but_for_controls(lock.key)},
-        {"holder",
-         boost::json::object{{"host", detail::printable_but_for_controls(lock.record.host)},
-                             {"pid", lock.record.pid}}},
-        {"token", lock.token},
-        {"age_seconds", seconds_since(lock.record.since)},
-        {"ttl_seconds", std::chrono::duration<double>{lock.record.ttl}.count()},
-        {"renewals", lock.renewals},
-        {"waiters", lock.waiters},
-        {"broken", lock.broken}});
-  }
-  say(serialize(boost::json::object{{"locks", locks}}));
-}
 
 std::string holder_of(const LockListing& lock) {
   return fmt::format("pid {} on {}", lock.record.pid, lock.record.host);
@@ -67,10 +48,37 @@ bool ends_in_time(detail::locks::Backend& backend, const LockListing& lock) {
 
 }  // namespace
 
+// The keys are a contract: docs/guide/locks.md lists them.
+boost::json::array json_of(const std::vector<LockListing>& listings) {
+  boost::json::array locks;
+  for (const LockListing& lock : listings) {
+    locks.push_back(boost::json::object{
+        {"key", detail::printable_but_for_controls(lock.key)},
+        {"holder",
+         boost::json::object{{"host", detail::printable_but_for_controls(lock.record.host)},
+                             {"pid", lock.record.pid}}},
+        {"token", lock.token},
+        {"age_seconds", seconds_since(lock.record.since)},
+        {"ttl_seconds", std::chrono::duration<double>{lock.record.ttl}.count()},
+        {"renewals", lock.renewals},
+        {"waiters", lock.waiters},
+        {"broken", lock.broken}});
+  }
+  return locks;
+}
+
+std::vector<std::string> costs_of_breaking(const LockListing& lock) {
+  return {fmt::format("'{}' has been held since {}, with token {}, by {}, which will lose it in "
+                      "the middle of its work",
+                      lock.key, iso_time(lock.record.since), lock.token, holder_of(lock)),
+          fmt::format("it passes on when that holder lets go, or after {} at most",
+                      detail::format_duration(lock.record.ttl))};
+}
+
 ExitStatus list_locks(const LockArguments& arguments) {
   const auto listings = detail::locks::open_backend(arguments.servers)->list({});
   if (arguments.format == Format::json) {
-    print_json(listings);
+    say(serialize(boost::json::object{{"locks", json_of(listings)}}));
   } else {
     print_text(listings);
   }
@@ -85,12 +93,7 @@ ExitStatus break_lock(const LockArguments& arguments) {
     say(fmt::format("the lock '{}' is not held", arguments.key));
   }
   for (const LockListing& lock : listings) {
-    confirm(arguments.consent,
-            {fmt::format("'{}' has been held for {} by {}, which will lose it in the middle of its "
-                         "work",
-                         lock.key, span_text(seconds_since(lock.record.since)), holder_of(lock)),
-             fmt::format("it passes on when that holder lets go, or after {} at most",
-                         detail::format_duration(lock.record.ttl))});
+    confirm(arguments.consent, costs_of_breaking(lock));
     backend->break_lock(lock);  // Only that grant, however long the answer took.
     if (!ends_in_time(*backend, lock)) {
       warn("the lock is broken but has not expired yet; see `xatm locks`");

@@ -14,7 +14,8 @@ readonly test_packages=(
   libgtest-dev libgmock-dev libbenchmark-dev strace scdoc jq
   libhiredis-dev libssl-dev # For xatm::flex and xatm::lock.
   redis-tools # It holds the server, without its service.
-  libjs-chart.js # For the teaching report.
+  libjs-chart.js # For the console and the teaching report.
+  prometheus curl # promtool checks the gauges and the alert rules.
   dpkg-dev file # For the .deb.
   spin # For tests/model.
   iproute2 ca-certificates # For tests/network.
@@ -101,7 +102,7 @@ need_packages() {
   done
   ((${#others[@]} == 0)) || apt_install "${others[@]}"
   for wanted in "${others[@]}"; do
-    if [[ $wanted == etcd-server || $wanted == pgbouncer ]]; then
+    if [[ $wanted == etcd-server || $wanted == pgbouncer || $wanted == prometheus ]]; then
       say "${wanted%-server}'s system service is being left disabled"
       disable_service "${wanted%-server}"
     fi

@@ -2,6 +2,16 @@
 
 namespace xatm::detail {
 
+void record_action(const Job& job, const Scan& scan, const AuditEntry& entry) {
+  require_trust(job, scan);
+  require_vouched_for(scan);
+  if (!scan.state) {
+    throw Refused{"the job has never run, so it has no audit trail; nothing was changed",
+                  "check that --config names the right job"};
+  }
+  scan.log->write([&](Records& records) { put_audit(records, entry); });
+}
+
 TxId acknowledge(Job& job, std::string_view typed_id, const Operator& person) {
   const Scan scan = scan_job(job);
   require_trust(job, scan);
@@ -13,6 +23,9 @@ TxId acknowledge(Job& job, std::string_view typed_id, const Operator& person) {
   }
   TxId id = pick_id(typed_id, known);
   require_vouched_for(scan);
+  person.inform(
+      {to_string(id) + " comes off the status. No data is changed, so put that right first.",
+       scan.state->incidents.at(id).detail});
   scan.log->write([&](Records& records) {
     tables::incidents.erase(records, id);
     if (auto decision = tables::decisions.get(records, id)) {

@@ -25,6 +25,9 @@ struct Operator {
   /// Shows the consequences of something that cannot be proved safe, and throws unless the
   /// operator accepts them.
   std::function<void(const std::vector<std::string>&)> confirm;
+  /// The same for something safe, which only the console asks about.
+  std::function<void(const std::vector<std::string>&)> inform =
+      [](const std::vector<std::string>&) {};
 
   [[nodiscard]] AuditEntry entry(std::string action, std::string subject,
                                  std::string detail) const {
@@ -43,6 +46,12 @@ bool adopt(Job& job, const Operator& person);
 /// Copies the local log in `directory` into the resource that the job's `log` now names, after
 /// marking it so that nobody uses it again. Returns false if that has been done already.
 bool move_log(Job& job, const std::filesystem::path& directory, const Operator& person);
+
+/// Rolls back a transaction that has prepared nothing, by ending its sessions.
+void end_transaction(Job& job, std::string_view id, const Operator& person);
+
+/// Adds to the audit trail, in a log that the databases vouch for.
+void record_action(const Job& job, const Scan& scan, const AuditEntry& entry);
 
 /// Takes an incident off the status.
 TxId acknowledge(Job& job, std::string_view typed_id, const Operator& person);

@@ -55,11 +55,13 @@ std::vector<ParkedItem> awaiting_ruling(const Records& records, const std::set<s
   return items;
 }
 
-std::vector<std::string> costs_of_dismissing(const std::vector<ParkedItem>& items) {
+std::vector<std::string> costs_of(const std::vector<ParkedItem>& items, Parked::Ruling ruling) {
   std::vector<std::string> lines;
   for (const ParkedItem& item : items) {
     lines.push_back(fmt::format("{} is the {}", item.id, account_of(item.work)));
-    lines.emplace_back(cost_of_dismissing(item.work.pattern));
+    lines.emplace_back(ruling == Parked::Ruling::dismiss
+                           ? cost_of_dismissing(item.work.pattern)
+                           : "The job tries it again, now or when it next runs.");
   }
   return lines;
 }
@@ -76,18 +78,18 @@ std::shared_ptr<Log> log_to_rule_in(Job& job) {
   return scan.log;
 }
 
-FlexStatus read_flex_status(const Records& records) {
+FlexStatus read_flex_status(const Records& records, std::size_t most_listed) {
   FlexStatus status;
   std::vector<ParkedItem> ruled;
   visit_parked(records, "", [&](std::string_view id, Parked work) {
     const bool waits = work.ruling == Parked::Ruling::none;
-    if (++(waits ? status.waiting : status.ruled) <= FlexStatus::most_listed) {
+    if (++(waits ? status.waiting : status.ruled) <= most_listed) {
       std::string{}.swap(work.payload);
       (waits ? status.listed : ruled).push_back({std::string{id}, std::move(work)});
     }
     return Records::Visit::next;
   });
-  ruled.resize(std::min(ruled.size(), FlexStatus::most_listed - status.listed.size()));
+  ruled.resize(std::min(ruled.size(), most_listed - status.listed.size()));
   std::move(ruled.begin(), ruled.end(), std::back_inserter(status.listed));
   status.open_runs = count_open_flex_runs(records);
   return status;
@@ -95,8 +97,11 @@ FlexStatus read_flex_status(const Records& records) {
 
 }  // namespace
 
-FlexStatus flex_status(const Scan& scan) {
-  FlexStatus status = scan.state ? scan.log->read(read_flex_status) : FlexStatus{};
+FlexStatus flex_status(const Scan& scan, std::size_t most_listed) {
+  FlexStatus status = scan.state ? scan.log->read([&](const Records& records) {
+    return read_flex_status(records, most_listed);
+  })
+                                 : FlexStatus{};
   status.idle_runs = scan.owners.alive.empty() ? status.open_runs : 0;
   return status;
 }
@@ -112,15 +117,13 @@ std::string_view to_string(Parked::Ruling ruling) {
 
 void rule_on_parked(Job& job, const std::set<std::string>& ids, Parked::Ruling ruling,
                     const Operator& person) {
-  const bool dismissing = ruling == Parked::Ruling::dismiss;
-  std::vector<std::string> accepted;
-  if (dismissing) {
-    accepted = log_to_rule_in(job)->read([&](const Records& records) {
-      return costs_of_dismissing(awaiting_ruling(records, ids, ruling));
-    });
-    if (!accepted.empty()) {
-      person.confirm(accepted);
-    }
+  const std::vector<std::string> accepted = log_to_rule_in(job)->read([&](const Records& records) {
+    return costs_of(awaiting_ruling(records, ids, ruling), ruling);
+  });
+  if (ruling != Parked::Ruling::dismiss || accepted.empty()) {
+    person.inform(accepted);
+  } else {
+    person.confirm(accepted);
   }
 
   // The operator may have taken a while, so look again. One write holds the rulings and their audit
@@ -134,7 +137,7 @@ void rule_on_parked(Job& job, const std::set<std::string>& ids, Parked::Ruling r
       refusal = error;
       return;
     }
-    if (dismissing && costs_of_dismissing(items) != accepted) {
+    if (!items.empty() && costs_of(items, ruling) != accepted) {
       refusal.emplace("the parked work changed meanwhile; nothing was changed",
                       "run `xatm status` again");
       return;

@@ -20,8 +20,6 @@ struct ParkedItem {
 
 /// What the log holds of xatm::flex, which only the job itself can finish.
 struct FlexStatus {
-  static constexpr std::size_t most_listed = 100;
-
   std::size_t waiting = 0;         ///< For a person.
   std::size_t ruled = 0;           ///< For the job, to act on a person's ruling.
   std::vector<ParkedItem> listed;  ///< The waiting ones first.
@@ -29,7 +27,7 @@ struct FlexStatus {
   std::size_t idle_runs = 0;       ///< The same, but 0 while any process of the job is alive.
 };
 
-[[nodiscard]] FlexStatus flex_status(const Scan& scan);
+[[nodiscard]] FlexStatus flex_status(const Scan& scan, std::size_t most_listed);
 
 /// "none", "retry" or "dismiss"
 [[nodiscard]] std::string_view to_string(Parked::Ruling ruling);

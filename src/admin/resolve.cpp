@@ -174,7 +174,9 @@ RecoveryReport resolve(Job& job, Scan& scan, std::string_view typed_id, Decision
                        const Operator& person) {
   const Weighed weighed = weigh(job, scan, typed_id, choice);
   const TxId& id = weighed.id;
-  if (!weighed.consequences.empty()) {
+  if (weighed.consequences.empty()) {
+    person.inform({fmt::format("{} is finished as recorded: {}.", to_string(id), verb(choice))});
+  } else {
     person.confirm(weighed.consequences);
     // The operator may have taken a while, and someone may have put the log back.
     scan = {};

@@ -14,7 +14,6 @@ using Certainty = BlockedSession::Certainty;
 using Next = TransactionStatus::Next;
 
 constexpr Millis grace_for_the_living{1000};
-constexpr std::size_t most_blocked = 100;
 
 /// Waits briefly for live owners, and leaves in the scan only the branches that outlast that.
 void outwait_the_living(Scan& scan, const std::string& job) {
@@ -37,37 +36,18 @@ void outwait_the_living(Scan& scan, const std::string& job) {
   }));
 }
 
-/// The sessions that wait for a branch, directly or in the queue behind those that do.
-std::vector<BlockedSession> blocked_by(const Listed& branch, const std::vector<Wait>& waits,
+std::vector<BlockedSession> blocked_by(const Listed& branch, const WaitGraph& graph,
                                        Liveness owner) {
-  std::vector<BlockedSession> blocked;
-  const auto add = [&](const Wait& wait, Certainty certainty) {
-    const bool listed = std::any_of(blocked.begin(), blocked.end(), [&](const auto& other) {
-      return other.session == wait.waiter;
-    });
-    if (!listed && blocked.size() < most_blocked) {
-      blocked.push_back({wait.waiter, wait.user, wait.waited, certainty});
-    }
-  };
   // MySQL shows a branch without a session only as "0", which may be any of them.
   const bool numbered = branch.server_xid != ServerXid{};
-  for (const Wait& wait : waits) {
+  return graph.blocked_by([&](const Wait& wait) -> std::optional<Certainty> {
     if (numbered ? wait.holder_xid == branch.server_xid
                  : owner != Liveness::dead && wait.holder == branch.xid->session) {
-      add(wait, Certainty::known);
-    } else if (!numbered && wait.holder == SessionId{}) {
-      add(wait, Certainty::guessed);
+      return Certainty::known;
     }
-  }
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows while it is walked.
-  for (std::size_t index = 0; index < blocked.size(); ++index) {
-    for (const Wait& wait : waits) {
-      if (wait.holder == blocked[index].session) {
-        add(wait, blocked[index].certainty);
-      }
-    }
-  }
-  return blocked;
+    return !numbered && wait.holder == SessionId{} ? std::optional{Certainty::guessed}
+                                                   : std::nullopt;
+  });
 }
 
 /// Absence proves something only in a log that a database has vouched for.
@@ -117,10 +97,29 @@ class Reporter {
       status_.transactions.push_back(describe(id, branches));
     }
     status_.foreign = foreign_branches(scan_);
+    add_live_work();
     return std::move(status_);
   }
 
  private:
+  void add_live_work() {
+    status_.live = live_work(job_, scan_, waits_);
+    std::erase_if(status_.live.open, [&](const OpenStatus& open) {
+      const auto prepared =
+          std::ranges::find(status_.transactions, parse_tx_id(open.id), &TransactionStatus::id);
+      if (prepared != status_.transactions.end()) {
+        prepared->label = open.label;
+        prepared->since = open.since;
+      }
+      return prepared != status_.transactions.end();
+    });
+    if (status_.transactions.empty() && status_.live.open.empty()) {
+      for (ResourceStatus& resource : status_.resources) {
+        resource.waits_error.reset();  // there is nothing whose waiters would be shown
+      }
+    }
+  }
+
   void add_refusals() {
     std::set<std::pair<Mismatch::Kind, std::string>> told;
     for (const Mismatch& mismatch : scan_.mismatches) {
@@ -161,9 +160,11 @@ class Reporter {
       ResourceStatus& resource = status_.resources.emplace_back();
       resource.name = visit.pool->name();
       resource.error = visit.error;
+      WaitGraph& graph = waits_[&visit];
       try {
-        if (!visit.error && !visit.sighting.branches.empty()) {
-          waits_[&visit] = visit.participant().waits(*visit.connection);
+        if (!visit.error &&
+            (!visit.sighting.branches.empty() || (scan_.state && !scan_.state->epochs.empty()))) {
+          graph = WaitGraph{visit};
         }
       } catch (const Error& error) {
         resource.waits_error = error;
@@ -267,7 +268,7 @@ class Reporter {
   Job& job_;
   Scan& scan_;
   Status status_;
-  std::map<const Visit*, std::vector<Wait>> waits_;
+  WaitGraphs waits_;
   std::map<Owner, Liveness> liveness_;
 };
 
@@ -298,19 +299,21 @@ std::vector<ForeignBranch> foreign_branches(const Scan& scan) {
   return foreign;
 }
 
-Status status_of(Job& job, const std::optional<std::string>& once_key) {
+Status status_of(Job& job, const StatusRequest& request) {
   Scan scan = scan_job(job);
   outwait_the_living(scan, job.config().name);
   Status status = Reporter{job, scan}.report();
-  if (scan.state) {
-    status.unfinished_runs =
-        scan.log->read([](const Records& records) { return tables::batches.all(records); });
-    std::erase_if(status.unfinished_runs,
-                  [](const auto& entry) { return entry.second.done == entry.second.total; });
+  status.batches = unfinished_batches(scan);
+  status.flex = flex_status(scan, request.most_listed);
+  if (request.depth == StatusRequest::Depth::everything) {
+    status.runs = unfinished_runs(scan, request.most_listed);
+    status.messages = messages_of(job.config(), scan, request.ask_broker);
   }
-  status.flex = flex_status(scan);
-  if (once_key) {
-    status.once = look_up(scan, *once_key);
+  if (request.once_key) {
+    status.once = look_up(scan, *request.once_key);
+  }
+  for (std::size_t index = 0; index < scan.visits.size(); ++index) {
+    status.resources[index].error = scan.visits[index].error;  // it may have failed since
   }
   return status;
 }

@@ -4,19 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "admin/evidence.hpp"
+#include "admin/batches.hpp"
+#include "admin/flex_work.hpp"
+#include "admin/live_work.hpp"
 #include "admin/parked.hpp"
 #include "log/claims.hpp"
 
 namespace xatm::detail {
-
-struct BlockedSession {
-  enum class Certainty : bool { guessed, known };
-  SessionId session{};
-  std::string user;
-  std::chrono::seconds waited{};
-  Certainty certainty = Certainty::known;
-};
 
 struct BranchStatus {
   enum class State : std::uint8_t {
@@ -34,7 +28,7 @@ struct BranchStatus {
 struct TransactionStatus {
   enum class Next : std::uint8_t { wait, recover, resolve, mend_set_up };
   TxId id;
-  std::optional<std::string> label;  ///< Known only once a decision was logged.
+  std::optional<std::string> label;  ///< From its decision, or from its live owner.
   std::optional<Timestamp> since;
   std::optional<EpochRecord> process;
   Liveness owner = Liveness::unknown;
@@ -81,14 +75,25 @@ struct Status {
   std::vector<TransactionStatus> transactions;
   std::vector<IncidentStatus> incidents;
   std::vector<ForeignBranch> foreign;
-  std::map<std::string, BatchRecord> unfinished_runs;
+  LiveWork live;
+  std::vector<BatchStatus> batches;
   FlexStatus flex;
+  RunsStatus runs;
+  MessagesStatus messages;
   std::optional<OnceStatus> once;
+};
+
+struct StatusRequest {
+  enum class Depth : bool { transactions, everything };
+  Depth depth = Depth::everything;
+  std::optional<std::string> once_key{};
+  std::size_t most_listed = 100;  ///< Of the parked items, and of the runs.
+  AskBroker ask_broker{};
 };
 
 /// Changes no record and no database, and creates nothing. A running job's transactions count as
 /// unfinished only if they stay prepared for a second.
-[[nodiscard]] Status status_of(Job& job, const std::optional<std::string>& once_key = std::nullopt);
+[[nodiscard]] Status status_of(Job& job, const StatusRequest& request);
 
 /// The prepared branches that are not this job's, each once.
 [[nodiscard]] std::vector<ForeignBranch> foreign_branches(const Scan& scan);

@@ -297,6 +297,14 @@ class BatchRun {
 
   /// There are several items only where rows have come into a table between two neighbours.
   void set_aside(ItemRange range, const std::vector<Values>& items, const Error& fault) {
+    // Only for operators, so it need not be flushed at once.
+    coordinator_.records().defer(
+        [name = batch_.name, id = run_.id, item = range.begin,
+         cause = fault.cause().substr(0, limits::label)](Records& records) {
+          if (tables::batches.get(records, name).value_or(BatchRecord{}).id == id) {
+            records.put(RunRecords{RunRecords::Kind::failures, id}.key(item), cause);
+          }
+        });
     if ((failures_ += items.size()) > batch_.max_set_aside) {
       throw ItemFailed{
           {fault.code(),

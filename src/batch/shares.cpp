@@ -8,13 +8,8 @@ namespace {
 /// A share takes about this long. So its write to the log costs little, and copies end together.
 constexpr Millis share_time{100};
 constexpr std::size_t most_chunks_per_share = 64;
+constexpr Millis pace_time{1000};
 constexpr Millis poll_interval{20};
-
-struct ShareRecord {
-  Epoch owner{};
-  std::vector<ItemRange> items;
-  static auto fields(auto& self) { return std::tie(self.owner, self.items); }
-};
 
 /// The first part of `range` that lies in none of `taken`, which is sorted.
 ItemRange first_free(ItemRange range, const std::vector<ItemRange>& taken) {
@@ -139,14 +134,25 @@ void Shares::cross_off(ItemRange range) {
   }
 }
 
+void Shares::note_pace(Deadline::duration share_took) {
+  if (share_took < share_time / 2) {
+    chunks_per_share_ = std::min(2 * chunks_per_share_, most_chunks_per_share);
+  } else if (share_took > share_time) {
+    chunks_per_share_ -= chunks_per_share_ / 2;
+  }
+  paced_for_ += share_took;
+  if (paced_for_ >= pace_time) {
+    items_per_hour_ = static_cast<std::uint64_t>(
+        static_cast<double>(std::exchange(paced_items_, 0)) *
+        (std::chrono::hours{1} / std::chrono::duration<double>{std::exchange(paced_for_, {})}));
+  }
+}
+
 bool Shares::take_share() {
   const Deadline now = Clock::now();
   if (const auto last = std::exchange(last_share_, std::nullopt)) {
     last_news_ = now;
-    chunks_per_share_ =
-        now - *last < share_time / 2
-            ? std::min(2 * chunks_per_share_, most_chunks_per_share)
-            : chunks_per_share_ - (now - *last > share_time ? chunks_per_share_ / 2 : 0);
+    note_pace(now - *last);
   }
   const std::set<Epoch> dead = dead_copies();
   // A copy that lives and gets nowhere may have been stopped.
@@ -158,7 +164,7 @@ bool Shares::take_share() {
   coordinator_.records().write([&](Records& records) {
     const std::vector<ItemRange> taken = taken_by_others(records, dead);
     found = search(records, stalled ? std::vector<ItemRange>{} : taken);
-    ShareRecord own{coordinator_.owner().epoch, busy};
+    ShareRecord own{coordinator_.owner().epoch, busy, items_per_hour_};
     own.items.insert(own.items.end(), found.chunks.begin(), found.chunks.end());
     const std::string key = shares_.key(own_number_);
     if (const std::string bytes = encode(own); records.get(key) != bytes) {
@@ -176,6 +182,7 @@ bool Shares::take_share() {
   for (const ItemRange& chunk : found.chunks) {
     cross_off(chunk);
     chunks_.push_back(chunk);
+    paced_items_ += chunk.size();
     last_share_ = Clock::now();
   }
   return !chunks_.empty() || todo_.empty();

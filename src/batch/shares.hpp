@@ -38,6 +38,7 @@ class Shares {
   [[nodiscard]] std::vector<ItemRange> taken_by_others(Records& records,
                                                        const std::set<Epoch>& dead) const;
   [[nodiscard]] Found search(const Records& records, const std::vector<ItemRange>& taken) const;
+  void note_pace(Deadline::duration share_took);
   void cross_off(ItemRange range);
 
   Coordinator& coordinator_;
@@ -53,6 +54,9 @@ class Shares {
   std::deque<ItemRange> chunks_;
   std::size_t chunks_per_share_ = 1;
   std::optional<Deadline> last_share_;
+  std::uint64_t paced_items_ = 0;
+  Deadline::duration paced_for_{};
+  std::uint64_t items_per_hour_ = 0;
   Deadline last_news_ = Clock::now();
 
   std::mutex mutex_;

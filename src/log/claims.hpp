@@ -34,6 +34,14 @@ struct RejectRecord {
   }
 };
 
+/// What one live copy of a batch has taken.
+struct ShareRecord {
+  Epoch owner{};
+  std::vector<ItemRange> items;
+  std::uint64_t items_per_hour = 0;  ///< Lately.
+  static auto fields(auto& self) { return std::tie(self.owner, self.items, self.items_per_hour); }
+};
+
 struct OnceClaim {
   std::string key;
   std::string fingerprint{};  ///< A hash, or empty.
@@ -75,7 +83,13 @@ inline constexpr Table<std::string, std::string> fingerprints{'q'};
 /// One run's records of one kind, in the order of their numbers.
 class RunRecords {
  public:
-  enum class Kind : char { boundaries = 'b', done = 'p', shares = 's', rejects = 'x' };
+  enum class Kind : char {
+    boundaries = 'b',
+    done = 'p',
+    shares = 's',
+    rejects = 'x',
+    failures = 'y'
+  };
   struct Entry {
     std::uint64_t number = 0;
     std::string bytes;

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "base/interface.hpp"
+#include "log/board.hpp"
 #include "log/store.hpp"
-#include "log/wait_board.hpp"
 
 namespace xatm::detail {
 
@@ -27,7 +27,7 @@ class Membership : public Interface {
   [[nodiscard]] virtual bool dead_can_return() const = 0;
 
   /// It must not outlive the log.
-  [[nodiscard]] virtual std::unique_ptr<WaitBoard> open_wait_board(Epoch own) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Board> open_board(Board::Topic topic, Epoch own) = 0;
 };
 
 }  // namespace xatm::detail

@@ -31,6 +31,7 @@ struct Wait {
   ServerXid holder_xid{};  ///< That branch, as in Listed, where the server tells.
   std::string user;
   std::chrono::seconds waited{};
+  std::chrono::seconds holder_quiet{};  ///< How long the holder has been idle, or in one statement.
 };
 
 /// Something that `xatm check` saw.
@@ -125,6 +126,10 @@ class Participant : public Interface {
   virtual void rely_on_witness(Connection& /*branch*/, WitnessKey /*key*/) const {}
   /// @throws Error  Errc::access_denied without the grants, which it names.
   [[nodiscard]] virtual std::vector<Wait> waits(Connection& /*connection*/) const { return {}; }
+  /// Waits for a table's definition that waits() lacks, each with every session that may hold it.
+  [[nodiscard]] virtual std::vector<Wait> metadata_waits(Connection& /*connection*/) const {
+    return {};
+  }
 
   /// What `xatm check` should say of a server that connect() accepts.
   [[nodiscard]] virtual std::vector<Finding> examine(Connection& /*connection*/,

@@ -82,4 +82,16 @@ std::optional<Waiter> Cancellation::waiter(Deadline cutoff) const {
   return waiter;
 }
 
+std::optional<OpenTransaction> Cancellation::if_open_since(Deadline cutoff) const {
+  const std::lock_guard lock{mutex_};
+  if (opened_ > cutoff || lines_.empty() || reason_) {
+    return std::nullopt;
+  }
+  OpenTransaction open{id_, label_, opened_at_, {}};
+  for (const Line& line : lines_) {
+    open.sessions.push_back({line.database, line.connection->session()});
+  }
+  return open;
+}
+
 }  // namespace xatm::detail

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/deadlock.hpp"
+#include "log/activity.hpp"
 #include "resource/pool.hpp"
 
 namespace xatm::detail {
@@ -17,7 +17,9 @@ namespace xatm::detail {
 /// for recovery's fence to end.
 class Cancellation {
  public:
-  Cancellation(std::string id, Timestamp began) : id_{std::move(id)}, began_{began} {}
+  /// `label` must outlive it. `began` is of the work's first attempt.
+  Cancellation(std::string id, const std::string& label, Timestamp began)
+      : id_{std::move(id)}, label_{label}, began_{began} {}
 
   /// The connection must live until it is detached, or the cancellation sealed.
   void attach(ResourcePool& pool, Connection& connection);
@@ -50,6 +52,8 @@ class Cancellation {
 
   /// Set if it spans databases, and has been in one statement since before `cutoff`.
   [[nodiscard]] std::optional<Waiter> waiter(Deadline cutoff) const;
+  /// Set if it has a branch, is undecided, and began before `cutoff`.
+  [[nodiscard]] std::optional<OpenTransaction> if_open_since(Deadline cutoff) const;
 
  private:
   struct Line {
@@ -63,7 +67,10 @@ class Cancellation {
   std::optional<DatabaseId> enter(std::optional<DatabaseId> database);
 
   const std::string id_;
+  const std::string& label_;
   const Timestamp began_;
+  const Deadline opened_ = Clock::now();
+  const Timestamp opened_at_ = wall_time();
   mutable std::mutex mutex_;
   std::vector<Line> lines_;
   std::optional<Error> reason_;

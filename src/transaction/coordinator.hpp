@@ -48,7 +48,7 @@ class Coordinator {
   Congestion congestion_;
   TransactionTable transactions_;
   RecoveryService recovery_{job_, transactions_, events_, meter_};
-  DeadlockWatch deadlocks_{job_, membership(), owner().epoch,
+  DeadlockWatch deadlocks_{job_, membership(), owner().epoch, meter_,
                            [this] { recovery_.end_cut_sessions(); }};
   std::map<std::string, WitnessKeeper> witnesses_;
   AsyncPhaseTwo async_phase_two_{*this};

@@ -18,11 +18,13 @@ Millis until_next_tick() {
 
 }  // namespace
 
-DeadlockWatch::DeadlockWatch(Job& job, Membership& members, Epoch own,
+DeadlockWatch::DeadlockWatch(Job& job, Membership& members, Epoch own, const Meter& meter,
                              std::function<void()> after_cut)
     : job_{job},
       after_cut_{std::move(after_cut)},
-      board_{members.open_wait_board(own)},
+      board_{members.open_board(Board::Topic::waits, own)},
+      own_{own},
+      activity_{members, own, meter},
       thread_{Periodic::until_woken, [this] { return tick(); }} {}
 
 void DeadlockWatch::add(Cancellation& cancellation) {
@@ -41,6 +43,7 @@ void DeadlockWatch::remove(Cancellation& cancellation) {
 
 Millis DeadlockWatch::tick() {
   std::vector<Waiter> own;
+  std::vector<OpenTransaction> open;
   bool dormant = false;
   {
     const std::lock_guard lock{mutex_};
@@ -48,11 +51,15 @@ Millis DeadlockWatch::tick() {
       if (auto waiter = cancellation->waiter(Clock::now() - long_wait)) {
         own.push_back(std::move(*waiter));
       }
+      if (auto old = cancellation->if_open_since(Clock::now() - ActivityPost::long_open)) {
+        open.push_back(std::move(*old));
+      }
     }
     dormant = dormant_ = !std::exchange(used_, false) && cancellations_.empty();
   }
   try {
     examine(own);
+    activity_.update(std::move(open));
   } catch (const std::exception&) {
     // The lock timeouts still end any deadlock.
   }
@@ -61,12 +68,16 @@ Millis DeadlockWatch::tick() {
 
 void DeadlockWatch::examine(const std::vector<Waiter>& own) {
   const auto suspected = std::exchange(suspected_, {});
-  board_->post(own);
+  board_->post(own.empty() ? "" : encode(own));
   if (own.empty()) {
     return;
   }
-  std::vector<Waiter> all = board_->others();
-  all.insert(all.end(), own.begin(), own.end());
+  auto posted = read_notes<std::vector<Waiter>>(*board_, Board::Dead::remove);
+  posted[own_] = own;
+  std::vector<Waiter> all;
+  for (const auto& entry : posted) {
+    all.insert(all.end(), entry.second.begin(), entry.second.end());
+  }
   std::set<DatabaseId> databases;
   for (const Waiter& waiter : all) {
     databases.insert(waiter.waits_on);

@@ -8,17 +8,19 @@
 #include "base/periodic.hpp"
 #include "job/job.hpp"
 #include "log/membership.hpp"
+#include "transaction/activity_post.hpp"
 #include "transaction/cancellation.hpp"
 
 namespace xatm::detail {
 
 /// Finds cycles of waits that span databases, among all the job's processes, and cuts those of this
 /// process's transactions that lose one. It asks the servers nothing until transactions are waiting
-/// on two different databases.
+/// on two different databases. As it looks at them all anyway, it also posts them for operators.
 class DeadlockWatch {
  public:
   /// `after_cut` is called on the watch's thread.
-  DeadlockWatch(Job& job, Membership& members, Epoch own, std::function<void()> after_cut);
+  DeadlockWatch(Job& job, Membership& members, Epoch own, const Meter& meter,
+                std::function<void()> after_cut);
 
   void add(Cancellation& cancellation);
   void remove(Cancellation& cancellation);
@@ -31,7 +33,9 @@ class DeadlockWatch {
 
   Job& job_;
   std::function<void()> after_cut_;
-  std::unique_ptr<WaitBoard> board_;
+  std::unique_ptr<Board> board_;
+  Epoch own_;
+  ActivityPost activity_;
   /// The cycles that the last tick saw, each with its victim last.
   std::vector<std::vector<Waiter>> suspected_;
 

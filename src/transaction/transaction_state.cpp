@@ -40,7 +40,7 @@ TransactionState::TransactionState(Coordinator& coordinator, Options options, At
       writes_{coordinator.records().writes()},
       id_{coordinator.owner(), coordinator.transactions().enter()},
       id_text_{to_string(id_)},
-      cancellation_{id_text_, attributes_.began} {
+      cancellation_{id_text_, options_.label, attributes_.began} {
   if (attributes_.deadline != Deadline::max()) {
     alarm_.emplace(coordinator.job().alarms(), attributes_.deadline, [this] {
       if (cancellation_.cut(deadline_error())) {

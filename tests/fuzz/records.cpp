@@ -3,7 +3,7 @@
 
 #include "flex/records/parked.hpp"
 #include "flex/records/run_layout.hpp"
-#include "flex/workflow/stored_run.hpp"
+#include "flex/records/stored_run.hpp"
 #include "log/claims.hpp"
 #include "log/tables.hpp"
 #include "protocol/deadlock.hpp"

@@ -1,7 +1,7 @@
 #include "simulator/disk.hpp"
 
 #include "log/local_log.hpp"
-#include "log/sql/table_wait_board.hpp"
+#include "log/sql/table_board.hpp"
 
 namespace xatm::simulator {
 namespace {
@@ -147,8 +147,8 @@ class FakeLog final : public LocalLog {
     story_.step(Stakes::low);
     return file_.locks.contains(raw(epoch));
   }
-  std::unique_ptr<WaitBoard> open_wait_board(Epoch own) override {
-    return std::make_unique<TableWaitBoard>(*this, own);
+  std::unique_ptr<Board> open_board(Board::Topic topic, Epoch own) override {
+    return std::make_unique<TableBoard>(*this, topic, own);
   }
   [[nodiscard]] FileIdentity file() const override { return file_.identity; }
   [[nodiscard]] bool is_in_place() const override {

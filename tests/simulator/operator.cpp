@@ -69,7 +69,8 @@ void operate(World& world) {
   Job job{world.config, world.platform};
   const Operator person{"someone", "",
                         [&](const auto& /*lines*/) { world.checker.allow_repeats(); }};
-  const Status status = status_of(job, "key 0");
+  const Status status =
+      status_of(job, {.depth = StatusRequest::Depth::transactions, .once_key = "key 0"});
   std::ranges::for_each(status.refusals, [&](const Error& error) { world.judge(error); });
   if (status.once->state == OnceStatus::State::done) {
     world.checker.hear_done("key 0");

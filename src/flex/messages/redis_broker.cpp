@@ -4,9 +4,9 @@
 
 #include "base/text.hpp"
 #include "flex/messages/broker.hpp"
+#include "flex/messages/lag.hpp"
 #include "flex/messages/redis_pool.hpp"
 #include "flex/messages/redis_scripts.hpp"
-#include "resource/sql/driver.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -245,12 +245,8 @@ std::unique_ptr<Broker> make_broker(const Config& config, const std::string& spa
     throw Error{Errc::config, "messages need a broker, and the configuration has none",
                 "add a [broker] table with url = \"redis://host:port\""};
   }
-  redis::Address address = redis::parse_address(config.broker.url);
-  if (auto password = read_password(config.broker, "broker")) {
-    address.password = std::move(password);
-  }
   return std::make_unique<RedisBroker>(
-      std::move(address), redis::Timeouts{config.connect_timeout, config.reply_timeout}, space);
+      broker_address(config), redis::Timeouts{config.connect_timeout, config.reply_timeout}, space);
 }
 
 }  // namespace xatm::detail

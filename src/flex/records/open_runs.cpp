@@ -1,20 +1,33 @@
 #include "flex/records/open_runs.hpp"
 
-#include "flex/records/parked.hpp"
 #include "flex/records/run_layout.hpp"
 
 namespace xatm::detail {
 
 std::size_t count_open_flex_runs(const Records& records) {
-  std::size_t count = 0;
+  std::size_t open = 0;
+  const std::size_t newer = visit_runs(records, [&](const TxId& /*id*/, const StoredRun& run) {
+    open += run.halt == RunHalt::none ? 1 : 0;
+  });
+  return open + newer;
+}
+
+std::size_t visit_runs(const Records& records,
+                       const std::function<void(const TxId&, const StoredRun&)>& visit) {
+  std::size_t newer = 0;
   records.scan({&run_letter, 1}, [&](Records::Entry entry) {
     if (!entry.key.starts_with(run_letter)) {
       return Records::Visit::stop;
     }
-    count += tables::parked.get(records, std::string{entry.key.substr(1)}) ? 0 : 1;
+    const auto id = parse_tx_id(entry.key.substr(1));
+    if (id && entry.value.starts_with(run_format)) {
+      visit(*id, decode<StoredRun>(entry.value.substr(1)));
+    } else {
+      ++newer;
+    }
     return Records::Visit::next;
   });
-  return count;
+  return newer;
 }
 
 bool guards_flex_run(const Records& records, std::string_view stored_key,

@@ -10,7 +10,7 @@
 #include <xatm/error.hpp>
 
 #include "base/interface.hpp"
-#include "flex/workflow/stored_run.hpp"
+#include "flex/records/stored_run.hpp"
 
 namespace xatm::detail {
 

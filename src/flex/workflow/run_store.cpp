@@ -47,24 +47,6 @@ void put_run(Records& records, const TxId& id, const StoredRun& run) {
   records.put(key_of_run(id), run_format + encode(run));
 }
 
-std::size_t visit_runs(const Records& records,
-                       const std::function<void(const TxId&, const StoredRun&)>& visit) {
-  std::size_t newer = 0;
-  records.scan({&run_letter, 1}, [&](Records::Entry entry) {
-    if (!entry.key.starts_with(run_letter)) {
-      return Records::Visit::stop;
-    }
-    const auto id = parse_tx_id(entry.key.substr(1));
-    if (id && entry.value.starts_with(run_format)) {
-      visit(*id, decode_current<StoredRun>(entry.value));
-    } else {
-      ++newer;
-    }
-    return Records::Visit::next;
-  });
-  return newer;
-}
-
 flex::Outcome outcome_so_far(const TxId& id, const StoredRun& run) {
   const bool both = !run.reason.empty() && !run.fault.empty();
   return {run.halt == RunHalt::none ? flex::Outcome::State::pending : flex::Outcome::State::parked,

@@ -6,8 +6,9 @@
 #include <string>
 #include <xatm/flex/outcome.hpp>
 
+#include "flex/records/open_runs.hpp"
 #include "flex/records/parked.hpp"
-#include "flex/workflow/stored_run.hpp"
+#include "flex/records/stored_run.hpp"
 
 // Runs, and their once keys, inside one transaction of the log.
 
@@ -17,10 +18,6 @@ namespace xatm::detail {
 [[nodiscard]] std::optional<StoredRun> find_run(const Records& records, const TxId& id);
 [[nodiscard]] bool has_run(const Records& records, const TxId& id);
 void put_run(Records& records, const TxId& id, const StoredRun& run);
-
-/// One run in memory at a time. Returns how many it passed over because a later release wrote them.
-std::size_t visit_runs(const Records& records,
-                       const std::function<void(const TxId&, const StoredRun&)>& visit);
 
 /// How a run stands that is still in the log.
 [[nodiscard]] flex::Outcome outcome_so_far(const TxId& id, const StoredRun& run);

@@ -1,8 +1,8 @@
 #include "log/lmdb/lmdb_log.hpp"
 
 #include "log/lmdb/environment.hpp"
+#include "log/lmdb/file_board.hpp"
 #include "log/lmdb/file_system.hpp"
-#include "log/lmdb/file_wait_board.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -16,8 +16,8 @@ class LmdbLog final : public LocalLog {
   [[nodiscard]] bool is_alive(Epoch epoch) const override {
     return probe_.held_by_another(raw(epoch));
   }
-  [[nodiscard]] std::unique_ptr<WaitBoard> open_wait_board(Epoch own) override {
-    return std::make_unique<FileWaitBoard>(settings(), *this, own);
+  [[nodiscard]] std::unique_ptr<Board> open_board(Board::Topic topic, Epoch own) override {
+    return std::make_unique<FileBoard>(settings(), *this, topic, own);
   }
   [[nodiscard]] FileIdentity file() const override { return file_; }
   [[nodiscard]] bool is_in_place() const override {

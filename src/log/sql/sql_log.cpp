@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "log/sql/session_lock.hpp"
-#include "log/sql/table_wait_board.hpp"
+#include "log/sql/table_board.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -166,8 +166,8 @@ bool SqlLog::is_alive(Epoch epoch) const {
       .as<bool>();
 }
 
-std::unique_ptr<WaitBoard> SqlLog::open_wait_board(Epoch own) {
-  return std::make_unique<TableWaitBoard>(*this, own);
+std::unique_ptr<Board> SqlLog::open_board(Board::Topic topic, Epoch own) {
+  return std::make_unique<TableBoard>(*this, topic, own);
 }
 
 std::unique_ptr<LifeLock> SqlLog::new_lock() const {

@@ -34,7 +34,7 @@ class SqlLog final : public Log {
   [[nodiscard]] bool is_alive(Epoch epoch) const override;
   [[nodiscard]] bool can_lose_writes() const override { return true; }
   [[nodiscard]] bool dead_can_return() const override { return true; }
-  [[nodiscard]] std::unique_ptr<WaitBoard> open_wait_board(Epoch own) override;
+  [[nodiscard]] std::unique_ptr<Board> open_board(Board::Topic topic, Epoch own) override;
   [[nodiscard]] FileIdentity file() const override { return {}; }
   [[nodiscard]] bool is_in_place() const override { return store_->exists(); }
 

@@ -61,7 +61,7 @@ void run_unless_there(const SqlDriver& driver, SqlConnection& connection, const 
                                                      const Result& rows,
                                                      std::string_view conversion);
 
-/// Rows of waiter, holder, holder's number, user and seconds.
+/// Rows of waiter, holder, holder's number, user, and each one's seconds.
 [[nodiscard]] std::vector<Wait> waits_from(const Result& rows);
 
 /// The first column of each row, as session ids.

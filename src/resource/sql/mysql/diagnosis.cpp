@@ -37,9 +37,10 @@ std::vector<Wait> read_waits(MysqlConnection& connection) {
                 "h ON h.trx_id = e.blocking_engine_transaction_id";
   try {
     return waits_from(connection.ask(fmt::format(
-        "SELECT DISTINCT w.trx_mysql_thread_id, h.trx_mysql_thread_id, 0, p.user, "
-        "GREATEST(p.time, 0) FROM {} LEFT JOIN information_schema.processlist p ON p.id = "
-        "w.trx_mysql_thread_id WHERE w.trx_mysql_thread_id <> h.trx_mysql_thread_id",
+        "SELECT DISTINCT w.trx_mysql_thread_id, h.trx_mysql_thread_id, 0, p.user, GREATEST(p.time, "
+        "0), GREATEST(q.time, 0) FROM {} LEFT JOIN information_schema.processlist p ON p.id = "
+        "w.trx_mysql_thread_id LEFT JOIN information_schema.processlist q ON q.id = "
+        "h.trx_mysql_thread_id WHERE w.trx_mysql_thread_id <> h.trx_mysql_thread_id",
         edges)));
   } catch (const Error& error) {
     if (error.code() != Errc::access_denied) {
@@ -53,6 +54,23 @@ std::vector<Wait> read_waits(MysqlConnection& connection) {
                           "to it",
                 error.server_code()};
   }
+}
+
+// Who holds one is not shown without further grants. But new transactions queue behind a waiter, so
+// the holder is one that has been there for as long, or a prepared branch.
+std::vector<Wait> read_metadata_waits(SqlConnection& connection) {
+  const std::string waiters =
+      "information_schema.processlist w WHERE w.state = 'Waiting for table metadata lock' AND "
+      "(w.db = DATABASE() OR LOCATE(DATABASE(), w.info))";
+  if (connection.ask("SELECT 1 FROM " + waiters + " LIMIT 1").empty()) {
+    return {};
+  }
+  return waits_from(connection.ask(
+      fmt::format("SELECT w.id, h.trx_mysql_thread_id, 0, w.user, GREATEST(w.time, 0), "
+                  "GREATEST(q.time, 0) FROM information_schema.innodb_trx h LEFT JOIN "
+                  "information_schema.processlist q ON q.id = h.trx_mysql_thread_id, {} AND (q.id "
+                  "IS NULL OR q.time >= w.time AND NOT q.state <=> w.state)",
+                  waiters)));
 }
 
 std::vector<Finding> examine_server(MysqlConnection& connection, const Config& config) {

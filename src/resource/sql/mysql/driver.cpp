@@ -177,6 +177,10 @@ class MysqlDriver final : public SqlDriver {
     return read_waits(static_cast<MysqlConnection&>(connection));
   }
 
+  std::vector<Wait> metadata_waits(Connection& connection) const override {
+    return read_metadata_waits(as_sql(connection));
+  }
+
   std::vector<Finding> examine(Connection& connection, const Config& config) const override {
     return examine_server(static_cast<MysqlConnection&>(connection), config);
   }
