@@ -12,5 +12,7 @@ add_dependencies(xatm_bench_harness xatm_cli)
 file(GLOB performance CONFIGURE_DEPENDS performance/*.cpp)
 add_executable(xatm_bench ${performance})
 target_link_libraries(xatm_bench PRIVATE xatm_bench_harness CLI11::CLI11)
+target_compile_definitions(xatm_bench PRIVATE
+  XATM_SANDBOX_SCRIPT="${PROJECT_SOURCE_DIR}/scripts/sandbox")
 
 add_subdirectory(lessons)

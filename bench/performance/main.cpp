@@ -18,14 +18,16 @@ int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const Servers&, Effort)> parts{
       {"transfer", compare_transfers}, {"footprint", measure_footprint},
       {"recovery", compare_recovery},  {"batch", compare_batches},
-      {"keys", compare_key_counts},    {"saga", compare_sagas},
-      {"backlog", drain_backlogs}};
+      {"load", compare_loads},         {"archive", compare_archiving},
+      {"copies", compare_copies},      {"keys", compare_key_counts},
+      {"saga", compare_sagas},         {"backlog", drain_backlogs}};
 
   benchmark::Initialize(&argc, argv, [] {  // takes the --benchmark_* options out of argv
-    std::cout << "Usage: xatm_bench transfer|footprint|recovery|batch|keys|saga|backlog [--quick]\n"
-                 "                  [--benchmark_filter=REGEX] [--benchmark_out=FILE]\n"
-                 "                  [--benchmark_context=KEY=VALUE]\n"
-                 "Runs on the servers of scripts/sandbox. scripts/bench sets everything up.\n";
+    std::cout
+        << "Usage: xatm_bench PART [--quick] [--benchmark_filter=REGEX] [--benchmark_out=FILE]\n"
+           "                  [--benchmark_context=KEY=VALUE]\n"
+           "Runs on the servers of scripts/sandbox. scripts/bench sets everything up,\n"
+           "and its --help lists the parts.\n";
   });
   std::string part;
   bool quick = false;

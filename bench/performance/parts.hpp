@@ -21,6 +21,15 @@ void compare_recovery(const Servers& servers, Effort effort);
 /// The rate of a bulk batch beside local commits, and its time and memory at ten times the size.
 void compare_batches(const Servers& servers, Effort effort);
 
+/// The rate of `xatm batch --csv` beside LOAD DATA and COPY, and its growth in time and memory.
+void compare_loads(const Servers& servers, Effort effort);
+
+/// The rate of `xatm batch --from --delete` beside pt-archiver. It needs the sandbox's `binlog`.
+void compare_archiving(const Servers& servers, Effort effort);
+
+/// The time that three copies of a batch take, and the items that they try, beside one copy.
+void compare_copies(const Servers& servers, Effort effort);
+
 /// Whether a log full of once keys slows commits, or a Manager's start.
 void compare_key_counts(const Servers& servers, Effort effort);
 

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <fstream>
 #include <vector>
 
 #include "base/threads.hpp"
 #include "harness/trials.hpp"
 #include "performance/backlog.hpp"
+#include "performance/command.hpp"
 #include "performance/entries.hpp"
 #include "performance/memory.hpp"
 #include "performance/parts.hpp"
@@ -49,33 +49,8 @@ Figures commit_bare(const Bank& bank, const Backlog& backlog) {
   return {stopwatch.elapsed(), {}};
 }
 
-std::filesystem::path write_config(const Bank& bank) {
-  const Config config = bank.config();
-  std::filesystem::path path = bank.directory() / "xatm.toml";
-  std::ofstream file{path};
-  file << fmt::format("name = '{}'\nlog = '{}'\n", config.name, config.log.filename().string());
-  for (const auto& [name, resource] : config.resources) {
-    file << fmt::format("[resources.{}]\nurl = '{}'\npassword_env = '{}'\ntime_zone = 'UTC'\n",
-                        name, resource.url, resource.password_env);
-  }
-  return path;
-}
-
-/// Times `xatm recover` from before its process starts until that has ended.
 Figures recover_by_command(const Bank& bank, const Backlog& /*backlog*/) {
-  const std::filesystem::path config = write_config(bank);
-  const std::filesystem::path peak = bank.directory() / "peak";
-  const Stopwatch stopwatch;
-  // Through GNU time, because Linux counts this process's memory in the peak of a direct child.
-  test::Child command{
-      {"time", "--format=%M", "--output", peak, XATM_COMMAND, "--config", config, "recover"}};
-  test::succeeded("xatm recover", command.wait());
-  const Seconds elapsed = stopwatch.elapsed();
-  double kibibytes = 0;
-  if (!(std::ifstream{peak} >> kibibytes)) {
-    throw std::runtime_error{"`time` did not give the peak of memory"};
-  }
-  return {elapsed, {{"peak_bytes", kibibytes * 1024}}};
+  return measure_command(bank, xatm_command(bank, bank.config(), {"recover"}));
 }
 
 const Standings& add_backlog(Schedule& schedule, const Servers& servers, std::size_t transactions,
