@@ -2,6 +2,7 @@ install(FILES completion.bash RENAME xatm
   DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 # Not the library directory: systemd looks in neither lib64 nor a multiarch one.
 install(FILES xatm-recover@.service DESTINATION lib/systemd/system)
+install(FILES alerts.yml DESTINATION "${CMAKE_INSTALL_DATADIR}/xatm")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs/" DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/xatm")
 
 find_program(XATM_SCDOC scdoc)

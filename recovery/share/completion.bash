@@ -8,9 +8,11 @@ _xatm() {
     [batch]='--run --csv --decimal-mark --date-order --from --where --delete --into --on --with
       --value --null --expect --chunk-size --workers --max-set-aside --rejects --dry-run --label
       --isolation --timeout --json'
-    [status]='--json --prometheus --once'
-    [recover]='--dry-run --watch'
+    [status]='--json --prometheus --once --watch'
+    [serve]='--listen --allow-actions --lock-server --tls-cert --tls-key --behind-proxy'
+    [recover]='--dry-run --watch --reason'
     [resolve]='--commit --rollback --yes --reason'
+    [end]='--yes --reason'
     [adopt]='--yes --reason'
     [move]='--from --yes --reason'
     [acknowledge]='--reason'
@@ -33,9 +35,9 @@ _xatm() {
 
   COMPREPLY=()
   case $previous in
-    --config | --from | --csv | --rejects) compopt -o default && return ;;
+    --config | --from | --csv | --rejects | --tls-cert | --tls-key) compopt -o default && return ;;
     --on | --label | --reason | --once | --timeout | --older-than | --run) return ;;
-    --server | --ttl | --wait | --max-hold) return ;;
+    --server | --ttl | --wait | --max-hold | --listen | --lock-server | --behind-proxy) return ;;
     --value | --expect | --where | --into | --with | --chunk-size | --workers | --max-set-aside) return ;;
     --decimal-mark) words='point comma' ;;
     --date-order) words='dmy mdy' ;;

@@ -43,20 +43,31 @@ Never delete the log, and never finish one of xatm's branches in SQL.
 	closed in this run; correct it, and run that file under a new name. _MARK_ is
 	point or comma, and _ORDER_ is dmy or mdy.
 
-*status* [*--json* | *--prometheus*] [*--once* _KEY_]
-	List what is unfinished or parked, whom it blocks, and the next command.
-	Changes nothing. With *--once*, also tell whether _KEY_ is done, and exit with
-	1 if not.
+*status* [*--json* | *--prometheus*] [*--once* _KEY_] [*--watch*]
+	List what is under way, unfinished, stuck or parked, whom it blocks, and the
+	next command. Changes nothing. With *--once*, also tell whether _KEY_ is done,
+	and exit with 1 if not. *--watch* shows it afresh every 2 s.
 
-*recover* [*--dry-run* | *--watch*]
+*serve* [*--listen* _HOST:PORT_] [*--allow-actions*] [*--lock-server* _URL_] [*--tls-cert* _FILE_ *--tls-key* _FILE_] [*--behind-proxy* _URL_]
+	Show the job in a browser, and its gauges at /metrics, until SIGTERM or
+	SIGINT. It listens on 127.0.0.1:7437, and is read-only without
+	*--allow-actions*. The link that it prints holds the access token, which is
+	*$XATM_CONSOLE_TOKEN* or else random. Beyond loopback it needs a PEM chain and
+	key, or the https:// address of a proxy that provides TLS.
+
+*recover* [*--dry-run* | *--watch* | *--reason* _TEXT_]
 	Finish all that the log proves; safe beside running jobs. *--dry-run* only
 	prints each step, its evidence and its SQL. *--watch* keeps recovering until
-	SIGTERM or SIGINT.
+	SIGTERM or SIGINT. With a reason, the recovery goes into the audit trail.
 
 *resolve* _ID_ *--commit* | *--rollback* [*--yes*] [*--reason* _TEXT_]
 	Finish one transaction by hand. Refuses a live owner, and a choice that the
 	log contradicts. A choice that nothing proves must be confirmed, at the
 	terminal or with *--yes*. The reason goes into the audit trail.
+
+*end* _ID_ [*--yes*] [*--reason* _TEXT_]
+	Roll back an open transaction that hangs, by ending its sessions, after
+	showing which. Its process lives on. Refuses one that has prepared a branch.
 
 *adopt* [*--yes*] [*--reason* _TEXT_]
 	Accept a moved or new log, a changed database or a failover, after showing
@@ -111,7 +122,8 @@ Never delete the log, and never finish one of xatm's branches in SQL.
 	Wrong usage or configuration.
 
 *3*
-	Unfinished. Recover, and do not repeat the work.
+	Unfinished. Recover, and do not repeat the work. For *status*, also work that
+	is stuck.
 
 *4*
 	A person must decide.
@@ -127,6 +139,9 @@ _LOG_/rescue
 /etc/xatm/_JOB_.toml, /etc/xatm/_JOB_.env
 	The settings and environment of the unit xatm-recover@_JOB_.service, which
 	runs *recover --watch* as the user _JOB_.
+
+_PREFIX_/share/xatm/alerts.yml
+	Alert rules for Prometheus.
 
 # SEE ALSO
 

@@ -49,6 +49,24 @@ rows_are_locked() {
   expect_moved 150
 }
 
+a_transaction_hangs() {
+  local owner reader
+  xatm exec --label stocktake --on ledger "${credit/\%d/50}" --on orders 'SELECT SLEEP(60)' &
+  owner=$!
+  eventually status_has '.open[0].branches[1]'
+  sql ledger 'SELECT cents FROM account WHERE id = 9 FOR UPDATE' >blocked.out &
+  reader=$!
+  eventually status_has '.open[0].stuck'
+  step 3 status
+  printed 'is open, and stuck'
+  expect_documented_json status
+  ID=$(sed -n 's/ is open, and stuck$//p' output)
+  confirm end
+  exits 1 wait "$owner"
+  wait "$reader"
+  expect_working 100
+}
+
 the_job_is_stuck() {
   hang
   step 3 status

@@ -19,6 +19,7 @@ eventually() {
 
 is_prepared() { [[ -n $(prepared "$1") ]]; }
 is_finished() { ! is_prepared "$1"; }
+status_has() { [[ $(xatm status --json | jq "any($1; .)") == true ]]; }
 ledger_waits_for() {
   [[ $(sql ledger "SELECT 1 FROM pg_stat_activity WHERE datname = '$bank' AND wait_event = '$1'") ]]
 }
