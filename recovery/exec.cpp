@@ -35,6 +35,14 @@ StepReport run_step(Transaction& tx, const Step& step, const std::string& sql) {
   }
   const Placeholders placeholders{sql, lexis};
   placeholders.require_arguments(step);
+  if (Types types(step.arguments.size()); !types.empty()) {
+    branch.state().attempt([&](SqlConnection& connection) {
+      for_each_statement(sql, lexis, [&](const Statement& statement) {
+        note_columns(connection, statement, types);
+      });
+      step.require_values_fit(types);
+    });
+  }
   Values values;
   for (const Argument& argument : step.arguments) {
     values.push_back(placeholders.bind(values.size(), argument.value));

@@ -5,6 +5,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "output.hpp"
+#include "resource/sql/bulk.hpp"
 
 namespace xatm::cli {
 
@@ -40,7 +41,65 @@ bool is_in_arithmetic(const Statement& statement, std::size_t index) {
   return true;
 }
 
+/// The name may be an alias. If the table is missing, the statement itself will say so.
+TableShape shape_if_any(SqlConnection& connection, const std::string& name) {
+  try {
+    return name.empty() ? TableShape{} : read_shape(connection, name);
+  } catch (const Error& error) {
+    if (error.code() != Errc::usage) {
+      throw;
+    }
+    return {};
+  }
+}
+
 }  // namespace
+
+void note_columns(SqlConnection& connection, const Statement& statement, Types& types) {
+  const TableShape table =
+      shape_if_any(connection, written_table(statement, connection.lexis().dialect));
+  for (std::size_t index = 0, count = 0; index < statement.size(); ++index) {
+    if (statement[index].kind != Token::Kind::placeholder) {
+      continue;
+    }
+    const std::size_t value =
+        parse_number<std::size_t>(statement[index].text.substr(1)).value_or(++count) - 1;
+    std::size_t left = index - 1;
+    while (statement[left].is({"=", "<", ">", "!", "<=", ">=", "<>", "!=", "+", "-"})) {
+      --left;
+    }
+    const Column* column = left + 1 < index && statement[left].is_name()
+                               ? table.find(statement[left].unquoted())
+                               : nullptr;
+    if (column == nullptr || statement[index + 1].is({"*", "/", ":", "::"}) ||
+        value >= types.size()) {
+      continue;
+    }
+    const bool is_number =
+        column->kind == Column::Kind::integer || column->kind == Column::Kind::decimal;
+    if (statement[index - 1].is({"+", "-"})) {
+      types[value] = is_number ? *column : types[value];
+    } else if (!types[value]) {
+      types[value].emplace(*column).width.reset();
+    }
+  }
+  for (const Assignment& assignment : assignments_in(statement)) {
+    const bool by_position =
+        assignment.column.empty() && assignment.position < table.columns.size();
+    if (const Column* column =
+            by_position ? &table.columns[assignment.position] : table.find(assignment.column)) {
+      types.at(assignment.value) = *column;
+    }
+  }
+}
+
+void Step::require_values_fit(const Types& types) const {
+  for (std::size_t index = 0; index < types.size(); ++index) {
+    if (const auto& type = types[index]) {
+      require_fit_in_any_zone(*type, arguments[index].value);
+    }
+  }
+}
 
 std::string Step::sql() const {
   std::string all = text.starts_with('@') ? read_text_file(text.substr(1), limits::sql_file) : text;

@@ -7,6 +7,7 @@
 #include <xatm/xatm.hpp>
 
 #include "resource/sql/connection.hpp"
+#include "resource/sql/table.hpp"
 
 // The --on and --into steps of `exec` and `batch`.
 
@@ -19,6 +20,13 @@ struct Argument {
   std::string type{};    ///< In SQL, if the user has stated it.
 };
 
+/// Of each placeholder, where that is known.
+using Types = std::vector<std::optional<detail::Column>>;
+
+/// A placeholder has the type of the column that it is given to, added to or compared with.
+void note_columns(detail::SqlConnection& connection, const detail::Statement& statement,
+                  Types& types);
+
 struct Step {
   enum class Kind : bool { sql, table };
   Kind kind = Kind::sql;
@@ -29,6 +37,8 @@ struct Step {
 
   /// Reads the file, if it names one.
   [[nodiscard]] std::string sql() const;
+  /// @throws Error  Errc::conversion if a server would round or cut a --value.
+  void require_values_fit(const Types& types) const;
   [[nodiscard]] Branch branch(Transaction& tx) const {
     return expect ? tx.on(resource).expect(*expect) : tx.on(resource);
   }

@@ -73,15 +73,16 @@ void print_text(const BatchReport& report) {
   constexpr std::size_t most_shown = 20;
   for (const Failure& failure :
        std::span{report.set_aside}.first(std::min(report.set_aside.size(), most_shown))) {
-    say(fmt::format("{} is set aside: {}", place_of(failure), failure.item.cause));
+    say(fmt::format("{} {} set aside: {}", place_of(failure),
+                    report.state == BatchReport::State::dry_run ? "would be" : "is",
+                    failure.item.cause));
   }
   if (report.set_aside.size() > most_shown) {
-    say(fmt::format("{} more are set aside; --json lists them all",
-                    report.set_aside.size() - most_shown));
+    say(fmt::format("and {} more; --json lists them all", report.set_aside.size() - most_shown));
   }
   const Summary& summary = report.summary;
   if (report.state == BatchReport::State::dry_run) {
-    say(fmt::format("{} in all: {} would be applied, {} already done; nothing was changed",
+    say(fmt::format("{} in all: {} would be tried, {} already done; nothing was changed",
                     summary.total, summary.remaining(), summary.already_done));
   } else if (summary.total > 0 || report.error == nullptr) {
     say(fmt::format("{} in all: {} applied, {} already done, {} set aside, {} left", summary.total,

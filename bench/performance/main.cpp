@@ -20,7 +20,8 @@ int run(int argc, char** argv) {
       {"recovery", compare_recovery},  {"batch", compare_batches},
       {"load", compare_loads},         {"archive", compare_archiving},
       {"copies", compare_copies},      {"keys", compare_key_counts},
-      {"saga", compare_sagas},         {"backlog", drain_backlogs}};
+      {"saga", compare_sagas},         {"backlog", drain_backlogs},
+      {"console", measure_console}};
 
   benchmark::Initialize(&argc, argv, [] {  // takes the --benchmark_* options out of argv
     std::cout

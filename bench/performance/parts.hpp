@@ -30,6 +30,9 @@ void compare_archiving(const Servers& servers, Effort effort);
 /// The time that three copies of a batch take, and the items that they try, beside one copy.
 void compare_copies(const Servers& servers, Effort effort);
 
+/// The rate of a busy job while ten viewers watch `xatm serve`, beside its rate alone.
+void measure_console(const Servers& servers, Effort effort);
+
 /// Whether a log full of once keys slows commits, or a Manager's start.
 void compare_key_counts(const Servers& servers, Effort effort);
 

@@ -89,7 +89,8 @@ struct Batch {
   /// How many failing items may be set aside before one more stops the run with ItemFailed. Only
   /// an error about data, or an exception that `work` throws to reject it, counts against an item.
   std::size_t max_set_aside = 0;
-  /// For each chunk's transaction. `once` must be empty.
+  /// For each chunk's transaction. `once` must be empty. Once an item is done, the run refuses
+  /// another `fingerprint`.
   Options options{};
   /// Called at the start and after each chunk, from any worker, one call at a time.
   std::function<void(const Summary&)> progress{};

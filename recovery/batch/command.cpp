@@ -10,6 +10,7 @@
 #include "batch/rejects.hpp"
 #include "cells.hpp"
 #include "csv_file.hpp"
+#include "log/value_codec.hpp"
 #include "progress.hpp"
 #include "rejects.hpp"
 #include "transaction/branch_state.hpp"
@@ -43,6 +44,15 @@ void validate(const BatchArguments& arguments, const Config& config) {
   }
 }
 
+/// The SQL is left out, since mending it is how a run gets past a fault.
+std::string outline_of(const BatchArguments& arguments) {
+  Values outline{arguments.from.then == TableInput::Then::delete_rows};
+  for (const Step& step : arguments.steps) {
+    outline.insert(outline.end(), {step.resource, step.kind == Step::Kind::table ? step.text : ""});
+  }
+  return encode_values(outline);
+}
+
 class BatchCommand {
  public:
   BatchCommand(const Config& config, const BatchArguments& arguments, BatchReport& report)
@@ -56,6 +66,7 @@ class BatchCommand {
             .max_set_aside = arguments.max_set_aside.value_or(arguments.rejects ? most_rejects : 0),
             .options = arguments.options,
             .set_aside = SetAside{arguments.rejects && arguments.csv}} {
+    batch_.options.fingerprint = outline_of(arguments);
     Transaction tx = manager_.begin();
     plan_.emplace(tx, arguments.steps);
     file_ ? take_file(*file_, *plan_) : take_table(tx, *plan_);
@@ -124,7 +135,8 @@ class BatchCommand {
     };
   }
 
-  void check(Cells& cells, const CsvFile::Item& item) const {
+  void check(Cells& cells, const CsvFile::Item& item, std::uint64_t number) {
+    std::optional<Failure> failure;
     for (std::size_t column = 0; column < item.cells.size(); ++column) {
       try {
         cells.check(column, item.cells[column]);
@@ -136,14 +148,20 @@ class BatchCommand {
           throw bad_line(item.line, error.cause(),
                          error.remedy() + "; or add --rejects FILE to set such rows aside");
         }
+        failure = {{number, item.cells, error.cause()}, item.line};
       }
+    }
+    if (failure && arguments_.manner == BatchArguments::Manner::dry_run &&
+        report_.set_aside.size() <= batch_.max_set_aside) {
+      report_.set_aside.push_back(*failure);
     }
   }
 
   void read_file(const CsvFile& file, const Plan& plan, const Batch::Emit& emit) {
     Cells cells{plan, arguments_.conventions, file.separator()};
+    std::uint64_t count = 0;
     file.for_each_item([&](const CsvFile::Item& item) {
-      check(cells, item);
+      check(cells, item, ++count);
       if (!item.reject_id.empty()) {
         reject_lines_.emplace(item.reject_id, item.line);
       }

@@ -12,7 +12,6 @@ namespace xatm::cli {
 namespace {
 
 using namespace detail;
-using Types = std::vector<std::optional<Column>>;
 
 void read_postgres_types(SqlConnection& connection, const std::string& sql, Types& types) {
   connection.execute("PREPARE xatm_probe AS " + sql, {}, {});
@@ -24,45 +23,6 @@ void read_postgres_types(SqlConnection& connection, const std::string& sql, Type
     types.at(index++).emplace("", row[0].as<std::string>(), Dialect::postgres);
   }
   connection.script("DEALLOCATE xatm_probe");
-}
-
-/// A placeholder has the type of the column that it is given to, added to or compared with.
-void note_columns(SqlConnection& connection, const Statement& statement, Types& types) {
-  const std::string name = written_table(statement, connection.lexis().dialect);
-  const TableShape table = name.empty() ? TableShape{} : read_shape(connection, name);
-  for (std::size_t index = 0, count = 0; index < statement.size(); ++index) {
-    if (statement[index].kind != Token::Kind::placeholder) {
-      continue;
-    }
-    const std::size_t value =
-        parse_number<std::size_t>(statement[index].text.substr(1)).value_or(++count) - 1;
-    std::size_t left = index - 1;
-    while (statement[left].is({"=", "<", ">", "!", "<=", ">=", "<>", "!=", "+", "-"})) {
-      --left;
-    }
-    const Column* column = left + 1 < index && statement[left].is_name()
-                               ? table.find(statement[left].unquoted())
-                               : nullptr;
-    if (column == nullptr || statement[index + 1].is({"*", "/", ":", "::"}) ||
-        value >= types.size()) {
-      continue;
-    }
-    const bool is_number =
-        column->kind == Column::Kind::integer || column->kind == Column::Kind::decimal;
-    if (statement[index - 1].is({"+", "-"})) {
-      types[value] = is_number ? *column : types[value];
-    } else if (!types[value]) {
-      types[value].emplace(*column).width.reset();
-    }
-  }
-  for (const Assignment& assignment : assignments_in(statement)) {
-    const bool by_position =
-        assignment.column.empty() && assignment.position < table.columns.size();
-    if (const Column* column =
-            by_position ? &table.columns[assignment.position] : table.find(assignment.column)) {
-      types.at(assignment.value) = *column;
-    }
-  }
 }
 
 Types read_types(SqlConnection& connection, const Step& step, const std::string& sql,
@@ -96,6 +56,7 @@ Types read_types(SqlConnection& connection, const Step& step, const std::string&
       types[index]->name = argument.column;
     }
   }
+  step.require_values_fit(types);
   return types;
 }
 
@@ -201,7 +162,8 @@ void Plan::bind_table(Part& part, const std::vector<std::string>& headings,
           fmt::format("the table '{}' on resource '{}' has no column to store '{}' in, only: {}",
                       step.text, step.resource, headings[index],
                       fmt::join(part.table.stored_columns(), ", ")),
-          "rename or add it, or follow --into with --with and the columns to copy"};
+          "follow --into with --with and the columns to copy; to store it under another name, use "
+          "--on with an INSERT"};
     }
     part.destination.columns[index] = column->name;
     uses_[index].columns.push_back(*column);

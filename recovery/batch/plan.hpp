@@ -46,7 +46,7 @@ class Plan {
     const Step* step;
     std::string sql{};
     std::optional<Placeholders> placeholders{};
-    std::vector<std::optional<detail::Column>> types{};  ///< Of each placeholder.
+    Types types{};
     std::vector<std::optional<std::size_t>>
         sources{};  ///< For each, the item's value, if it takes one.
     detail::TableShape table{};

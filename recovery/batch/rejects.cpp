@@ -76,7 +76,7 @@ void RejectsFile::require_room() const {
           old_start(growth_ == Growth::only_grows ? text_.size() + 1 : header_bytes_))) {
     throw Error{Errc::usage,
                 fmt::format("{} holds something other than this run's rejects", file_.string()),
-                "name another file with --rejects, or remove this one"};
+                "name another file with --rejects"};
   }
 }
 

@@ -70,9 +70,10 @@ unsigned month_named(std::string_view name) {
   return 0;
 }
 
-/// "2026-12-31" from its three parts in any order, which may not be a day.
+/// "2026-12-31" from its three parts in any order, which may not be a day. `seen` is the order that
+/// earlier dates have shown by themselves.
 std::string iso_date(std::array<std::string, 3> parts, char separator,
-                     std::optional<DateOrder> order) {
+                     std::optional<DateOrder> order, std::optional<DateOrder>& seen) {
   if (parts[0].size() == 4 && is_digits(parts[0])) {
     std::swap(parts[0], parts[2]);
     order = DateOrder::dmy;
@@ -86,11 +87,17 @@ std::string iso_date(std::array<std::string, 3> parts, char separator,
   if (parts[2].size() != 4) {
     throw Error{Errc::usage, "does not say its century", "write the year in four digits"};
   }
-  if (!order && (separator == '.' || number(0) > 12 || number(0) == number(1))) {
-    order = DateOrder::dmy;
-  } else if (!order && number(1) <= 12) {
-    throw Error{Errc::usage, "is ambiguous: either number may be the month",
-                "add --date-order dmy or --date-order mdy"};
+  if (!order && number(0) != number(1)) {
+    if (separator != '.' && std::max(number(0), number(1)) <= 12) {
+      throw Error{Errc::usage, "is ambiguous: either number may be the month",
+                  "add --date-order dmy or --date-order mdy"};
+    }
+    order = separator == '.' || number(0) > 12 ? DateOrder::dmy : DateOrder::mdy;
+    if (std::min(number(0), number(1)) <= 12 &&
+        std::exchange(seen, order).value_or(*order) != order) {
+      throw Error{Errc::usage, "has its day and month in another order than the lines above it",
+                  "make them agree, or add --date-order dmy or --date-order mdy"};
+    }
   }
   const std::size_t day = order == DateOrder::dmy ? 0 : 1;
   return fmt::format("{}-{:02}-{:02}", parts[2], number(1 - day), number(day));
@@ -144,7 +151,8 @@ std::string_view Spelling::wanted() const {
     case Column::Kind::real: return "a number";
     case Column::Kind::boolean: return "true or false";
     case Column::Kind::date:
-    case Column::Kind::timestamp: return "a date";
+    case Column::Kind::timestamp:
+      return conventions_.date_order ? "a date, by --date-order" : "a date";
     case Column::Kind::time: return "a time";
     default: return "";
   }
@@ -192,7 +200,7 @@ std::optional<Value> Spelling::read_number(std::string_view text) {
   return number ? std::optional{Value{(is_negative ? "-" : "") + *number}} : std::nullopt;
 }
 
-std::optional<Value> Spelling::read_date(std::string_view text) const {
+std::optional<Value> Spelling::read_date(std::string_view text) {
   constexpr std::size_t date_size = 10;
   constexpr std::size_t longest = 60;
   std::string iso{text};
@@ -207,9 +215,9 @@ std::optional<Value> Spelling::read_date(std::string_view text) const {
     if (!clock) {
       return std::nullopt;
     }
-    iso = parts[1].matched ? iso_date({parts[1], parts[2], parts[3]}, '-', {})
+    iso = parts[1].matched ? iso_date({parts[1], parts[2], parts[3]}, '-', {}, order_seen_)
                            : iso_date({parts[4], parts[6], parts[7]}, parts[5].str().front(),
-                                      conventions_.date_order) +
+                                      conventions_.date_order, order_seen_) +
                                  *clock;
   }
   const auto instant = parse_timestamp(iso);
@@ -246,7 +254,8 @@ std::optional<Value> Spelling::read(std::string_view cell) {
       }
     }
   }
-  return read_number(text);
+  return kind_ == Column::Kind::boolean && text != "0" && text != "1" ? std::nullopt
+                                                                      : read_number(text);
 }
 
 }  // namespace xatm::cli

@@ -29,7 +29,7 @@ class Spelling {
 
  private:
   [[nodiscard]] std::optional<Value> read_number(std::string_view text);
-  [[nodiscard]] std::optional<Value> read_date(std::string_view text) const;
+  [[nodiscard]] std::optional<Value> read_date(std::string_view text);
 
   detail::Column::Kind kind_;
   bool takes_words_;  ///< Such as true and no.
@@ -37,6 +37,7 @@ class Spelling {
   /// Whether 1.234 may hold thousands: in a file with semicolons, or a column with fewer decimals.
   bool doubts_points_;
   std::optional<DecimalMark> mark_seen_;
+  std::optional<DateOrder> order_seen_;
 };
 
 }  // namespace xatm::cli

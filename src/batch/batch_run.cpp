@@ -69,6 +69,8 @@ std::unique_ptr<Input> open_input(Coordinator& coordinator, const Batch& batch) 
   return batch.from ? table_input(coordinator, batch) : spool_input(batch);
 }
 
+std::string work_key(BatchId run) { return RunRecords{RunRecords::Kind::work, run}.key(0); }
+
 std::optional<BatchRecord> find_run(const Records& records, const Batch& batch,
                                     const Input& input) {
   const auto run = tables::batches.get(records, batch.name);
@@ -81,7 +83,17 @@ std::optional<BatchRecord> find_run(const Records& records, const Batch& batch,
             batch.name, run->total, run->done,
             batch.from ? "another table, key or condition"
                        : std::to_string(input.known_size().value())),
-        "give it the same input again, or use a new name for new work"};
+        "to go on, restore its input, since a new name would apply the done items again; for new "
+        "work, use a new name"};
+  }
+  if (run && run->done > 0 && !batch.options.fingerprint.empty()) {
+    if (const auto work = records.get(work_key(run->id));
+        work && *work != hash_of(batch.options.fingerprint)) {
+      throw Error{Errc::different_input,
+                  fmt::format("run '{}' has applied {} of its {} items with other steps",
+                              batch.name, run->done, run->total),
+                  "finish it with those, and give any others a run of their own"};
+    }
   }
   return run;
 }
@@ -130,6 +142,9 @@ class BatchRun {
         run_.id = make_id<BatchId>(random_bits());
         tables::batches.put(records, batch_.name, run_);
         input_->record(records, run_.id);
+      }
+      if (run_.done == 0 && !batch_.options.fingerprint.empty()) {
+        records.put(work_key(run_.id), hash_of(batch_.options.fingerprint));
       }
       records.touch();
     });

@@ -199,8 +199,8 @@ void erase_batch(Records& records, const std::string& name, BatchId id) {
   if (const auto run = tables::batches.get(records, name); run && run->id == id) {
     tables::batches.erase(records, name);
     for (const auto kind :
-         {RunRecords::Kind::boundaries, RunRecords::Kind::done, RunRecords::Kind::shares,
-          RunRecords::Kind::rejects, RunRecords::Kind::failures}) {
+         {RunRecords::Kind::boundaries, RunRecords::Kind::work, RunRecords::Kind::done,
+          RunRecords::Kind::shares, RunRecords::Kind::rejects, RunRecords::Kind::failures}) {
       const RunRecords own{kind, id};
       for (const auto& entry : own.all(records)) {
         records.erase(own.key(entry.number));

@@ -85,6 +85,7 @@ class RunRecords {
  public:
   enum class Kind : char {
     boundaries = 'b',
+    work = 'j',
     done = 'p',
     shares = 's',
     rejects = 'x',

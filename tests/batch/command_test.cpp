@@ -135,6 +135,11 @@ TEST_F(Command, ABatchStopsAtTheLineThatFailsAndGoesOnFromThere) {
 }
 
 TEST_F(Command, NoAmountIsRoundedOnItsWayIntoAStatement) {
+  EXPECT_TRUE(exited(xatm(pay("7", "1.5")), 1, "too many decimals"));
+  EXPECT_TRUE(exited(xatm({"batch", "--run", "fee", "--from", "orders", "purse", "--on", "orders",
+                           "UPDATE purse SET cents = cents - ? WHERE code = ?", "--value", "0.5",
+                           "--with", "code"}),
+                     2, "too many decimals"));
   EXPECT_TRUE(exited(xatm(pay_all(write_file("pay.csv", "from,cents,day\n07,1.5,\n"))), 2,
                      "too many decimals"));
   EXPECT_TRUE(

@@ -81,6 +81,8 @@ TEST_F(Csv, AFaultIsNamedBeforeAnythingIsApplied) {
            {good + "2,,1.230,", "--decimal-mark"},
            {good + "2,,\"1,5\",", "another decimal mark"},
            {good + "2,,5,01/02/2026", "--date-order"},
+           {good + "2,,5,13/02/2026\n3,,5,02/14/2026",
+            "line 6: '02/14/2026' in the column 'made' has"},
            {good + "2,,5,13/02/26", "century"},
            {good + "2,,5,2026-02-30", "is not a date"},
            {good + "2,,5,today", "is not a date"},
@@ -172,8 +174,19 @@ TEST_F(Csv, AValueOfUnknownTypeIsNeverLeftToTheServersGuess) {
   EXPECT_EQ(take("amount, made"), "1250.00|2026-02-01 00:00:00");
 }
 
+TEST_F(Csv, ARunThatHasAppliedItemsRefusesOtherTables) {
+  const Arguments one{"batch",  "--run",  "run", "--csv", write_file("one.csv", "id\n1\n"),
+                      "--into", "orders", "pay"};
+  EXPECT_TRUE(exited(xatm(one), 0, "1 applied"));
+  EXPECT_TRUE(exited(load("id\n1\n", {}, "run"), 2, "1 of its 1 items with other steps"));
+  EXPECT_TRUE(exited(xatm(one), 0, "1 already done"));
+  EXPECT_EQ(rows_in(orders(), "SELECT id FROM pay") + rows_in(ledger(), "SELECT id FROM pay"), "1");
+}
+
 TEST_F(Csv, ADryRunBeginsNoRun) {
-  EXPECT_TRUE(exited(load("id\n1\n2\n", {"--dry-run"}, "run"), 0, "2 would be applied"));
+  EXPECT_TRUE(exited(load("id\n1\n2\n", {"--dry-run"}, "run"), 0, "2 would be tried"));
+  EXPECT_TRUE(exited(load("id,paid\n1,1\n2,7\n", {"--dry-run", "--rejects", "r.csv"}, "run"), 0,
+                     "line 3 would be set aside: '7' in the column 'paid' is not true or false"));
   EXPECT_TRUE(exited(load("id\n3\n", {}, "run"), 0, "1 applied"));
   EXPECT_TRUE(exited(load("id\n4\n", {"--dry-run"}, "run"), 2, "different input"));
   EXPECT_EQ(take("id"), "3");

@@ -79,6 +79,30 @@ TEST_F(Sharing, AKilledCopysShareIsTakenOverAtOnce) {
   expect_entries(100);
 }
 
+TEST_F(Sharing, StatusShowsTheLiveCopiesTheirRateAndWhatIsSetAside) {
+  std::atomic<bool> is_slow = true;
+  Batch batch = import_of(6000);
+  batch.max_set_aside = 1;
+  batch.work = [&, work = batch.work](Transaction& tx, std::span<const Values> items) {
+    std::this_thread::sleep_for(is_slow ? 50ms : 0ms);
+    if (std::ranges::any_of(items, [](const Values& item) { return item[0].as<int>() == 3; })) {
+      throw std::runtime_error{"three is unlucky"};
+    }
+    work(tx, items);
+  };
+  first_run();
+  const auto copy = [&] { return Manager{config()}.run_batch(batch); };
+  auto first = in_background(copy);
+  auto second = in_background(copy);
+  EXPECT_TRUE(eventually([&] { return exited(xatm({"status"}), 0, "2 copies, at "); }));
+  EXPECT_TRUE(eventually([&] { return exited(xatm({"status"}), 0, "item 3: three is unlucky"); }));
+  EXPECT_TRUE(exited(xatm({"status"}), 0, "items a second; about "));
+  is_slow = false;
+  EXPECT_EQ(first.get().applied + second.get().applied, 5999U);
+  EXPECT_TRUE(exited(xatm({"status", "--json"}), 0,
+                     R"("copies":0,"items_per_second":null,"seconds_left":null,"set_aside":1,)"));
+}
+
 TEST_F(Sharing, AStalledCopyLosesItsShareAndAppliesNothingTwice) {
   config().owner_timeout = 1s;
   auto first = start_held_copy();

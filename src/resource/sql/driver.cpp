@@ -83,7 +83,8 @@ Error unsuitable(std::string_view resource, std::string_view fault, std::string 
 
 Error replica_error(std::string_view resource, std::string_view sign) {
   return {Errc::wrong_database, fmt::format("resource '{}' is a replica ({})", resource, sign),
-          "point its url at the primary, or finish promoting this server"};
+          "point its url at the primary, or finish promoting this server; to only read it, set "
+          "read_only = true"};
 }
 
 std::optional<Finding> unlisted_tables(const ResourceConfig& config, const Result& rows,

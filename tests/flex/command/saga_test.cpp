@@ -64,6 +64,21 @@ TEST_F(FlexCommand, a_dismissed_saga_stays_where_it_stood) {
   ledger().sql().run(add_cents(1, 1));
 }
 
+TEST_F(FlexCommand, a_saga_that_keeps_failing_shows_its_step_and_error) {
+  flex::Runner runner = make_runner({.attempts = 1000, .first_pause = 5ms, .longest_pause = 200ms});
+  const std::string id = runner.run("move", {}, {.once = "key"}).id;
+  ASSERT_TRUE(eventually([&] { return exited(xatm({"status"}), 3, id + " keeps failing"); }));
+  EXPECT_TRUE(exited(xatm({"status"}), 3, R"(going forward, at "credit" on ledger (2 of 2))"));
+  EXPECT_TRUE(exited(xatm({"status"}), 3, "nowhere"));
+  EXPECT_TRUE(exited(xatm({"status", "--json"}), 3,
+                     R"("stuck":true,"step":"credit","steps":[)"
+                     R"({"name":"debit","resource":"orders","state":"applied"},)"
+                     R"({"name":"credit","resource":"ledger","state":"waiting"}])"));
+  mend();
+  EXPECT_TRUE(reaches(runner, State::done));
+  EXPECT_TRUE(eventually([&] { return exited(xatm({"status", "--json"}), 0, R"("flex":[])"); }));
+}
+
 TEST_F(FlexCommand, an_unfinished_saga_shows_and_outlives_adoption) {
   {
     flex::Runner runner =
