@@ -10,4 +10,7 @@ target_link_libraries(settle PRIVATE xatm::xatm)
 if(TARGET xatm::flex)
   add_executable(order order/main.cpp order/shop.cpp)
   target_link_libraries(order PRIVATE xatm::flex)
+
+  add_executable(console_job console/job.cpp)
+  target_link_libraries(console_job PRIVATE xatm::flex)
 endif()

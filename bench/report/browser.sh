@@ -8,7 +8,7 @@ start_browser() {
   local program=${XATM_CHROMIUM:-chromium} flags=(
     --headless --remote-debugging-pipe --disable-gpu --disable-dev-shm-usage --hide-scrollbars
     --no-first-run --disable-quic --disable-background-networking --disable-component-update
-    --disable-sync '--host-resolver-rules=MAP * ~NOTFOUND'
+    --disable-sync '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'
   )
   command -v "$program" >/dev/null || die "there is no $program: install it, or set XATM_CHROMIUM"
   ((EUID != 0)) || flags+=(--no-sandbox) # It does not start as root otherwise.
