@@ -61,8 +61,9 @@ reader() {
     act "$1" "$sandbox_script" client mysql --batch --skip-column-names "$bank" \
       --execute "SET innodb_lock_wait_timeout = 86400; $3 FOR UPDATE"
   else
-    act "$1" "$sandbox_script" client postgres --quiet --no-align --tuples-only "$bank" \
-      --command "$3 FOR UPDATE"
+    # As the job's role, to which PostgreSQL does not say how long another role has waited.
+    act "$1" "$sandbox_script" client postgres --quiet --no-align --tuples-only \
+      "$(grep -o 'postgresql://[^"]*' xatm.toml)" --command "$3 FOR UPDATE"
   fi
 }
 
@@ -78,7 +79,8 @@ start_job() {
 }
 
 leave_audit_entry() {
-  xatm exec --once fee/january --on orders "UPDATE till SET cents = 0 WHERE name = 'filed'" >audit.log
+  xatm exec --once fee/january \
+    --on orders "UPDATE till SET cents = 0 WHERE name = 'filed'" >audit.log
   xatm prune --older-than 1ms --yes --reason 'quarterly clean-up' &>audit.log
 }
 

@@ -3,7 +3,12 @@
 # shellcheck source=../../bench/report/browser.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../bench/report/browser.sh"
 
-quoted() { jq -n --arg text "$1" '$text'; }
+# As a JSON string. It may have no control characters.
+quoted() {
+  local text=${1//\\/\\\\}
+  echo "\"${text//\"/\\\"}\""
+}
+
 element() { echo "document.querySelector($(quoted "$1"))"; }
 
 fail() {

@@ -5,8 +5,10 @@ import { process } from "./format.js";
 
 export function preparedAdvice(/** @type {Prepared} */ { next, owner }) {
   switch (verbOf(next)) {
-    case "recover": return "Recover. It finishes only what the log proves, and is safe at any time.";
-    case "resolve": return "Put the right log and databases back. Failing that, decide it yourself.";
+    case "recover":
+      return "Recover. It finishes only what the log proves, and is safe at any time.";
+    case "resolve":
+      return "Put the right log and databases back. Failing that, decide it yourself.";
     default: return `Wait for its owner, ${process(owner)}, or end that process and recover.`;
   }
 }
@@ -26,9 +28,10 @@ export const parkedAdvice = (/** @type {Parked} */ { ruling }) => ruling === "no
   : `An operator chose to ${ruling} it. Start the job, unless it is running.`;
 
 export const runAdvice = (/** @type {Run} */ { error }) => error
-  ? "Remove the cause. The job tries again by itself, so start it unless it is running."
+  ? "Remove the cause. While the job runs, it tries again by itself."
   : "Start the job, unless it is running: only it can finish this.";
 
 export const batchAdvice = "Run it again under the same name, with the same input.";
 export const outboxAdvice = "Check the broker, and that a process with this outbox is running.";
-export const queueAdvice = "Check that a consumer of this group is running, and its database is up.";
+export const queueAdvice =
+  "Check that a consumer of this group is running, and its database is up.";

@@ -56,6 +56,6 @@ export const fetchView = () => request("api/view", null);
 /** @type {(action: Action) => Promise<Answer<Preview>>} */
 export const preview = (action) => request("api/actions", action);
 
-/** @type {(action: Action, confirm: string, reason: string) => Promise<Answer<{done: string[]}>>} */
+/** @type {(action: Action, confirm: string, reason: string) => Promise<Answer<Done>>} */
 export const perform = (action, confirm, reason) =>
   request("api/actions", { ...action, confirm, reason });

@@ -8,9 +8,10 @@ import { link } from "./parts.js";
 const widest = 4;
 const deepest = 2;
 
-/** @type {(transaction: Prepared | Open) => Waiter[]} */
-export const waitersOf = ({ branches }) =>
-  /** @type {{blocks: Waiter[]}[]} */ (branches).flatMap(({ blocks }) => blocks);
+/** A session that waits for several of them counts once.
+ * @type {(all: {branches: {resource: string, blocks: Waiter[]}[]}[]) => number} */
+export const countBlocked = (all) => new Set(all.flatMap(({ branches }) => branches)
+  .flatMap(({ resource, blocks }) => blocks.map(({ session }) => `${session} ${resource}`))).size;
 
 /** @type {(key: string, tone: Tone, title: Child, text: string, children?: Child[]) => Sketch} */
 const node = (key, tone, title, text, children = []) => h("li", { key },
@@ -27,7 +28,8 @@ function queue(resource, blocks, open) {
 
   /** @type {(ahead: number | null, depth: number) => Sketch[]} */
   const behind = (ahead, depth) => depth > deepest ? [] : blocks
-    .filter((one) => (one.behind !== null && sessions.has(one.behind) ? one.behind : null) === ahead)
+    .filter((one) =>
+      (one.behind !== null && sessions.has(one.behind) ? one.behind : null) === ahead)
     .slice(0, widest)
     .map(({ session, user, waited_seconds, metadata, guess }) => {
       ++shown;
@@ -41,12 +43,14 @@ function queue(resource, blocks, open) {
 
   const drawn = behind(null, 1);
   const rest = blocks.length - shown;
-  return [...drawn, rest > 0 && node("rest", "plain", counted(rest, "more session"), "in the queue")];
+  return [...drawn,
+    rest > 0 && node("rest", "plain", counted(rest, "more session"), "in the queue")];
 }
 
 /** @type {(blockers: (Prepared | Open)[], open: Open[]) => Sketch} */
 export const blockingPicture = (blockers, open) => h("ul", { class: "tree card" },
   blockers.map((one) => node(one.id, "bad", linkTo(one),
     `${"decision" in one ? "prepared" : "open"}, owner ${one.owner.state}`,
-    one.branches.map(({ resource, blocks }) => blocks.length > 0 && node(resource, "plain", resource,
-      `blocks ${counted(blocks.length, "session")}`, queue(resource, blocks, open))))));
+    one.branches.map(({ resource, blocks }) => blocks.length > 0 &&
+      node(resource, "plain", resource, `blocks ${counted(blocks.length, "session")}`,
+        queue(resource, blocks, open))))));

@@ -66,4 +66,5 @@ const shellWord = (/** @type {string} */ word) =>
 
 /** @type {(view: View, lock: HeldLock) => Child} */
 export const lockControls = (view, { key, broken }) => !broken && offer(view,
-  [{ action: "unlock", id: key }, `xatm unlock ${key.startsWith("-") ? "-- " : ""}${shellWord(key)}`]);
+  [{ action: "unlock", id: key },
+    `xatm unlock ${key.startsWith("-") ? "-- " : ""}${shellWord(key)}`]);

@@ -44,7 +44,8 @@ export async function ask(action, verb, question) {
   show(mine, {});
   dialog.showModal();
   const answer = await preview(action);
-  show(mine, answer.ok ? { plan: answer.body } : { notice: faultNote("Not possible.", answer.fault) });
+  show(mine, answer.ok
+    ? { plan: answer.body } : { notice: faultNote("Not possible.", answer.fault) });
 }
 
 /** @type {(mine: Asking, plan: Preview, reason: string) => Promise<Partial<Asking>>} */

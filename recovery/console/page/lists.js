@@ -58,6 +58,7 @@ export function pageOf({ title, items, draw }, redraw) {
     draw(shown),
     last > 0 && h("div", { key: "pager", class: "pager" },
       turn("Previous", page - 1),
-      h("span", {}, `${number(first)}–${number(first + shown.length - 1)} of ${number(items.length)}`),
+      h("span", {},
+        `${number(first)}–${number(first + shown.length - 1)} of ${number(items.length)}`),
       turn("Next", page + 1)));
 }

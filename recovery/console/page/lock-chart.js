@@ -29,6 +29,7 @@ function plot(canvas, history, lines) {
     stepped: field !== "longest_hold_seconds",
     borderColor: colours[at],
     borderDash: at > 0 ? [5, 3] : [],
+    order: -at, // Where they meet, the dashes lie on top.
     borderWidth: 2,
     pointRadius: 0,
   }));
@@ -37,7 +38,7 @@ function plot(canvas, history, lines) {
     maintainAspectRatio: false,
     interaction: { mode: "index", intersect: false },
     plugins: {
-      legend: { align: "start", labels: { color, boxWidth: 20, boxHeight: 0 } },
+      legend: { align: "start", reverse: true, labels: { color, boxWidth: 20, boxHeight: 0 } },
       tooltip: { callbacks: { title: ([{ parsed }]) => `${clock(parsed.x)} UTC` } },
     },
     scales: {
@@ -55,7 +56,8 @@ function figure(history, lines) {
   const peaks = lines.map(({ label, field }) =>
     `${label}: at most ${Math.round(Math.max(...history.map((sample) => sample[field])))}`);
   return h("div", { class: "chart" }, h("canvas",
-    { role: "img", "aria-label": peaks.join(". "), drawn: (canvas) => plot(canvas, history, lines) }));
+    { role: "img", "aria-label": peaks.join(". "),
+      drawn: (canvas) => plot(canvas, history, lines) }));
 }
 
 export const lockCharts = (/** @type {LockSample[]} */ history) => h("section", { key: "charts" },

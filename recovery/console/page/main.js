@@ -29,7 +29,8 @@ function drawFreshness(/** @type {boolean} */ stale) {
   ]);
   draw(byId("stale"), stale && h("p", {},
     h("strong", {}, view ? "What you see is out of date. " : "There is nothing to show yet. "),
-    sentence(fault?.cause ?? "the server has not finished a new scan"), " This page keeps trying."));
+    sentence(fault?.cause ?? "the server has not finished a new scan"),
+      " This page keeps trying."));
 }
 
 function redraw() {

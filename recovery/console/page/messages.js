@@ -6,7 +6,8 @@ import { isRun, workSection } from "./runs.js";
 const name = "messages";
 
 export const outboxId = (/** @type {Outbox} */ { space, resource }) => `${space}/${resource}`;
-export const queueId = (/** @type {Queue} */ { space, topic, group }) => `${space}/${topic}/${group}`;
+export const queueId = (/** @type {Queue} */ { space, topic, group }) =>
+  `${space}/${topic}/${group}`;
 
 /** @type {(stuck: boolean, unfinished: number) => Sketch} */
 function flow(stuck, unfinished) {
@@ -25,7 +26,7 @@ const queueTable = (/** @type {Queue[]} */ page) => table(page, queueId, {
   Topic: (one) => link({ view: name, item: queueId(one) }, one.topic),
   Group: (one) => one.group,
   Space: (one) => one.space,
-  State: (one) => flow(one.stuck, one.waiting + one.in_progress + one.postponed),
+  State: (one) => flow(one.stuck, one.waiting + one.in_progress),
   "#Waiting": (one) => number(one.waiting),
   "#In progress": (one) => number(one.in_progress),
   "#Postponed": (one) => number(one.postponed),
@@ -45,7 +46,8 @@ export const messages = {
         draw: (page) => h("div", { class: "card" }, outboxTable(page)) },
       { title: "Consumer groups", items: queues, id: queueId, uncounted: true,
         draw: (page) => h("div", { class: "card" }, queueTable(page)) },
-      workSection(view, name, "Parked messages", parked.map((parked) => ({ about: parked, parked }))),
+      workSection(view, name, "Parked messages",
+        parked.map((parked) => ({ about: parked, parked }))),
     ];
   },
   lead({ status }) {

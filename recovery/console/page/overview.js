@@ -1,25 +1,30 @@
 // Is anything wrong, and what is to be done?
 
+import { countBlocked } from "./blocking.js";
 import { h } from "./dom.js";
-import { ago, latency, number, process, sentence } from "./format.js";
-import { badge, link, note, table } from "./parts.js";
+import { ago, counted, latency, number, process, sentence } from "./format.js";
+import { badge, link, note, prose, table } from "./parts.js";
 
 /** @type {(view: View, problems: Problem[], stale: boolean) => Sketch} */
 function verdict({ status }, problems, stale) {
   const tone = problems.at(0)?.tone ?? "good";
-  const title = { good: "All is well", warn: "Some work is held up", bad: "This job needs you" }[tone];
+  const title =
+    { good: "All is well", warn: "Some work is held up", bad: "This job needs you" }[tone];
   // The summary is of the exit status, which some problems do not change.
   const agrees = status && (status.state !== "clean" || tone === "good");
+  const holders = status ? [...status.transactions, ...status.open.filter((one) => one.stuck)] : [];
+  const blocked = countBlocked(holders);
   return h("div", { id: "verdict", key: "verdict", class: `verdict ${stale ? "plain" : tone}` },
     h("h2", {}, stale ? `Last known: ${title.toLowerCase()}` : title),
-    agrees && h("p", {}, sentence(status.summary)));
+    h("p", {}, agrees && `${sentence(status.summary.replace(/: see .* above$/, ""))} `,
+      blocked > 0 && `${counted(blocked, "session is", "sessions are")} blocked.`));
 }
 
 const problemRow = (/** @type {Problem} */ one) => h("li", { key: one.key, class: one.tone },
   h("div", {},
     h("h3", {}, one.link ? link(one.link, one.title) : one.title),
     one.detail && h("p", { key: "detail" }, sentence(one.detail)),
-    one.remedy && h("p", { key: "remedy", class: "remedy" }, sentence(one.remedy))),
+    one.remedy && h("p", { key: "remedy", class: "remedy" }, prose(one.remedy))),
   one.controls);
 
 const resourceList = (/** @type {Resource[]} */ all) => h("ul", { class: "card resources" },
@@ -28,7 +33,7 @@ const resourceList = (/** @type {Resource[]} */ all) => h("ul", { class: "card r
 
 /** @type {(view: View, all: Process[]) => Sketch} */
 const processTable = (view, all) => h("div", { class: "card" }, all.length === 0
-  ? note("plain", "No process of this job is running.")
+  ? note("plain", view.status?.refusals.length ? "Not known." : "No process is running.")
   : table(all, (one) => `${process(one)} ${one.started}`, {
     Process: process,
     Started: (one) => ago(one.started, view),

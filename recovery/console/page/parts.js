@@ -12,6 +12,10 @@ export const link = (route, ...content) => h("a", { href: href(route) }, content
 
 export const code = (/** @type {string} */ text) => h("code", {}, text);
 
+/** A remedy, in which commands and keys stand between backticks. */
+export const prose = (/** @type {string} */ text) =>
+  sentence(text).split(/`([^`]+)`/).map((part, at) => (at % 2 === 1 ? code(part) : part));
+
 /** @type {(title: string, ...text: Child[]) => Sketch} */
 export const empty = (title, ...text) =>
   h("div", { class: "empty", key: "empty" }, h("h2", {}, title), h("p", {}, text));
@@ -21,7 +25,7 @@ export const note = (tone, ...text) => h("p", { class: `note ${tone}` }, text);
 
 /** @type {(what: string, fault: Fault) => Sketch} */
 export const faultNote = (what, { cause, remedy }) =>
-  note("bad", h("strong", {}, `${what} `), sentence(cause), " ", sentence(remedy));
+  note("bad", h("strong", {}, `${what} `), sentence(cause), " ", prose(remedy));
 
 /** Leaves out the facts that have no value.
  * @type {(all: Record<string, Child>) => Sketch} */

@@ -1,7 +1,7 @@
 // Finds what is wrong in a view, worst first.
 
 import * as advice from "./advice.js";
-import { waitersOf } from "./blocking.js";
+import { countBlocked } from "./blocking.js";
 import { nextControls, parkedControls, verbOf } from "./controls.js";
 import { ago, counted, number, process, span, work } from "./format.js";
 import { outboxId, queueId } from "./messages.js";
@@ -27,11 +27,12 @@ function some(view, kind, items, describe) {
     { key: kind, tone: shown[0].tone, title: `${kind}: ${number(rest)} more`, link: { view } }];
 }
 
-const named = (/** @type {Prepared | Open | Incident} */ { id, label }) => label ? `“${label}”` : id;
+const named = (/** @type {Prepared | Open | Incident} */ { id, label }) =>
+  label ? `“${label}”` : id;
 const labelled = (/** @type {Parked | Run} */ one) => work(one) + (one.label && ` (${one.label})`);
 
 function blocking(/** @type {(Prepared | Open)[]} */ all) {
-  const count = all.reduce((sum, one) => sum + waitersOf(one).length, 0);
+  const count = countBlocked(all);
   return count > 0 ? `, blocking ${counted(count, "session")}` : "";
 }
 
@@ -54,7 +55,8 @@ function recoverable(view, all) {
 
 /** @type {(view: View, status: Status) => Problem[]} */
 function ofTransactions(view, { transactions, open, incidents }) {
-  const whose = (/** @type {string} */ verb) => transactions.filter(({ next }) => verbOf(next) === verb);
+  const whose = (/** @type {string} */ verb) =>
+    transactions.filter(({ next }) => verbOf(next) === verb);
   /** @type {(tone: Problem["tone"], state: string) => (one: Prepared) => Problem} */
   const prepared = (tone, state) => (one) => ({
     key: one.id, tone, title: `Transaction ${named(one)} ${state}${blocking([one])}`,
@@ -90,7 +92,8 @@ function ofWork(view, { parked, flex, runs, messages }) {
   const stuck = (/** @type {{stuck: boolean}} */ one) => one.stuck;
   return [
     ...some("runs", "Parked runs", parked.items.filter(isRun), parkedProblem),
-    ...some("messages", "Parked messages", parked.items.filter((one) => !isRun(one)), parkedProblem),
+    ...some("messages", "Parked messages", parked.items.filter((one) => !isRun(one)),
+      parkedProblem),
     ...some("runs", "Stuck runs", flex.filter((one) => one.stuck && !one.parked), (one) => ({
       key: one.id, tone: "warn",
       title: `${labelled(one)} is stuck${one.step ? ` at “${one.step}”` : ""}`,
@@ -133,7 +136,7 @@ export function problemsOf(view) {
   // The page never calls a job well that the server does not.
   if (found.length === 0 && status && status.state !== "clean") {
     found.push({ key: "state", tone: "warn", title: "Work is unfinished",
-      remedy: "Run xatm status, which gives the next command." });
+      remedy: "Run `xatm status`, which gives the next command." });
   }
   return worstFirst(found, ({ tone }) => Number(tone === "bad"));
 }

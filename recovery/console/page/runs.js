@@ -10,7 +10,8 @@ const name = "runs";
 
 /** @typedef {{about: Run | Parked, run?: Run, parked?: Parked}} Entry */
 
-export const isRun = (/** @type {Parked} */ { pattern }) => ["saga", "tcc", "undo"].includes(pattern);
+export const isRun = (/** @type {Parked} */ { pattern }) =>
+  ["saga", "tcc", "undo"].includes(pattern);
 
 function phaseOf(/** @type {Run} */ { pattern, phase }) {
   if (phase === "trying") return "trying";
@@ -19,13 +20,14 @@ function phaseOf(/** @type {Run} */ { pattern, phase }) {
 }
 
 /** @type {(run: Run, tone: Tone) => Sketch} */
-const steps = (run, tone) => h("ol", { class: "steps" }, run.steps.map(({ name, resource, state }) => {
-  const current = name === run.step;
-  const taken = state === "applied" || state === "confirmed" ? "good" : "plain";
-  return h("li", { class: `${current ? tone : taken} ${state}`, "aria-current": current && "step" },
-    h("strong", {}, name),
-    h("span", {}, `${resource}: ${state}${current ? ", at this step" : ""}`));
-}));
+const steps = (run, tone) => h("ol", { class: "steps" },
+  run.steps.map(({ name, resource, state }) => {
+    const here = name === run.step;
+    const taken = state === "applied" || state === "confirmed" ? "good" : "plain";
+    return h("li", { class: `${here ? tone : taken} ${state}`, "aria-current": here && "step" },
+      h("strong", {}, name),
+      h("span", {}, `${resource}: ${state}${here ? ", at this step" : ""}`));
+  }));
 
 /** The card of a run, or of parked work of any pattern.
  * @type {(view: View, tab: string, entry: Entry) => Sketch} */

@@ -1,9 +1,11 @@
 import { incidentAdvice, openAdvice, preparedAdvice } from "./advice.js";
-import { blockingPicture, waitersOf } from "./blocking.js";
+import { blockingPicture } from "./blocking.js";
 import { nextControls, verbOf } from "./controls.js";
 import { h } from "./dom.js";
 import { counted, moment, process, sentence, span } from "./format.js";
-import { badge, card, code, command, details, empty, facts, note, table, worstFirst } from "./parts.js";
+import {
+  badge, card, code, command, details, empty, facts, note, table, worstFirst,
+} from "./parts.js";
 
 const name = "transactions";
 const id = (/** @type {{id: string}} */ item) => item.id;
@@ -80,7 +82,8 @@ export const transactions = {
   sections(view) {
     if (!view.status) return [];
     const { incidents, foreign } = view.status;
-    const blocking = (/** @type {Prepared | Open} */ one) => Number(waitersOf(one).length > 0);
+    const blocking = (/** @type {Prepared | Open} */ one) =>
+      Number(one.branches.some(({ blocks }) => blocks.length > 0));
     const prepared = worstFirst(view.status.transactions, blocking);
     const open = worstFirst(view.status.open, (one) => Number(one.stuck));
     return [

@@ -54,18 +54,22 @@ export function mainArea({ view, problems, sections }, route, stale, redraw) {
   const matches = (...among) => narrow(among.flatMap((one) => sections.get(one) ?? []), route)
     .map((section) => pageOf(section, redraw));
   const found = tab ? matches(tab) : matches(...tabs);
-  const fault = tab !== locks && view.error && faultNote("The job cannot be inspected.", view.error);
+  // Without a trusted log, an empty list proves nothing.
+  const blind = view.error ?? view.status?.refusals[0];
+  const fault = tab !== locks && blind && faultNote("Not everything can be shown.", blind);
   if (item) {
     return [
       note("plain", link({ view: route.view }, `← ${tab?.title ?? "Overview"}`)),
       fault,
-      found.length > 0 ? found : !fault && empty("It is not listed now", item, " may have finished."),
+      found.length > 0 ? found
+        : !fault && empty("It is not listed now", item, " may have finished."),
       tab && tab !== audit && matches(audit),
     ];
   }
   if (search) {
     return [fault, found.length > 0 ? found : empty(`Nothing matches “${search}”`,
-      tab ? link({ search }, "Search every view") : "Ids, labels, names and errors were searched.")];
+      tab ? link({ search }, "Search every view")
+        : "Ids, labels, names and errors were searched.")];
   }
   return [fault, tab?.lead?.(view), found.length > 0 ? found : !fault && tab?.empty(view)];
 }
