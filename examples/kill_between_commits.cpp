@@ -13,8 +13,8 @@
 namespace {
 
 bool commits_a_branch(std::string_view message) {
-  return message.find("XA COMMIT '") != std::string_view::npos ||
-         message.find("COMMIT PREPARED '") != std::string_view::npos;
+  const auto holds = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
+  return (holds("XA COMMIT '") && !holds("ONE PHASE")) || holds("COMMIT PREPARED '");
 }
 
 }  // namespace

@@ -120,6 +120,7 @@ class CommandLine {
     add_choice(command, "--allow-actions", serve_.actions, ServeArguments::Actions::allowed,
                "Let viewers recover, resolve, retry and so on");
     add_text(command, "--lock-server", serve_.lock_server, "Also show the locks on this server")
+        ->envname("XATM_LOCK_SERVER")
         ->option_text("URL");
     CLI::Option* certificate =
         add_text(command, "--tls-cert", serve_.certificate, "Serve HTTPS, with this PEM chain")
@@ -136,15 +137,17 @@ class CommandLine {
     CLI::App& command = add("recover", "Finish all that can be proved", [this](const Context& job) {
       return recovery_ != nullptr ? recovery_(job) : recover(actor_with(job, consent_));
     });
-    add_reason(command);
-    add_choice(command, "--dry-run", recovery_, &recover_dry_run,
-               "Print each step, its evidence and its SQL")
-        ->excludes(add_choice(command, "--watch", recovery_, &recover_watch,
-                              "Keep recovering until SIGTERM or SIGINT"));
+    CLI::Option* reason = add_reason(command);
+    CLI::Option* dry_run = add_choice(command, "--dry-run", recovery_, &recover_dry_run,
+                                      "Print each step, its evidence and its SQL")
+                               ->excludes(reason);
+    add_choice(command, "--watch", recovery_, &recover_watch,
+               "Keep recovering until SIGTERM or SIGINT")
+        ->excludes(reason, dry_run);
   }
 
-  void add_reason(CLI::App& command) {
-    command.add_option("--reason", consent_.reason, "Why, for the audit trail")
+  CLI::Option* add_reason(CLI::App& command) {
+    return command.add_option("--reason", consent_.reason, "Why, for the audit trail")
         ->option_text("TEXT");
   }
 

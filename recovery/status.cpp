@@ -254,6 +254,9 @@ ExitStatus recover_dry_run(const Context& context) {
   if (exit_status_of(status.flex) != ExitStatus::done) {
     warn(flex_summary(status.flex));
   }
+  if (const auto stuck = stuck_work(status)) {
+    warn(fmt::format("{}; see `{} status`", *stuck, context.program));
+  }
   say(fmt::format("would finish {}; nothing was changed", counted(steps, "branch", "branches")));
   return exit_status_of(status);
 }

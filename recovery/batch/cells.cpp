@@ -18,7 +18,7 @@ Cells::Cells(const Plan& plan, const Conventions& conventions, char separator)
     Reader& reader = readers_.emplace_back(Reader{&uses, {nullptr, conventions, separator}});
     for (const Column& column : uses.columns) {
       reader.is_binary |= column.kind == Column::Kind::bytes;
-      if (reader.spelling.is_verbatim()) {
+      if (reader.spelling.is_verbatim() || column.kind == Column::Kind::boolean) {
         reader.spelling = Spelling{&column, conventions, separator};
       }
     }

@@ -60,7 +60,7 @@ std::string digest_of(const Order& order, const Lines& consequences) {
   return to_hex(hash_of(encode(Lines{order.action, order.id, order.choice, encode(consequences)})));
 }
 
-void unlock(const Actor& actor, locks::Backend* backend, const std::string& key) {
+ExitStatus unlock(const Actor& actor, locks::Backend* backend, const std::string& key) {
   if (backend == nullptr) {
     throw Error{Errc::usage, "the console has no lock server", "start it with --lock-server URL"};
   }
@@ -81,26 +81,31 @@ void unlock(const Actor& actor, locks::Backend* backend, const std::string& key)
   }
   actor.tell_done(fmt::format("the lock '{}' is broken, and ends within {}", key,
                               format_duration(held.front().record.ttl)));
+  return ExitStatus::done;
 }
 
-void carry_out(const Actor& actor, locks::Backend* backend, const Order& order) {
+ExitStatus carry_out(const Actor& actor, locks::Backend* backend, const Order& order) {
   if (order.action == "recover") {
-    recover(actor);
-  } else if (order.action == "resolve" &&
-             (order.choice == "commit" || order.choice == "rollback")) {
-    resolve(actor, order.id, order.choice == "commit" ? Decision::commit : Decision::rollback);
-  } else if (order.action == "acknowledge") {
-    acknowledge(actor, order.id);
-  } else if (order.action == "retry" || order.action == "dismiss") {
-    rule(actor, {order.id},
-         order.action == "retry" ? Parked::Ruling::retry : Parked::Ruling::dismiss);
-  } else if (order.action == "end") {
-    end(actor, order.id);
-  } else if (order.action == "unlock") {
-    unlock(actor, backend, order.id);
-  } else {
-    throw bad_order("there is no such action or choice");
+    return recover(actor);
   }
+  if (order.action == "resolve" && (order.choice == "commit" || order.choice == "rollback")) {
+    return resolve(actor, order.id,
+                   order.choice == "commit" ? Decision::commit : Decision::rollback);
+  }
+  if (order.action == "acknowledge") {
+    return acknowledge(actor, order.id);
+  }
+  if (order.action == "retry" || order.action == "dismiss") {
+    return rule(actor, {order.id},
+                order.action == "retry" ? Parked::Ruling::retry : Parked::Ruling::dismiss);
+  }
+  if (order.action == "end") {
+    return end(actor, order.id);
+  }
+  if (order.action == "unlock") {
+    return unlock(actor, backend, order.id);
+  }
+  throw bad_order("there is no such action or choice");
 }
 
 json::value first_of(Lines lines) {
@@ -129,13 +134,14 @@ json::object outcome_of(const Context& context, locks::Backend* backend, const R
   const Operator person{fmt::format("{} (console, from {})", who_am_i(), request.peer),
                         order.confirm.empty() ? "a preview" : order.reason, ask, ask};
   try {
-    carry_out({context, person, [&](const Event& event) { done.push_back(event.message); }},
-              backend, order);
+    const ExitStatus status =
+        carry_out({context, person, [&](const Event& event) { done.push_back(event.message); }},
+                  backend, order);
+    return {{"done", first_of(done)}, {"finished", status == ExitStatus::done}};
   } catch (const Previewed& previewed) {
     return {{"consequences", first_of(previewed.consequences)},
             {"confirm", digest_of(order, previewed.consequences)}};
   }
-  return {{"done", first_of(done)}};
 }
 
 }  // namespace

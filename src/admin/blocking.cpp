@@ -20,7 +20,7 @@ std::vector<BlockedSession> WaitGraph::blocked_by(
   };
   for (const Wait& wait : waits_) {
     if (const auto certainty = holds(wait)) {
-      add({wait.waiter, wait.user, wait.waited, *certainty});
+      add({wait.waiter, wait.user, wait.waited, *certainty, wait.lock});
     }
   }
   for (const Wait& wait : metadata_waits_) {
@@ -34,11 +34,16 @@ std::vector<BlockedSession> WaitGraph::blocked_by(
     for (const Wait& wait : waits_) {
       if (wait.holder == blocked[index].session) {
         add({wait.waiter, wait.user, wait.waited, blocked[index].certainty,
-             BlockedSession::Lock::ordinary, wait.holder});
+             wait.lock, wait.holder});
       }
     }
   }
   return blocked;
+}
+
+bool WaitGraph::is_waiting(SessionId session) const {
+  return std::ranges::count(waits_, session, &Wait::waiter) > 0 ||
+         std::ranges::count(metadata_waits_, session, &Wait::waiter) > 0;
 }
 
 std::map<SessionId, std::chrono::seconds> WaitGraph::holders() const {

@@ -12,7 +12,7 @@ namespace xatm::detail {
 
 struct BlockedSession {
   enum class Certainty : bool { guessed, known };
-  enum class Lock : bool { ordinary, metadata };
+  using Lock = Wait::Lock;
   SessionId session{};
   std::string user;
   std::chrono::seconds waited{};
@@ -32,6 +32,8 @@ class WaitGraph {
   /// says whether a wait is for that holder.
   [[nodiscard]] std::vector<BlockedSession> blocked_by(
       const std::function<std::optional<BlockedSession::Certainty>(const Wait&)>& holds) const;
+
+  [[nodiscard]] bool is_waiting(SessionId session) const;
 
   /// Each session that is waited for, and how long it has been quiet.
   [[nodiscard]] std::map<SessionId, std::chrono::seconds> holders() const;

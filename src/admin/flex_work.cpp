@@ -93,11 +93,26 @@ QueueStatus queue_named(const std::string& name) {
           name.substr(second + 1)};
 }
 
+/// Leaves a space that is named after another job of the database to that job's status.
+void add_queues(Visit& visit, const std::string& job, std::vector<QueueStatus>& queues) {
+  std::set<std::string> others;
+  for (const Row& row : ask_own_table(visit, "xatm_anchor", "SELECT name FROM xatm_anchor")) {
+    others.insert(row[0].as<std::string>());
+  }
+  others.erase(job);
+  for (const Row& row :
+       ask_own_table(visit, "xatm_group", "SELECT queue FROM xatm_group ORDER BY 1")) {
+    if (QueueStatus queue = queue_named(row[0].as<std::string>()); !others.contains(queue.space)) {
+      queues.push_back(std::move(queue));
+    }
+  }
+}
+
 }  // namespace
 
 bool RunStatus::is_stuck() const {
-  return run.halt == RunHalt::none && !run.fault.empty() &&
-         wall_time() - run.began >= run_stuck_after;
+  const bool has_failed = run.fault == attempt_unfinished ? run.attempts > 1 : !run.fault.empty();
+  return run.halt == RunHalt::none && has_failed && wall_time() - run.began >= run_stuck_after;
 }
 
 std::optional<std::size_t> RunStatus::current() const {
@@ -157,11 +172,8 @@ MessagesStatus messages_of(const Config& config, Scan& scan, const AskBroker& as
   for (Visit& visit : scan.visits) {
     visit.attempt([&] {
       add_outboxes(visit, config.name, status.outboxes);
-      for (const Row& row :
-           config.broker.url.empty()
-               ? Result{}
-               : ask_own_table(visit, "xatm_group", "SELECT queue FROM xatm_group ORDER BY 1")) {
-        status.queues.push_back(queue_named(row[0].as<std::string>()));
+      if (!config.broker.url.empty()) {
+        add_queues(visit, config.name, status.queues);
       }
     });
   }

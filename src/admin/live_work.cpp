@@ -6,6 +6,7 @@
 
 #include "admin/intervention.hpp"
 #include "admin/status.hpp"
+#include "base/retry.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -85,7 +86,8 @@ class OpenWork {
     });
     const bool is_old = open.since && wall_time() - *open.since >=
                                           std::max<Millis>(job_.config().lock_timeout, hung_after);
-    open.is_stuck |= !blocks.empty() && (is_old || graph.holders().at(session) >= hung_after);
+    open.is_stuck |= !blocks.empty() && !graph.is_waiting(session) &&
+                     (is_old || graph.holders().at(session) >= hung_after);
     open.branches.push_back({visit.pool->name(), session, std::move(blocks)});
   }
 
@@ -97,31 +99,63 @@ class OpenWork {
   std::vector<OpenStatus> all_;
 };
 
-std::vector<std::string> costs_of_ending(const OpenStatus& open) {
-  std::vector<std::string> lines{fmt::format(
-      "{}{}{} is rolled back, unless it has just been decided. Its process lives on, and gets an "
-      "error.",
-      open.id, open.label.value_or("").empty() ? "" : fmt::format(" (\"{}\")", *open.label),
-      open.process ? fmt::format(" of pid {} on {}", open.process->pid, open.process->host) : "")};
-  for (const OpenBranch& branch : open.branches) {
-    lines.push_back(fmt::format("Session {} on '{}' is ended, which frees its locks.",
-                                raw(branch.session), branch.resource));
-  }
-  return lines;
-}
+/// An open transaction as it stands now, and what it would mean to end it.
+struct Ending {
+  OpenStatus open;
+  std::vector<std::string> costs;
+};
 
-OpenStatus find_open(Job& job, std::string_view id) {
+std::optional<Ending> plan_ending(Job& job, std::string_view id) {
   const Status status = status_of(job, {.depth = StatusRequest::Depth::transactions});
   if (!status.refusals.empty()) {
     throw Error{status.refusals.front()};
   }
-  const auto found = std::ranges::find(status.live.open, id, &OpenStatus::id);
-  if (found == status.live.open.end()) {
-    throw Refused{
-        fmt::format("'{}' is not an open transaction; nothing was changed", id.substr(0, 300)),
-        "it may have ended or prepared meanwhile; see `xatm status`"};
+  const auto open = std::ranges::find(status.live.open, id, &OpenStatus::id);
+  if (open == status.live.open.end()) {
+    return std::nullopt;
   }
-  return *found;
+  std::vector<std::string> costs{fmt::format(
+      "{}{}{} is rolled back, unless it has just been decided. Its process lives on, and gets an "
+      "error.",
+      open->id, open->label.value_or("").empty() ? "" : fmt::format(" (\"{}\")", *open->label),
+      open->process ? fmt::format(" of pid {} on {}", open->process->pid, open->process->host)
+                    : "")};
+  for (const OpenBranch& branch : open->branches) {
+    const bool is_guess = !branch.blocks.empty() &&
+                          std::ranges::count(branch.blocks, BlockedSession::Certainty::known,
+                                             &BlockedSession::certainty) == 0;
+    costs.push_back(fmt::format("Session {} on '{}' is ended, which frees its locks.{}",
+                                raw(branch.session), branch.resource,
+                                is_guess ? " That others wait for them is only a guess." : ""));
+  }
+  for (const ResourceStatus& resource : status.resources) {
+    if (resource.error && open->branches.empty()) {
+      throw Error{*resource.error};
+    }
+    if (resource.error) {
+      costs.push_back(
+          fmt::format("'{}' cannot be read, so no session there is ended.", resource.name));
+    }
+  }
+  return Ending{*open, std::move(costs)};
+}
+
+void end_branch(Visit& visit, const Owner& owner, SessionId session, Millis patience) {
+  const bool ended = keep_trying(patience, [&] {
+    // A restarted server gives its numbers out again, so the session must still bear the tag.
+    if (!visit.participant()
+             .sessions(*visit.connection, visit.database(), owner)
+             .contains(session)) {
+      return true;
+    }
+    visit.participant().end_session(*visit.connection, session);
+    return false;
+  });
+  if (!ended) {
+    throw Error{Errc::timeout,
+                fmt::format("session {} on '{}' has not ended", raw(session), visit.pool->name()),
+                "let it finish rolling back, or use an account that may end the job's sessions"};
+  }
 }
 
 }  // namespace
@@ -157,26 +191,30 @@ LiveWork live_work(const Job& job, Scan& scan, const WaitGraphs& graphs) {
 }
 
 void end_transaction(Job& job, std::string_view id, const Operator& person) {
-  const std::vector<std::string> accepted = costs_of_ending(find_open(job, id));
-  person.confirm(accepted);
-  const OpenStatus open = find_open(job, id);  // the operator may have taken a while
-  if (costs_of_ending(open) != accepted) {
-    throw Refused{"the transaction has changed meanwhile; nothing was changed",
-                  "run `xatm status` again"};
+  const auto shown = plan_ending(job, id);
+  if (!shown) {
+    throw Refused{
+        fmt::format("'{}' is not an open transaction; nothing was changed", id.substr(0, 300)),
+        "it may have ended or prepared meanwhile; see `xatm status`"};
   }
-  Scan scan = scan_job(job);
-  record_action(job, scan, person.entry("end", open.id, accepted.front()));
-  for (Visit& visit : scan.visits) {
-    for (const OpenBranch& branch : open.branches) {
-      // A restarted server gives its numbers out again, so the session must still bear the owner's
-      // tag.
-      if (branch.resource == visit.pool->name() && visit.is_anchored() &&
-          visit.participant()
-              .sessions(*visit.connection, visit.database(), open.owner)
-              .contains(branch.session)) {
-        visit.participant().end_session(*visit.connection, branch.session);
-      }
+  person.confirm(shown->costs);
+  const auto require_unchanged = [&] {
+    if (const auto now = plan_ending(job, id); !now || now->costs != shown->costs) {
+      throw Refused{"the transaction has changed or ended meanwhile; no session was ended",
+                    "run `xatm status` again"};
     }
+  };
+  require_unchanged();
+  Scan scan = scan_job(job);
+  record_action(job, scan, person.entry("end", shown->open.id, shown->costs.front()));
+  require_unchanged();  // last of all, since its sessions go on to serve other transactions
+  for (const OpenBranch& branch : shown->open.branches) {
+    Visit& visit = *std::ranges::find(scan.visits, branch.resource,
+                                      [](const Visit& one) { return one.pool->name(); });
+    if (visit.error) {
+      throw Error{*visit.error};
+    }
+    end_branch(visit, shown->open.owner, branch.session, job.config().finish_timeout);
   }
 }
 

@@ -320,7 +320,8 @@ class BatchRun {
             records.put(RunRecords{RunRecords::Kind::failures, id}.key(item), cause);
           }
         });
-    if ((failures_ += items.size()) > batch_.max_set_aside) {
+    const auto failures = failures_ += items.size();
+    if (failures > batch_.max_set_aside) {
       throw ItemFailed{
           {fault.code(),
            fmt::format("item {} of run '{}' ({}) failed: {}", range.end, batch_.name,

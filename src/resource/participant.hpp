@@ -26,12 +26,14 @@ struct Listed {
 
 /// A session that waits for a lock, and one of those that hold it.
 struct Wait {
+  enum class Lock : bool { ordinary, metadata };
   SessionId waiter{};
   SessionId holder{};      ///< 0 for a prepared branch that has no session.
   ServerXid holder_xid{};  ///< That branch, as in Listed, where the server tells.
   std::string user;
   std::chrono::seconds waited{};
   std::chrono::seconds holder_quiet{};  ///< How long the holder has been idle, or in one statement.
+  Lock lock = Lock::ordinary;
 };
 
 /// Something that `xatm check` saw.

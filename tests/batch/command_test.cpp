@@ -83,14 +83,10 @@ TEST_F(Command, ValuesAreExactAndADebitOfNoRowTakesItsCreditWithIt) {
 }
 
 TEST_F(Command, PrintsTheRowsOfAQueryAsText) {
-  const Arguments query{"exec",
-                        "--on",
-                        "ledger",
-                        "SELECT code, cents, seen, $1::text AS given, $2::int AS nothing, 1 AS one "
-                        "FROM purse WHERE code = '07'",
-                        "--value",
-                        "\x1b[2J\"'",
-                        "--null"};
+  const std::string sql =
+      "SELECT code, cents, seen, $1::text AS given, $2::int AS nothing, 1 AS one "
+      "FROM purse WHERE code = '07'";
+  const Arguments query{"exec", "--on", "ledger", sql, "--value", "\x1b[2J\"'", "--null"};
   EXPECT_TRUE(exited(xatm(query), 0,
                      "    code  cents  seen  given      nothing  one\n    07    10     NULL  "
                      "\\x1b[2J\"'  NULL     1\n"));

@@ -43,6 +43,7 @@ class Csv : public ManagerTest {
     return rows;
   }
 
+ private:
   int runs_ = 0;
 };
 

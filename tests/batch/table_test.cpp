@@ -231,7 +231,7 @@ TEST_P(Walk, PruningLeavesNothingOfARun) {
            "SELECT DISTINCT chr(get_byte(record_key, 0)) FROM xatm_log WHERE record_key > 'b' "
            "ORDER BY 1");
   close_manager();
-  EXPECT_EQ(rows_in(db(), letters), "b o p q r x");
+  EXPECT_EQ(rows_in(db(), letters), "b o p q r x y");
   EXPECT_TRUE(exited(xatm({"prune", "--older-than", "0s", "--yes"}), 0));
   EXPECT_EQ(rows_in(db(), letters), "");
 }

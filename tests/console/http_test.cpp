@@ -12,6 +12,8 @@
 namespace xatm::test {
 namespace {
 
+using namespace std::string_literals;
+
 const std::string token = "a-token-of-some-length";
 const Arguments bearer{"-H", "Authorization: Bearer " + token};
 

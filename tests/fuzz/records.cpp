@@ -4,6 +4,7 @@
 #include "flex/records/parked.hpp"
 #include "flex/records/run_layout.hpp"
 #include "flex/records/stored_run.hpp"
+#include "log/activity.hpp"
 #include "log/claims.hpp"
 #include "log/tables.hpp"
 #include "protocol/deadlock.hpp"
@@ -125,13 +126,13 @@ void records(std::string_view input) {
   } else if (entry.key == "!") {
     check_seal(entry.value);
   }
-  // The last three stand for records that the product reads without a Table of that name.
-  std::apply(
-      [&](const auto&... table) { (check_table(table, entry), ...); },
-      std::tuple{tables::databases, tables::decisions, tables::epochs, tables::incidents,
-                 tables::primaries, tables::audit, tables::once, tables::batches, tables::parked,
-                 Table<Epoch, std::vector<Waiter>>{'w'}, Table<std::string, StoredRun>{run_letter},
-                 Table<std::string, KeptOutcome>{run_once_mark}});
+  // The last four stand for records that the product reads without a Table of that name.
+  std::apply([&](const auto&... table) { (check_table(table, entry), ...); },
+             std::tuple{tables::databases, tables::decisions, tables::epochs, tables::incidents,
+                        tables::primaries, tables::audit, tables::once, tables::batches,
+                        tables::parked, Table<Epoch, std::vector<Waiter>>{'w'},
+                        Table<Epoch, Activity>{'v'}, Table<std::string, StoredRun>{run_letter},
+                        Table<std::string, KeptOutcome>{run_once_mark}});
 }
 
 }  // namespace xatm::fuzz

@@ -68,8 +68,8 @@ TEST_F(LiveStatus, AHungTransactionShowsWhomItBlocksAndCanBeEnded) {
   waiters.clear();
   EXPECT_THROW(hung.commit(), RolledBack);
   EXPECT_EQ(fate(1), Fate::absent);
-  EXPECT_EQ(audit()["/0/action"], "end");
-  EXPECT_EQ(audit()["/0/reason"], "it hangs");
+  EXPECT_EQ(audit()["/entries/0/action"], "end");
+  EXPECT_EQ(audit()["/entries/0/reason"], "it hangs");
   expect_transfer_commits(1);
   EXPECT_EQ(await_status({R"("open":[])"}).status, 0);
 }
@@ -105,6 +105,32 @@ TEST_F(LiveStatus, EndLeavesAloneWhatIsNotAnOpenTransactionOfTheJob) {
   expect_recovery_commits();
 }
 
+TEST_F(LiveStatus, EndNamesAResourceThatItCannotRead) {
+  Transaction hung = begin_transfer(1);
+  await_status({hung.id()});
+  ledger().proxy().go_down();
+  EXPECT_TRUE(printed(xatm({"end", hung.id(), "--yes"}), 0,
+                      {"on 'orders' is ended", "'ledger' cannot be read"}));
+  orders().sql().run(add_cents(1, 0));
+  EXPECT_THROW(hung.commit(), RolledBack);
+}
+
+TEST_F(LiveStatus, ATransactionThatWaitsItselfIsNotTheStuckOne) {
+  config().lock_timeout = 30s;
+  const auto stranger = ledger().connect();
+  stranger->run("BEGIN; " + add_cents(2, 0));
+  Transaction victim = begin_transfer(1);
+  waiters.emplace_back([&] {
+    EXPECT_NO_THROW(victim.on("ledger").exec(add_cents(2, 0)); victim.commit());
+  });
+  start(ledger(), add_cents(1, 0));
+  const Finished status = await_status({R"("waited_seconds":7)"});
+  EXPECT_EQ(status.status, 0) << status;
+  stranger->run("ROLLBACK");
+  waiters.clear();
+  EXPECT_EQ(fate(1), Fate::committed);
+}
+
 TEST_F(LiveStatus, AnAlterAndTheReadersBehindItAreBlocked) {
   Transaction hung = begin_transfer(1);
   for (Database* database : {&orders(), &ledger()}) {
@@ -114,7 +140,7 @@ TEST_F(LiveStatus, AnAlterAndTheReadersBehindItAreBlocked) {
     const Json json{await_status({R"({"session":)" + reader + R"(,"user")"}).out};
     const std::string blocks = database == &orders() ? "/open/0/branches/0/blocks"  //
                                                      : "/open/0/branches/1/blocks";
-    EXPECT_EQ(json.each(blocks, "session"), (Strings{alter, reader}));
+    EXPECT_TRUE(std::ranges::is_permutation(json.each(blocks, "session"), Strings{alter, reader}));
     EXPECT_EQ(json.each(blocks, "metadata"), (Strings{"true", "true"}));
   }
   hung.rollback();

@@ -20,6 +20,12 @@ TEST(Surface, TheFrozenProgramRuns) {
   EXPECT_TRUE(exited(run_command({XATM_RELEASE_PROGRAM, rig.config_file()}), 0, "all held"));
 }
 
+/// A later release may add names, but may lose none.
+Names lost(Names released, const Names& now) {
+  std::erase_if(released, [&](const std::string& name) { return now.contains(name); });
+  return released;
+}
+
 /// The commands or the flags that --help lists, and not those that its prose mentions.
 Names listed_by_help(Arguments command, bool flags) {
   command.insert(command.begin(), XATM_COMMAND);
@@ -40,9 +46,10 @@ TEST(Surface, CommandsAndFlagsAreThere) {
   for (const Strings& line : frozen_lines("surface/flags.txt")) {
     const Arguments command = line.at(0) == "xatm" ? Arguments{} : Arguments{line.at(0)};
     commands.insert(command.begin(), command.end());
-    EXPECT_EQ(listed_by_help(command, true), Names(line.begin() + 1, line.end())) << line.at(0);
+    EXPECT_EQ(lost({line.begin() + 1, line.end()}, listed_by_help(command, true)), Names{})
+        << line.at(0);
   }
-  EXPECT_EQ(listed_by_help({}, false), commands);
+  EXPECT_EQ(lost(commands, listed_by_help({}, false)), Names{});
 }
 
 TEST(Surface, EveryConfigKeyIsRead) {
@@ -146,12 +153,10 @@ TEST(Surface, JsonKeysAndGaugesAreThere) {
   }
   names.look(Sample{"runs-1"});
 
-  EXPECT_EQ(names.keys, frozen_keys("status"));
-  std::map<std::string, Names> gauges;
+  EXPECT_EQ(lost(frozen_keys("status"), names.keys), Names{});
   for (const Strings& line : frozen_lines("surface/gauges.txt")) {
-    gauges[line.at(0)] = {line.begin() + 1, line.end()};
+    EXPECT_EQ(names.gauges[line.at(0)], Names(line.begin() + 1, line.end())) << line.at(0);
   }
-  EXPECT_EQ(names.gauges, gauges);
 }
 
 }  // namespace

@@ -27,9 +27,9 @@ class FakeConnection final : public SqlConnection {
 
   /// One round trip. `execute` runs on the server, and may outlive this process.
   template <class Execute>
-  auto call(Execute execute) {
+  auto call(const Execute& execute) {
     const Alarm bound = reply_alarm();
-    return await(post(Stakes::low, std::move(execute)));
+    return await(post(Stakes::low, execute));
   }
 
   [[nodiscard]] bool keeps_one_phase_commits() const override {

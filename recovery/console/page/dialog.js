@@ -8,7 +8,7 @@ import { code, faultNote, note } from "./parts.js";
 const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 
 /** @typedef {{action: Action, verb: string, question: string, plan?: Preview, notice?: Child,
- *             busy?: boolean, done?: string[]}} Asking */
+ *             busy?: boolean, done?: Done}} Asking */
 /** @type {Asking | null} */
 let asking = null;
 
@@ -22,11 +22,11 @@ function show(mine, change) {
   if (mine !== asking) return;
   const canConfirm = plan && !done;
   draw(dialog, h("form", {},
-    h("h2", { id: "question" }, done ? "Done" : question),
+    h("h2", { id: "question" }, !done ? question : done.finished ? "Done" : "Done, but work is left"),
     action.id && h("p", { key: "id", class: "id" }, code(action.id)),
     h("div", { key: "news", "aria-live": "polite" },
       notice,
-      done ? lines("done", done) : plan && lines("consequences", plan.consequences),
+      done ? lines("done", done.done) : plan && lines("consequences", plan.consequences),
       !plan && !notice && note("plain", "Working out what this would do…")),
     canConfirm && h("label", {}, "Reason",
       h("input", { id: "reason", required: true, pattern: ".*\\S.*", autocomplete: "off" })),
@@ -51,7 +51,7 @@ export async function ask(action, verb, question) {
 /** @type {(mine: Asking, plan: Preview, reason: string) => Promise<Partial<Asking>>} */
 async function carryOut({ action }, plan, reason) {
   const answer = await perform(action, plan.confirm, reason);
-  if (answer.ok) return { done: answer.body.done, notice: null };
+  if (answer.ok) return { done: answer.body, notice: null };
   if (answer.code === 0) {
     const doubt = "The server did not answer, so this may or may not have been done. " +
       "Look at the audit trail before you repeat it.";

@@ -166,7 +166,7 @@ interface Action {
   choice?: "commit" | "rollback";
 }
 interface Preview { consequences: string[]; confirm: string }
-interface Done { done: string[] }
+interface Done { done: string[]; finished: boolean }
 /** `code` is the HTTP status, or 0 if the server did not answer. */
 type Answer<Body> = { ok: true; body: Body } | { ok: false; code: number; fault: Fault };
 

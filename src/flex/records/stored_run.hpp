@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
 #include <xatm/value.hpp>
@@ -47,6 +48,10 @@ struct StoredStep {
   friend bool operator==(const StoredStep&, const StoredStep&) = default;
   static auto fields(auto& self) { return std::tie(self.name, self.resource); }
 };
+
+/// A run's fault from the start of an attempt, until one has failed in some other way.
+inline constexpr std::string_view attempt_unfinished =
+    "an attempt is under way, or was cut short by a crash";
 
 /// In the log from before a run's first step until after its last.
 struct StoredRun {

@@ -100,7 +100,7 @@ Verdict StateMachine::take_up(Records& records, const TxId& id, StoredRun run,
   // other.
   run.due = wall_time() + pause_after(retry_, ++run.attempts);
   if (run.fault.empty()) {
-    run.fault = "an attempt is under way, or was cut short by a crash";
+    run.fault = attempt_unfinished;
   }
   return stored(records, id, std::move(run), Verdict::Next::carry_out);
 }

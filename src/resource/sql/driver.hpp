@@ -61,7 +61,8 @@ void run_unless_there(const SqlDriver& driver, SqlConnection& connection, const 
                                                      const Result& rows,
                                                      std::string_view conversion);
 
-/// Rows of waiter, holder, holder's number, user, and each one's seconds.
+/// Rows of waiter, holder, holder's number, user, each one's seconds, and perhaps whether it is
+/// for a whole table.
 [[nodiscard]] std::vector<Wait> waits_from(const Result& rows);
 
 /// The first column of each row, as session ids.

@@ -130,8 +130,8 @@ PostgresConnection::Replies PostgresConnection::read_replies(Author author, cons
       case PGRES_TUPLES_OK:
       case PGRES_COMMAND_OK:
       case PGRES_EMPTY_QUERY: read_result(result.get(), author, reader, replies); break;
-      case PGRES_PIPELINE_ABORTED: break;        // skipped, after an error that has been read
-      case PGRES_PIPELINE_SYNC: return replies;  // no null result follows this one
+      case PGRES_PIPELINE_ABORTED: break;  // skipped, after an error that has been read
+      case PGRES_PIPELINE_SYNC:            // no null result follows these
       case PGRES_COPY_IN: return replies;
       default:
         replies.error = failure(result.get());

@@ -19,7 +19,7 @@ std::vector<Wait> read_waits(SqlConnection& connection) {
       "SELECT DISTINCT w.pid, b.pid, own.transactionid::text, a.usename, "
       "greatest(extract(epoch FROM now() - a.query_start), 0)::bigint, (SELECT "
       "floor(greatest(extract(epoch FROM now() - state_change), 0))::bigint FROM pg_stat_activity "
-      "WHERE pid = b.pid) "
+      "WHERE pid = b.pid), w.locktype = 'relation' "
       "FROM l w JOIN pg_stat_activity a ON a.pid = w.pid AND NOT w.granted "
       "CROSS JOIN unnest(pg_blocking_pids(w.pid)) b(pid) "
       "LEFT JOIN l h ON b.pid = 0 AND h.pid IS NULL AND h.target = w.target "

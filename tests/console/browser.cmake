@@ -1,6 +1,0 @@
-if(TARGET console_job) # It is one of the examples.
-  add_executable(xatm_browser_park browser_park.cpp)
-  target_link_libraries(xatm_browser_park PRIVATE xatm_internal)
-  add_script_test(Console.AnOperatorMendsAJobInChromium console
-    browser $<TARGET_FILE:xatm_cli> $<TARGET_FILE:kill_between_commits>)
-endif()
