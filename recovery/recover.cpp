@@ -75,6 +75,11 @@ std::vector<std::string> costs_of_recovering(const Status& status) {
   lines.insert(lines.begin(),
                fmt::format("Recovery finishes only what the log proves, which now is {}.",
                            counted(lines.size(), "transaction", "transactions")));
+  for (const ResourceStatus& resource : status.resources) {
+    if (resource.error) {
+      lines.push_back(fmt::format("'{}' cannot be read, so its branches stay.", resource.name));
+    }
+  }
   return lines;
 }
 

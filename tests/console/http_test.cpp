@@ -173,13 +173,13 @@ TEST_F(Serve, ActsOnlyOnWhatWasShownAndAuditsIt) {
                 .status,
             409);
   EXPECT_EQ(prepared().size(), 2U);
-  EXPECT_EQ(audit()[""], "[]");
+  EXPECT_EQ(audit()["/entries"], "[]");
 
   EXPECT_EQ(act(order).status, 200);
   EXPECT_EQ(fate(1), Fate::committed);
   EXPECT_EQ(act(order).status, 409);
-  EXPECT_EQ(audit().each("", "reason"), Strings{"the job died"});
-  EXPECT_TRUE(contains(audit()["/0/who"], "console, from 127.0.0.1"));
+  EXPECT_EQ(audit().each("/entries", "reason"), Strings{"the job died"});
+  EXPECT_TRUE(contains(audit()["/entries/0/who"], "console, from 127.0.0.1"));
   EXPECT_EQ(ask("/api/view")["/status/state"], "clean");
 }
 
@@ -194,7 +194,7 @@ TEST_F(Serve, RefusesOrdersThatMakeNoSense) {
     EXPECT_EQ(reply.status, 400) << body;
     EXPECT_NE(reply["/error/remedy"], "");
   }
-  EXPECT_EQ(audit()[""], "[]");
+  EXPECT_EQ(audit()["/entries"], "[]");
 }
 
 TEST_F(Serve, NamesADatabaseThatIsDownButNotItsPassword) {

@@ -10,14 +10,15 @@ using Level = Finding::Level;
 
 std::vector<Wait> read_waits(SqlConnection& connection) {
   // A prepared holder is pid 0. It is the one with a lock on what the waiter wants, and is named by
-  // the lock that it holds on its own transaction number.
+  // the lock that it holds on its own transaction number. Another role's query_start is hidden, and
+  // waitstart came in version 14.
   return waits_from(connection.ask(
       "WITH l AS MATERIALIZED (SELECT pid, granted, locktype, virtualtransaction AS owner, "
-      "transactionid, ROW(locktype, database, relation, page, tuple, transactionid, classid, "
-      "objid, "
+      "(to_jsonb(pg_locks) ->> 'waitstart')::timestamptz AS since, transactionid, "
+      "ROW(locktype, database, relation, page, tuple, transactionid, classid, objid, "
       "objsubid)::text AS target FROM pg_locks WHERE NOT granted OR pid IS NULL) "
       "SELECT DISTINCT w.pid, b.pid, own.transactionid::text, a.usename, "
-      "greatest(extract(epoch FROM now() - a.query_start), 0)::bigint, (SELECT "
+      "greatest(extract(epoch FROM now() - coalesce(w.since, a.query_start)), 0)::bigint, (SELECT "
       "floor(greatest(extract(epoch FROM now() - state_change), 0))::bigint FROM pg_stat_activity "
       "WHERE pid = b.pid), w.locktype = 'relation' "
       "FROM l w JOIN pg_stat_activity a ON a.pid = w.pid AND NOT w.granted "
