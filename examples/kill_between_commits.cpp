@@ -13,7 +13,9 @@
 namespace {
 
 bool commits_a_branch(std::string_view message) {
-  const auto holds = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
+  const auto holds = [&](std::string_view part) {
+    return message.find(part) != std::string_view::npos;
+  };
   return (holds("XA COMMIT '") && !holds("ONE PHASE")) || holds("COMMIT PREPARED '");
 }
 

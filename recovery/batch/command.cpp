@@ -323,7 +323,7 @@ ExitStatus batch(const Context& context, const BatchArguments& arguments, Format
     if (!report.stopped_at) {
       // The run as a whole is not rolled back, and the same command will go on with it.
       const bool is_sqls = error.code() == Errc::statement || error.code() == Errc::parameters ||
- error.code() == Errc::conversion;
+                           error.code() == Errc::conversion;
       complain(error);
       return status_of(Error{error}, is_sqls ? ExitStatus::usage : ExitStatus::unfinished);
     }

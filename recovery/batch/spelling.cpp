@@ -70,6 +70,14 @@ unsigned month_named(std::string_view name) {
   return 0;
 }
 
+std::size_t size_of_sign(std::string_view text) {
+  constexpr std::string_view typeset_minus = "\u2212";
+  if (text.starts_with(typeset_minus)) {
+    return typeset_minus.size();
+  }
+  return text.find_first_of("+-") == 0 ? 1 : 0;
+}
+
 /// "2026-12-31" from its three parts in any order, which may not be a day. `seen` is the order that
 /// earlier dates have shown by themselves.
 std::string iso_date(std::array<std::string, 3> parts, char separator,
@@ -159,10 +167,7 @@ std::string_view Spelling::wanted() const {
 }
 
 std::optional<Value> Spelling::read_number(std::string_view text) {
-  constexpr std::string_view typeset_minus = "\u2212";
-  const std::size_t sign = text.starts_with(typeset_minus)
-                               ? typeset_minus.size()
-                               : (text.find_first_of("+-") == 0 ? 1 : 0);
+  const std::size_t sign = size_of_sign(text);
   const bool is_negative = sign > 0 && !text.starts_with('+');
   const std::string_view digits = text.substr(sign);
   if (is_digits(digits) && sign <= 1) {

@@ -33,8 +33,8 @@ std::vector<BlockedSession> WaitGraph::blocked_by(
   for (std::size_t index = 0; index < blocked.size(); ++index) {
     for (const Wait& wait : waits_) {
       if (wait.holder == blocked[index].session) {
-        add({wait.waiter, wait.user, wait.waited, blocked[index].certainty,
-             wait.lock, wait.holder});
+        add({wait.waiter, wait.user, wait.waited, blocked[index].certainty, wait.lock,
+             wait.holder});
       }
     }
   }

@@ -76,7 +76,8 @@ Pruned prune(Job& job, const PruneTargets& targets, const Operator& person) {
   }
 
   const std::string detail = fmt::format(
-      "{} once key(s) and {} run(s){}{}", pruned.keys, pruned.runs,
+      "{} once key{} and {} run{}{}{}", pruned.keys, pruned.keys == 1 ? "" : "s", pruned.runs,
+      pruned.runs == 1 ? "" : "s",
       targets.older_than ? ", done more than " + format_duration(*targets.older_than) + " ago" : "",
       targets.run ? fmt::format(", with run '{}'", *targets.run) : "");
   person.confirm({"This forgets " + detail + ".",

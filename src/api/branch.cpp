@@ -67,9 +67,9 @@ std::string returning_id(SqlConnection& connection, std::string_view sql) {
         std::ranges::find(shape.columns, detail::Column::Source::counter, &detail::Column::source);
     if (id != shape.columns.end()) {
       const std::string_view last = statement.tokens.back().text;
-      text = std::string{sql.data(), last.data() + last.size()} + " RETURNING " +
-             shape.quote(id->name) +
-             std::string{last.data() + last.size(), sql.data() + sql.size()};
+      text = sql;
+      text.insert(static_cast<std::size_t>(last.end() - sql.begin()),
+                  " RETURNING " + shape.quote(id->name));
     }
   });
   return text;

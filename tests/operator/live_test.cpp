@@ -120,9 +120,8 @@ TEST_F(LiveStatus, ATransactionThatWaitsItselfIsNotTheStuckOne) {
   const auto stranger = ledger().connect();
   stranger->run("BEGIN; " + add_cents(2, 0));
   Transaction victim = begin_transfer(1);
-  waiters.emplace_back([&] {
-    EXPECT_NO_THROW(victim.on("ledger").exec(add_cents(2, 0)); victim.commit());
-  });
+  waiters.emplace_back(
+      [&] { EXPECT_NO_THROW(victim.on("ledger").exec(add_cents(2, 0)); victim.commit()); });
   start(ledger(), add_cents(1, 0));
   const Finished status = await_status({R"("waited_seconds":7)"});
   EXPECT_EQ(status.status, 0) << status;

@@ -110,11 +110,10 @@ std::vector<Wait> waits_from(const Result& rows) {
   };
   std::vector<Wait> waits;
   for (const Row& row : rows) {
-    waits.push_back({SessionId{number(row[0])}, SessionId{number(row[1])},
-                     ServerXid{number(row[2])},
-                     row[3].as<std::optional<std::string>>().value_or(""),
-                     std::chrono::seconds{number(row[4])}, std::chrono::seconds{number(row[5])},
- Wait::Lock{row.size() > 6 && row[6].as<bool>()}});
+    waits.push_back(
+        {SessionId{number(row[0])}, SessionId{number(row[1])}, ServerXid{number(row[2])},
+         row[3].as<std::optional<std::string>>().value_or(""), std::chrono::seconds{number(row[4])},
+         std::chrono::seconds{number(row[5])}, Wait::Lock{row.size() > 6 && row[6].as<bool>()}});
   }
   return waits;
 }

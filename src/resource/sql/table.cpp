@@ -35,8 +35,8 @@ Column::Kind kind_of(std::string_view word) {
   return Column::Kind::other;
 }
 
-std::string lower(std::string text) {
-  return boost::to_lower_copy(std::move(text), std::locale::classic());
+std::string lower(const std::string& text) {
+  return boost::to_lower_copy(text, std::locale::classic());
 }
 
 std::string text_of(const Value& value) {
