@@ -75,7 +75,7 @@ std::size_t size_of_sign(std::string_view text) {
   if (text.starts_with(typeset_minus)) {
     return typeset_minus.size();
   }
-  return text.find_first_of("+-") == 0 ? 1 : 0;
+  return text.starts_with('+') || text.starts_with('-') ? 1 : 0;
 }
 
 /// "2026-12-31" from its three parts in any order, which may not be a day. `seen` is the order that

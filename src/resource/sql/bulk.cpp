@@ -64,7 +64,7 @@ std::string_view misfit(const Column& column, std::string_view text) {
     case Column::Kind::integer:
     case Column::Kind::decimal:
     case Column::Kind::real:
-      return column.width && (*column.width < 0 || text.find_first_of(".eE") != npos) &&
+      return column.width && (*column.width < 0 || !std::ranges::all_of(text, is_digit)) &&
                      decimals_of(text) > *column.width
                  ? "has too many decimals"
                  : "";
