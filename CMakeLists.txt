@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(xatm VERSION 0.1.0 LANGUAGES CXX
+project(xatm VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "XA transactions across MySQL, MariaDB and PostgreSQL")
 
 include(GNUInstallDirs)
@@ -20,6 +20,8 @@ set_property(CACHE XATM_FLEX XATM_LOCK PROPERTY STRINGS AUTO ON OFF)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_C_STANDARD 99) # For the examples and the tests.
+set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON) # The static library may end up inside a shared one.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # Drivers outside the system's directories stay found.
@@ -32,6 +34,7 @@ find_package(CLI11 CONFIG REQUIRED)
 
 add_subdirectory(src)
 include(cmake/interface.cmake)
+add_subdirectory(src/c)
 add_subdirectory(src/redis)
 add_subdirectory(src/flex)
 add_subdirectory(src/lock)

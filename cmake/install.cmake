@@ -6,6 +6,7 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/xatm")
 set(generated_dir "${PROJECT_BINARY_DIR}/package")
 
 install(TARGETS xatm EXPORT xatm-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS xatm_c EXPORT xatm-targets)
 install(TARGETS xatm_cli)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/xatm" TYPE INCLUDE
   REGEX "/include/xatm/(flex|lock)$" EXCLUDE)
@@ -24,8 +25,10 @@ foreach(directory PREFIX FULL_LIBDIR FULL_INCLUDEDIR)
     BASE_DIRECTORY "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" OUTPUT_VARIABLE pc_${directory})
 endforeach()
 list(JOIN xatm_pkg_config_modules " " pc_modules)
-configure_file("${CMAKE_CURRENT_LIST_DIR}/xatm.pc.in" "${generated_dir}/xatm.pc" @ONLY)
-install(FILES "${generated_dir}/xatm.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+foreach(name xatm xatm-c)
+  configure_file("${CMAKE_CURRENT_LIST_DIR}/${name}.pc.in" "${generated_dir}/${name}.pc" @ONLY)
+  install(FILES "${generated_dir}/${name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endforeach()
 
 # In files of its own, which a program that uses XA alone never has to read.
 foreach(part flex lock)

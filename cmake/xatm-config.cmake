@@ -1,4 +1,4 @@
-# find_package(xatm) defines xatm::xatm, and also xatm::flex and xatm::lock if they were built and
+# find_package(xatm) defines xatm::xatm and xatm::c, and also xatm::flex and xatm::lock if they were built and
 # what they need is found. find_package(xatm COMPONENTS flex lock) fails without them.
 
 set(xatm_dependency_mode "")

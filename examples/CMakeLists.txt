@@ -7,6 +7,22 @@ target_link_libraries(kill_between_commits PRIVATE ${CMAKE_DL_LIBS})
 add_executable(settle settle/main.cpp)
 target_link_libraries(settle PRIVATE xatm::xatm)
 
+add_executable(payout payout/main.cpp)
+target_link_libraries(payout PRIVATE xatm::xatm)
+
+add_executable(c_transfer c/transfer.c)
+target_link_libraries(c_transfer PRIVATE xatm::c)
+
+find_library(XATM_BERKELEY_DB db-5.3)
+if(XATM_BERKELEY_DB)
+  add_library(berkeley_shim MODULE berkeley/shim.c)
+  target_include_directories(berkeley_shim PRIVATE "${PROJECT_SOURCE_DIR}/include/xatm")
+  target_link_libraries(berkeley_shim PRIVATE "${XATM_BERKELEY_DB}" Threads::Threads)
+
+  add_executable(berkeley_count berkeley/count.c)
+  target_link_libraries(berkeley_count PRIVATE xatm::c "${XATM_BERKELEY_DB}")
+endif()
+
 if(TARGET xatm::flex)
   add_executable(order order/main.cpp order/shop.cpp)
   target_link_libraries(order PRIVATE xatm::flex)

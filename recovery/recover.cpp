@@ -44,6 +44,10 @@ class Recoverer {
       events.push_back({Event::Kind::stuck, {}, {}, flex_summary(flex)});
       result.status = std::max(result.status, exit_status_of(flex));
     }
+    for (const std::string& name : awaiting_job(job_, scan)) {
+      events.push_back({Event::Kind::stuck, {}, name, start_job_for(name)});
+      result.status = std::max(result.status, ExitStatus::unfinished);
+    }
     events_.report_pass(events);
     return result;
   }

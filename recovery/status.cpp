@@ -24,6 +24,11 @@ std::optional<std::string> stuck_work(const Status& status) {
     return counted(hung, "open transaction is", "open transactions are") +
            " stuck, and others wait";
   }
+  for (const OwnResourceStatus& own : status.own_resources) {
+    if (own.awaits_job) {
+      return start_job_for(own.name);
+    }
+  }
   if (status.runs.stuck > 0) {
     return counted(status.runs.stuck, "saga, TCC or undo run keeps",
                    "sagas, TCCs or undo runs keep") +
@@ -36,6 +41,10 @@ std::optional<std::string> stuck_work(const Status& status) {
 }
 
 }  // namespace
+
+std::string start_job_for(const std::string& resource) {
+  return fmt::format("a process has died, and only the job can recover '{}': start it", resource);
+}
 
 ExitStatus exit_status_of(const FlexStatus& flex) {
   if (flex.waiting > 0) {
@@ -96,7 +105,7 @@ std::string_view evidence_of(const TransactionStatus& transaction) {
 }
 
 std::string next_command(const TransactionStatus& transaction, const Context& context) {
-  if (transaction.next == Next::wait) {
+  if (transaction.next == Next::wait || transaction.next == Next::start_job) {
     return context.program + " status";
   }
   if (transaction.next == Next::recover) {
@@ -233,7 +242,8 @@ ExitStatus recover_dry_run(const Context& context) {
   for (const TransactionStatus& transaction : status.transactions) {
     say(to_string(transaction.id));
     if (transaction.next != Next::recover) {
-      tell("  leave:    ", "its owner is alive");
+      tell("  leave:    ", transaction.next == Next::start_job ? "only the job can finish it"
+                                                               : "its owner is alive");
       continue;
     }
     tell(fmt::format("  {:<10}", fmt::format("{}:", decision_name(transaction.ruling))),

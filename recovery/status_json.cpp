@@ -18,7 +18,7 @@ json::object blocked_json(const BlockedSession& blocked) {
 }
 
 json::object branch_json(const BranchStatus& branch) {
-  constexpr std::array<std::string_view, 3> states{"prepared", "absent", "unreachable"};
+  constexpr std::array<std::string_view, 4> states{"prepared", "absent", "unreachable", "job_only"};
   return {{"resource", text(branch.resource)},
           {"state", states.at(raw(branch.state))},
           {"xid", branch.xid.empty() ? json::value() : text(branch.xid)},
@@ -78,6 +78,10 @@ json::object resource_json(const ResourceStatus& resource) {
           {"reachable", !resource.error},
           {"error", maybe(resource.error, error_json)},
           {"blocks_error", maybe(resource.waits_error, error_json)}};
+}
+
+json::object own_resource_json(const OwnResourceStatus& own) {
+  return {{"name", text(own.name)}, {"awaits_job", own.awaits_job}};
 }
 
 json::object foreign_json(const ForeignBranch& branch) {
@@ -215,6 +219,7 @@ json::object json_of(const Status& status, const Context& context) {
       {"log_id", maybe(status.log_id, [](LogId id) { return text(base36(raw(id))); })},
       {"refusals", list(status.refusals, error_json)},
       {"resources", list(status.resources, resource_json)},
+      {"own_resources", list(status.own_resources, own_resource_json)},
       {"transactions",
        list(status.transactions, [&](const auto& one) { return transaction_json(one, context); })},
       {"incidents",

@@ -81,6 +81,9 @@ void print_branch(const BranchStatus& branch, const Ruling& ruling) {
     state =
         ruling.basis == Basis::logged ? "finished" : "not prepared (it has ended, or never was)";
   }
+  if (branch.state == State::job_only) {
+    state = "perhaps prepared; only the job can see it";
+  }
   field("branch", fmt::format("{}: {}", branch.resource, state));
   print_blocks(branch.blocks);
 }
@@ -98,6 +101,9 @@ void print_transaction(const TransactionStatus& transaction, const Context& cont
   if (transaction.next == Next::recover) {
     say(lead("next") + next_command(transaction, context));
     return;
+  }
+  if (transaction.next == Next::start_job) {
+    return field("next", "start the job: only it can finish this");
   }
   field("next", transaction.next == Next::wait
                     ? "wait for its owner, or end that process; then:"
@@ -291,6 +297,12 @@ void print_text(const Status& status, const Context& context) {
       print_error(*resource.waits_error);
     }
   }
+  for (const OwnResourceStatus& own : status.own_resources) {
+    if (own.awaits_job) {
+      heading(fmt::format("resource '{}' may hold prepared branches", own.name));
+      field("next", start_job_for(own.name));
+    }
+  }
   for (const TransactionStatus& transaction : status.transactions) {
     print_transaction(transaction, context);
   }
@@ -324,7 +336,9 @@ void print_text(const Status& status, const Context& context) {
   }
   for (const ForeignBranch& branch : status.foreign) {
     say(fmt::format("  on '{}': {}", branch.resource, branch.name));
-    say("    in SQL: " + branch.literal);
+    if (branch.literal != branch.name) {
+      say("    in SQL: " + branch.literal);
+    }
   }
   heading(summary_of(status));
 }

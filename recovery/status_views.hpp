@@ -37,6 +37,7 @@ void print_text(const detail::Status& status, const Context& context);
 /// One sentence on the whole of it.
 [[nodiscard]] std::string summary_of(const detail::Status& status);
 /// The most urgent thing that it waits for.
+[[nodiscard]] std::string start_job_for(const std::string& resource);
 [[nodiscard]] std::string flex_summary(const detail::FlexStatus& flex);
 [[nodiscard]] std::int64_t seconds_since(Timestamp time);
 /// "2026-12-25T20:41:35Z"

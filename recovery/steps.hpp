@@ -9,7 +9,7 @@
 #include "resource/sql/connection.hpp"
 #include "resource/sql/table.hpp"
 
-// The --on and --into steps of `exec` and `batch`.
+// The --on, --into and --put steps of `exec` and `batch`.
 
 namespace xatm::cli {
 
@@ -28,12 +28,15 @@ void note_columns(detail::SqlConnection& connection, const detail::Statement& st
                   Types& types);
 
 struct Step {
-  enum class Kind : bool { sql, table };
+  /// A table on a file:// resource is a CSV file.
+  enum class Kind : std::uint8_t { sql, table, put };
   Kind kind = Kind::sql;
   std::string resource;
-  std::string text;  ///< SQL or @FILE, or a table's name.
+  std::string text;  ///< SQL or @FILE, or a table's or a file's name.
   std::vector<Argument> arguments{};
   std::optional<std::uint64_t> expect{};
+  std::string source{};  ///< Of --put.
+  IfExists if_exists = IfExists::refuse;
 
   /// Reads the file, if it names one.
   [[nodiscard]] std::string sql() const;

@@ -22,7 +22,7 @@ CLI::Option* add_in_order(CLI::App& command, const std::string& flag,
 
 Step& last_step(std::vector<Step>& steps, const char* flag) {
   if (steps.empty() ||
-      (steps.back().kind == Step::Kind::table && std::string_view{flag} != "--with")) {
+      (steps.back().kind != Step::Kind::sql && std::string_view{flag} != "--with")) {
     throw CLI::ValidationError{flag, "put it after the --on that it belongs to"};
   }
   return steps.back();
@@ -64,14 +64,49 @@ CLI::Option* add_named(CLI::App& command, const std::string& flag, Target& targe
       ->check(CLI::IsMember(choices));
 }
 
-CLI::Option* add_steps(CLI::App& command, std::vector<Step>& steps) {
-  CLI::Option* on = add_in_order<Pair>(
-                        command, "--on",
-                        [&steps](const Pair& words) {
-                          steps.push_back({Step::Kind::sql, words.first, words.second});
-                        },
-                        "SQL, or @FILE, for a resource; repeat it, in order")
-                        ->option_text("NAME SQL");
+void add_into(CLI::App& command, std::vector<Step>& steps, const char* words, const char* summary) {
+  add_in_order<Pair>(
+      command, "--into",
+      [&steps](const Pair& given) {
+        steps.push_back({Step::Kind::table, given.first, given.second});
+      },
+      summary)
+      ->option_text(words);
+}
+
+void add_files(CLI::App& command, std::vector<Step>& steps) {
+  add_into(command, steps, "NAME FILE", "Write the rows of the --on before it as a CSV file");
+  using Triple = std::tuple<std::string, std::string, std::string>;
+  add_in_order<Triple>(
+      command, "--put",
+      [&steps](const Triple& words) {
+        const auto& [resource, name, source] = words;
+        steps.push_back(
+            {.kind = Step::Kind::put, .resource = resource, .text = name, .source = source});
+      },
+      "Write a copy of SOURCE; - is standard input")
+      ->option_text("NAME FILE SOURCE");
+  command
+      .add_flag_callback(
+          "--replace",
+          [&steps] {
+            if (steps.empty() || steps.back().kind == Step::Kind::sql) {
+              throw CLI::ValidationError{"--replace", "put it after an --into or a --put"};
+            }
+            steps.back().if_exists = IfExists::replace;
+          },
+          "That file may replace one that exists")
+      ->trigger_on_parse();
+}
+
+void add_steps(CLI::App& command, std::vector<Step>& steps) {
+  add_in_order<Pair>(
+      command, "--on",
+      [&steps](const Pair& words) {
+        steps.push_back({Step::Kind::sql, words.first, words.second});
+      },
+      "SQL, or @FILE, for a resource; repeat it, in order")
+      ->option_text("NAME SQL");
   add_in_order<std::string>(
       command, "--value",
       [&steps](const std::string& text) {
@@ -88,7 +123,6 @@ CLI::Option* add_steps(CLI::App& command, std::vector<Step>& steps) {
       command, "--expect",
       [&steps](std::uint64_t rows) { last_step(steps, "--expect").expect = rows; },
       "Roll back unless that SQL matches N rows");
-  return on;
 }
 
 void add_options(CLI::App& command, Options& options) {
@@ -140,7 +174,8 @@ void add_input(CLI::App& command, BatchArguments& arguments) {
 }  // namespace
 
 void declare_exec(CLI::App& command, ExecArguments& arguments) {
-  add_steps(command, arguments.steps)->required();
+  add_steps(command, arguments.steps);
+  add_files(command, arguments.steps);
   add_options(command, arguments.options);
   add_text(command, "--once", arguments.options.once,
            "Commit at most once under this key, until pruned")
@@ -153,13 +188,8 @@ void declare_batch(CLI::App& command, BatchArguments& arguments) {
       ->required()
       ->option_text("NAME");
   add_input(command, arguments);
-  add_in_order<Pair>(
-      command, "--into",
-      [&steps](const Pair& words) {
-        steps.push_back({Step::Kind::table, words.first, words.second});
-      },
-      "Insert each item into a table; repeat it")
-      ->option_text("NAME TABLE");
+  add_into(command, steps, "NAME TABLE",
+           "Insert each item into a table, or a CSV file named with {}");
   add_steps(command, steps);
   add_in_order<std::string>(
       command, "--with",

@@ -40,6 +40,7 @@ json::value result_json(const Result& result) {
 json::value step_json(const StepReport& step) {
   return json::object{{"resource", text(step.resource)},
                       {"rows", step.rows},
+                      {"file", step.file.empty() ? json::value() : text(step.file)},
                       {"results", list(step.results, result_json)}};
 }
 

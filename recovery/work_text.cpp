@@ -60,7 +60,8 @@ std::string place_of(const Failure& failure) {
 void print_text(const ExecReport& report) {
   say((report.receipt.already_done ? "already done, by " : "committed ") + report.receipt.id);
   for (const StepReport& step : report.steps) {
-    say(fmt::format("  {}: {}", step.resource, counted(step.rows, "row", "rows")));
+    say(fmt::format("  {}: {}", step.resource,
+                    step.file.empty() ? counted(step.rows, "row", "rows") : "wrote " + step.file));
     for (const Result& result : step.results) {
       if (!result.empty()) {
         print_table(result);

@@ -13,6 +13,7 @@ struct StepReport {
   std::string resource;
   std::uint64_t rows = 0;
   std::vector<Result> results{};
+  std::string file{};  ///< If it wrote one.
 };
 
 struct ExecReport {

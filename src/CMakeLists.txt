@@ -6,7 +6,7 @@ add_library(xatm::xatm ALIAS xatm)
 target_include_directories(xatm PRIVATE . "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(xatm PRIVATE
   PkgConfig::xatm_mysql PkgConfig::xatm_pqxx PkgConfig::xatm_pq PkgConfig::xatm_lmdb
-  PkgConfig::xatm_toml fmt::fmt Boost::url Threads::Threads)
+  PkgConfig::xatm_toml fmt::fmt Boost::url Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(api/manager.cpp PROPERTIES
   COMPILE_DEFINITIONS XATM_VERSION="${PROJECT_VERSION}")
 

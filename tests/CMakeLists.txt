@@ -51,6 +51,6 @@ add_test(NAME Model.KeepsThePromises COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/model/
 set_tests_properties(Mutations.StillFitTheCode Model.KeepsThePromises PROPERTIES LABELS unit)
 
 foreach(directory support unit simulator report servers sql operator jobs batch isolation cycles hosted
-    crash flex lock console lessons network runbook settle soak release torture)
+    crash xopen flex lock console lessons network runbook settle soak release torture)
   add_subdirectory(${directory})
 endforeach()

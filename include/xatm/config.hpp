@@ -6,10 +6,13 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace xatm {
+
+class ResourceSession;
 
 /// The zone of a resource's sessions, and so of a Timestamp in a column that has no zone.
 enum class TimeZone : std::uint8_t {
@@ -18,10 +21,11 @@ enum class TimeZone : std::uint8_t {
   utc,
 };
 
-/// One database, or the broker, which takes only the first three fields. Give the password in at
+/// One resource, or the broker, which takes only the first three fields. Give the password in at
 /// most one way.
 struct ResourceConfig {
-  std::string url{};           ///< mysql://, mariadb://, or anything that libpq accepts.
+  /// mysql://, mariadb://, anything that libpq accepts, file://, xa:// or "own://".
+  std::string url{};
   std::string password_env{};  ///< The name of an environment variable that holds the password.
   std::filesystem::path password_file{};  ///< A file whose first line is the password.
 
@@ -35,6 +39,12 @@ struct ResourceConfig {
   bool lossless_failover = false;
   /// It is only read, and never prepared or anchored. So SELECT is enough, and a replica will do.
   bool read_only = false;
+
+  /// For xa://: what xa_open is given, which is never printed. Or a variable that holds it.
+  std::string open{};
+  std::string open_env{};
+  /// For "own://", and only in code: makes a session, on any thread, or throws.
+  std::function<std::unique_ptr<ResourceSession>()> connect{};
 };
 
 /// A job's settings. Each field is the key of the same name in xatm.toml; see

@@ -15,7 +15,8 @@ namespace xatm {
 
 namespace detail {
 class TransactionState;
-}
+struct Access;
+}  // namespace detail
 
 /// See docs/guide/isolation.md for what each level does and does not promise across databases.
 enum class Isolation : std::uint8_t {
@@ -112,6 +113,8 @@ class Transaction {
   void rollback();
 
  private:
+  friend struct detail::Access;
+
   [[nodiscard]] detail::TransactionState& state() const;
 
   detail::Handle<detail::TransactionState> state_;

@@ -9,8 +9,10 @@
 #include <xatm/config.hpp>
 #include <xatm/error.hpp>
 #include <xatm/event.hpp>
+#include <xatm/file.hpp>
 #include <xatm/manager.hpp>
 #include <xatm/metrics.hpp>
+#include <xatm/resource.hpp>
 #include <xatm/result.hpp>
 #include <xatm/transaction.hpp>
 #include <xatm/value.hpp>

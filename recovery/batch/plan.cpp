@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "../files.hpp"
 #include "base/text.hpp"
 #include "resource/sql/bulk.hpp"
 #include "transaction/branch_state.hpp"
@@ -98,7 +99,18 @@ Plan::Plan(Transaction& tx, const std::vector<Step>& steps) {
   for (const Step& step : steps) {
     Part& part = parts_.emplace_back(Part{&step});
     part.sql = step.kind == Step::Kind::sql ? step.sql() : "";
-    tx.on(step.resource).state().attempt([&](SqlConnection& connection) {
+    BranchState& branch = tx.on(step.resource).state();
+    part.is_file =
+        step.kind == Step::Kind::table && kind_of(branch.pool.config()) == ResourceKind::files;
+    if (part.is_file) {
+      if (step.text.find("{}") == std::string::npos) {
+        throw Error{Errc::usage, "each chunk writes a file of its own, and they have one name",
+                    "put {} in it, as in pay-{}.csv; --chunk-size says how many rows each holds"};
+      }
+      static_cast<void>(NewFile{branch.handle, name_for_chunk(step.text, tx)});
+      continue;
+    }
+    branch.attempt([&](SqlConnection& connection) {
       if (step.kind == Step::Kind::table) {
         part.table = read_shape(connection, step.text);
         return;
@@ -176,6 +188,15 @@ void Plan::bind(const std::vector<std::string>& headings,
     uses_.push_back({heading});
   }
   for (Part& part : parts_) {
+    if (part.is_file) {
+      for (const Argument& argument : part.step->arguments) {
+        part.sources.emplace_back(require_heading(headings, argument.column));
+      }
+      while (part.step->arguments.empty() && part.sources.size() < headings.size()) {
+        part.sources.emplace_back(part.sources.size());
+      }
+      continue;
+    }
     if (part.step->kind == Step::Kind::table) {
       bind_table(part, headings, optional);
       continue;
@@ -194,9 +215,26 @@ void Plan::bind(const std::vector<std::string>& headings,
   }
 }
 
+void Plan::write_file(Transaction& tx, const Part& part, std::span<const Values> items) const {
+  CsvOutput csv{NewFile{tx.on(part.step->resource), name_for_chunk(part.step->text, tx)}};
+  Values row(part.sources.size());
+  std::ranges::transform(part.sources, row.begin(),
+                         [this](const auto& source) { return uses_[source.value()].heading; });
+  csv.add(row);
+  for (const Values& item : items) {
+    std::ranges::transform(part.sources, row.begin(),
+                           [&](const auto& source) { return item[source.value()]; });
+    csv.add(row);
+  }
+  csv.finish();
+}
+
 void Plan::apply_steps(Transaction& tx, std::span<const Values> items) const {
   std::vector<Destination> tables;
   for (const Part& part : parts_) {
+    if (part.is_file) {
+      continue;
+    }
     if (part.step->kind == Step::Kind::table) {
       tables.push_back(part.destination);
       continue;
@@ -222,6 +260,11 @@ void Plan::apply(Transaction& tx, std::span<const Values> items) const {
   const std::size_t stride = row_by_row_ ? 1 : items.size();
   for (std::size_t first = 0; first < items.size(); first += stride) {
     apply_steps(tx, items.subspan(first, stride));
+  }
+  for (const Part& part : parts_) {
+    if (part.is_file && !items.empty()) {
+      write_file(tx, part, items);
+    }
   }
 }
 

@@ -51,10 +51,12 @@ class Plan {
         sources{};  ///< For each, the item's value, if it takes one.
     detail::TableShape table{};
     Destination destination{};
+    bool is_file = false;
   };
 
   void bind_table(Part& part, const std::vector<std::string>& headings,
                   const std::vector<std::string>& optional);
+  void write_file(Transaction& tx, const Part& part, std::span<const Values> items) const;
   void apply_steps(Transaction& tx, std::span<const Values> items) const;
 
   std::vector<Part> parts_;

@@ -16,6 +16,7 @@ BEGIN {
   uses["flex/records"] = "log " uses["log"]
   uses["admin"] = "flex/records recovery " uses["recovery"]
   uses["api"] = "batch " uses["batch"]
+  uses["c"] = "api " uses["api"]
   uses["extension"] = "api " uses["api"]
   uses["lock"] = "redis net extension api resource protocol base"
   uses["flex"] = "flex/records log " uses["lock"]
@@ -38,7 +39,7 @@ BEGIN {
 }
 
 function among(word, list) { return index(" " list " ", " " word " ") > 0 }
-function is_standard(header) { return header ~ /^[a-z_]+$/ }
+function is_standard(header) { return header ~ /^([a-z_]+|std(def|int)\.h)$/ }
 
 function refuse(why) {
   print FILENAME ":" FNR ": " why

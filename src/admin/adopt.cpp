@@ -24,8 +24,9 @@ bool is_failover_alone(const Scan& scan) {
   const auto& visits = scan.visits;
   const auto is_accounted_for = [&](const auto& entry) {
     return entry.second.standing == Standing::removed ||
+           entry.first == id_by_name(entry.second.resource) ||
            std::any_of(visits.begin(), visits.end(), [&](const Visit& visit) {
-             return visit.is_anchored() && visit.database() == entry.first;
+             return visit.is_identified() && visit.database() == entry.first;
            });
   };
   return scan.has_failover() &&
@@ -187,11 +188,12 @@ class Adoption {
       }
       // Once anchored afresh, a database would no longer show its old branches as ours.
       const bool would_vanish = std::any_of(branches.begin(), branches.end(), [](const auto& one) {
-        return !one.visit->sighting.anchor;
+        return !one.visit->sighting.database();
       });
       // A copy may lack the last decisions, but nothing has committed of what is prepared
       // everywhere.
-      const bool harmless = only(Kind::copied_log) && branches.size() == scan_.visits.size();
+      const bool harmless = only(Kind::copied_log) && branches.size() == scan_.visits.size() &&
+                            job_.job_only().empty();
       if (would_vanish || (!ruling.decision && !harmless)) {
         unproved.push_back(to_string(id));
       } else if (ruling.decision == Decision::commit) {
@@ -245,11 +247,18 @@ class Adoption {
     std::set<DatabaseId> present;
     for (const Visit& visit : scan_.visits) {
       const DatabaseId id =
-          visit.sighting.anchor ? visit.database() : make_id<DatabaseId>(random_bits());
+          visit.sighting.database() ? visit.database() : make_id<DatabaseId>(random_bits());
       databases_[&visit] = id;
       if (!present.insert(id).second) {
         throw Refused{"two resources lead to one database", "correct one url"};
       }
+    }
+    for (const std::string& name : job_.job_only()) {
+      present.insert(id_by_name(name));
+      say(
+          fmt::format("Only the job can see '{}'. It will refuse to start while that holds a "
+                      "branch of an earlier log that nobody has decided; finish any such by hand.",
+                      name));
     }
     if (!scan_.state) {
       return;
@@ -300,6 +309,9 @@ class Adoption {
     for (auto& [id, record] : tables::databases.all(records)) {
       record.standing = Standing::removed;
       tables::databases.put(records, id, record);
+    }
+    for (const std::string& name : job_.job_only()) {
+      tables::databases.put(records, id_by_name(name), {name, {}, Standing::member});
     }
     for (const auto& [visit, id] : databases_) {
       tables::databases.put(records, id, {visit->pool->name(), {}, Standing::member});

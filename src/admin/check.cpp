@@ -102,7 +102,12 @@ void check_resource(Subject& section, const Job& job, Visit& visit,
   section.attempt([&] { require_fit_for_work(visit); });
   section.attempt([&] {
     visit.anchor(job)->rehearse();
-    section.add({Level::ok, "the account can list prepared branches and write xatm's tables"});
+    const ResourceKind kind = kind_of(visit.pool->config());
+    if (kind == ResourceKind::sql) {
+      section.add({Level::ok, "the account can list prepared branches and write xatm's tables"});
+    } else if (kind == ResourceKind::files) {
+      section.add({Level::ok, "this user can write the directory"});
+    }
   });
   try {
     static_cast<void>(participant.waits(connection));
@@ -167,6 +172,10 @@ std::vector<Checked> check(Job& job) {
       pool.participant().open_for_work(*pool.connect(), {job.config().name, {}, {}}, DatabaseId{});
       section.add({Level::ok, "it can be read, and is never written"});
     });
+  }
+  for (const std::string& name : job.job_only()) {
+    Subject{all, fmt::format("resource '{}'", name)}.add(
+        {Level::ok, "it is the job's own, and is checked when that starts"});
   }
   return all;
 }

@@ -19,6 +19,9 @@ constexpr auto queue_stuck_after = 15s;
 
 /// No rows if the job has never made that table there, or this account may not read it.
 Result ask_own_table(Visit& visit, std::string_view table, const std::string& sql) {
+  if (kind_of(visit.pool->config()) != ResourceKind::sql) {
+    return {};
+  }
   SqlConnection& connection = as_sql(*visit.connection);
   const SqlDriver& driver = as_sql(visit.participant());
   try {

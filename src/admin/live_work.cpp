@@ -34,7 +34,8 @@ class OpenWork {
     open.since = posted.began;
     for (const ServerSession& session : posted.sessions) {
       for (const Visit& visit : scan_.visits) {
-        if (visit.is_anchored() && visit.database() == session.database) {
+        if (visit.is_identified() && visit.database() == session.database &&
+            kind_of(visit.pool->config()) == ResourceKind::sql) {
           add_branch(open, visit, session.session);
         }
       }
@@ -137,6 +138,10 @@ std::optional<Ending> plan_ending(Job& job, std::string_view id) {
           fmt::format("'{}' cannot be read, so no session there is ended.", resource.name));
     }
   }
+  if (open->branches.empty()) {
+    throw Refused{"that transaction has no session on a database that could be ended",
+                  "end its process instead"};
+  }
   return Ending{*open, std::move(costs)};
 }
 
@@ -180,9 +185,14 @@ LiveWork live_work(const Job& job, Scan& scan, const WaitGraphs& graphs) {
     for (const OpenTransaction& posted : activity.open) {
       open.add_posted(epoch, posted);
     }
+    for (const std::string& branch : activity.unfinished) {
+      if (const auto xid = parse_xid(branch)) {
+        work.retried.push_back(*xid);
+      }
+    }
   }
   for (Visit& visit : scan.visits) {
-    if (visit.is_anchored()) {
+    if (visit.is_identified()) {
       visit.attempt([&] { open.add_silent(visit); });
     }
   }

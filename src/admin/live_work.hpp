@@ -40,6 +40,7 @@ struct ProcessStatus {
 struct LiveWork {
   std::vector<OpenStatus> open;
   std::vector<ProcessStatus> processes;
+  std::vector<Xid> retried;  ///< Branches that their live owners have not been able to finish.
 };
 
 using WaitGraphs = std::map<const Visit*, WaitGraph>;

@@ -71,6 +71,10 @@ std::vector<std::string> consequences(const Job& job, const Scan& scan, const Tx
     }
     lines.push_back(fmt::format("On '{}' it is {}.", visit.pool->name(), state));
   }
+  for (const std::string& name : job.job_only()) {
+    lines.push_back(
+        fmt::format("On '{}', which only the job can see, it may have ended either way.", name));
+  }
   if (!scan.mismatches.empty()) {
     lines.push_back(fmt::format("Found: {}.", explain(job, scan.mismatches).cause()));
   }
@@ -132,9 +136,10 @@ RecoveryReport carry_out(const Job& job, Scan& scan, const TxId& id, Decision ch
   owners.dead_can_return = job.log().resource().has_value();
   RecoveryReport report;
   for (Visit& visit : scan.visits) {
-    if (visit.sighting.anchor || !visit.sighting.branches.empty()) {
+    if (visit.sighting.database() || !visit.sighting.branches.empty()) {
       visit.attempt([&] {
-        auto steps = finish_branches(visit, job, {{id.owner}, std::nullopt}, owners, plan).steps;
+        auto steps =
+            finish_branches(visit, job, {{id.owner}, std::nullopt}, owners, nullptr, plan).steps;
         std::move(steps.begin(), steps.end(), std::back_inserter(report.steps));
       });
     }

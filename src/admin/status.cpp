@@ -84,6 +84,12 @@ class Reporter {
     add_refusals();
     add_incidents();
     add_resources();
+    status_.live = live_work(job_, scan_, waits_);
+    for (const Xid& xid : status_.live.retried) {
+      if (std::ranges::count(job_.job_only(), xid.database, id_by_name) > 0) {
+        unfinished.try_emplace(xid.transaction);
+      }
+    }
     if (scan_.state) {
       status_.log_id = scan_.state->header.id;
       for (const auto& [id, record] : scan_.state->decisions) {
@@ -103,7 +109,6 @@ class Reporter {
 
  private:
   void add_live_work() {
-    status_.live = live_work(job_, scan_, waits_);
     std::erase_if(status_.live.open, [&](const OpenStatus& open) {
       const auto prepared =
           std::ranges::find(status_.transactions, parse_tx_id(open.id), &TransactionStatus::id);
@@ -145,7 +150,7 @@ class Reporter {
       }
     }
     for (Visit& visit : scan_.visits) {
-      if (visit.is_anchored() && scan_.mismatches.empty()) {
+      if (visit.is_identified() && scan_.mismatches.empty()) {
         visit.attempt([&] {
           for (auto& [id, seen] : contradictions(visit, *scan_.state, scan_.owners)) {
             status_.incidents.push_back({id, std::move(seen), IncidentStatus::Stage::seen});
@@ -156,6 +161,10 @@ class Reporter {
   }
 
   void add_resources() {
+    const std::vector<std::string> awaiting = awaiting_job(job_, scan_);
+    for (const std::string& name : job_.job_only()) {
+      status_.own_resources.push_back({name, std::ranges::count(awaiting, name) > 0});
+    }
     for (Visit& visit : scan_.visits) {
       ResourceStatus& resource = status_.resources.emplace_back();
       resource.name = visit.pool->name();
@@ -179,7 +188,7 @@ class Reporter {
       const auto known = scan_.state->databases.find(participant.database);
       const bool seen =
           std::any_of(scan_.visits.begin(), scan_.visits.end(), [&](const Visit& visit) {
-            return visit.is_anchored() && visit.database() == participant.database;
+            return visit.is_identified() && visit.database() == participant.database;
           });
       if (!seen && known != scan_.state->databases.end() &&
           known->second.standing == DatabaseRecord::Standing::member) {
@@ -213,9 +222,15 @@ class Reporter {
     for (Visit& visit : scan_.visits) {
       add_branches(transaction, visit, branches, record);
     }
-    for (const std::string& name :
-         record != nullptr ? out_of_reach(*record) : std::vector<std::string>{}) {
-      transaction.branches.push_back({name, State::unreachable});
+    const auto& job_only = job_.job_only();
+    for (const std::string& name : record != nullptr ? out_of_reach(*record) : job_only) {
+      transaction.branches.push_back(
+          {name, std::ranges::count(job_only, name) > 0 ? State::job_only : State::unreachable});
+    }
+    if (transaction.next == Next::recover &&
+        std::ranges::count(transaction.branches, State::job_only, &BranchStatus::state) > 0 &&
+        branches.empty()) {
+      transaction.next = Next::start_job;
     }
     return transaction;
   }
@@ -243,7 +258,7 @@ class Reporter {
     if (record == nullptr) {
       transaction.branches.push_back(
           {visit.pool->name(), visit.error ? State::unreachable : State::absent});
-    } else if (visit.is_anchored() &&
+    } else if (visit.is_identified() &&
                std::any_of(record->participants.begin(), record->participants.end(),
                            [&](const auto& one) { return one.database == visit.database(); })) {
       transaction.branches.push_back({visit.pool->name(), State::absent});
@@ -277,7 +292,7 @@ class Reporter {
 std::vector<ForeignBranch> foreign_branches(const Scan& scan) {
   std::set<DatabaseId> ours;
   for (const Visit& visit : scan.visits) {
-    if (visit.sighting.anchor) {
+    if (visit.sighting.database()) {
       ours.insert(visit.database());
     }
     for (const Xid& xid : visit.sighting.branches) {

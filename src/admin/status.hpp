@@ -17,6 +17,7 @@ struct BranchStatus {
     prepared,
     absent,  ///< Finished, or never prepared; a server does not say which.
     unreachable,
+    job_only,  ///< The command cannot look there.
   };
   std::string resource;
   State state = State::absent;
@@ -26,7 +27,7 @@ struct BranchStatus {
 };
 
 struct TransactionStatus {
-  enum class Next : std::uint8_t { wait, recover, resolve, mend_set_up };
+  enum class Next : std::uint8_t { wait, recover, resolve, mend_set_up, start_job };
   TxId id;
   std::optional<std::string> label;  ///< From its decision, or from its live owner.
   std::optional<Timestamp> since;
@@ -59,6 +60,12 @@ struct ResourceStatus {
   std::optional<Error> waits_error;  ///< Why the sessions that it blocks are not shown.
 };
 
+/// One of Job::job_only().
+struct OwnResourceStatus {
+  std::string name;
+  bool awaits_job = false;
+};
+
 struct OnceStatus {
   enum class State : std::uint8_t { done, not_done, unknown };
   std::string key;
@@ -72,6 +79,7 @@ struct Status {
   std::optional<LogId> log_id;
   std::vector<Error> refusals;
   std::vector<ResourceStatus> resources;
+  std::vector<OwnResourceStatus> own_resources;
   std::vector<TransactionStatus> transactions;
   std::vector<IncidentStatus> incidents;
   std::vector<ForeignBranch> foreign;

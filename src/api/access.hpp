@@ -6,9 +6,10 @@
 
 namespace xatm::detail {
 
-/// The way behind a Manager.
+/// The way behind a Manager and a Transaction.
 struct Access {
   static Coordinator& coordinator(const Manager& manager) { return manager.coordinator(); }
+  static TransactionState& state(const Transaction& tx) { return tx.state(); }
   static Manager manager_on(Platform platform, const Config& config, EventSink events) {
     return Manager{std::make_unique<Coordinator>(config, std::move(events), std::move(platform))};
   }

@@ -97,6 +97,8 @@ class Section {
       section.read("unprotected_tables", resource.unprotected_tables);
       section.read("lossless_failover", resource.lossless_failover);
       section.read("read_only", resource.read_only);
+      section.read("open", resource.open);
+      section.read("open_env", resource.open_env);
       section.refuse_other_keys();
     }
   }

@@ -17,6 +17,7 @@ inline constexpr std::size_t chunk = 1'000'000;
 inline constexpr std::size_t config_file = std::size_t{1} << 20U;
 inline constexpr std::size_t config_key_dots = 2048;
 inline constexpr std::size_t sql_file = std::size_t{16} << 20U;
+inline constexpr std::size_t put_file = std::size_t{1} << 30U;
 inline constexpr std::size_t parameters = 65535;
 
 }  // namespace xatm::detail::limits

@@ -50,7 +50,9 @@ std::optional<std::uint32_t> format_on_record(const LocalTransactions& local,
 }  // namespace
 
 Dialect dialect_of(const Branch& branch) {
-  return as_sql(branch.state().pool.participant()).dialect();
+  const ResourcePool& pool = branch.state().pool;
+  return kind_of(pool.config()) == ResourceKind::sql ? as_sql(pool.participant()).dialect()
+                                                     : throw takes_no_sql(pool.name());
 }
 
 std::string with_placeholders(Dialect dialect, std::string_view sql) {
@@ -87,6 +89,9 @@ void hide_row_count(const Branch& branch) {
 
 LocalTransactions::LocalTransactions(const Services& services, std::string_view resource)
     : services_{services}, pool_{&services.coordinator_->job().pool(resource)} {
+  if (kind_of(pool_->config()) != ResourceKind::sql) {
+    throw takes_no_sql(name());
+  }
   if (pool_->config().read_only) {
     throw Error{Errc::usage, fmt::format("resource '{}' is read_only", name()),
                 "use one that the job may write"};

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "log/locate.hpp"
 #include "protocol/ids.hpp"
+#include "resource/kinds.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -36,7 +37,8 @@ void validate_resource(const std::string& name, const ResourceConfig& resource) 
           fmt::format("'{}' cannot be a resource's name", printable(name.substr(0, 80))),
           fmt::format("use 1 to {} bytes of printable text", limits::resource_name));
   require(!resource.url.empty(), fmt::format("resource '{}' has no url", name),
-          "add one, such as url = \"postgresql://user@host:5432/database\"");
+          resource.connect ? "set it to \"own://\""
+                           : "add one, such as url = \"postgresql://user@host:5432/database\"");
   require(resource.url.find('\0') == std::string::npos,
           fmt::format("the url of resource '{}' holds a NUL character", name), "remove it");
   require(resource.password_env.empty() || resource.password_file.empty(),
@@ -46,16 +48,31 @@ void validate_resource(const std::string& name, const ResourceConfig& resource) 
   validate_list(name, "unprotected_tables", resource.unprotected_tables);
 }
 
-void validate_broker(const ResourceConfig& broker) {
-  const auto refuse = [](bool is_set, std::string_view key) {
-    require(!is_set, fmt::format("the broker has {}, which only a database takes", key),
-            "remove it, or set it on a resource");
+/// `subject` is as in "the broker".
+void refuse_keys_of_others(const std::string& subject, const ResourceConfig& resource,
+                           std::optional<ResourceKind> kind) {
+  const auto allow = [&](ResourceKind taker, std::string_view key, bool is_set) {
+    constexpr std::array takers{"a database", "", "an xa:// resource", "an own:// resource"};
+    require(!is_set || kind == taker,
+            fmt::format("{} has {}, which only {} takes", subject, key, takers.at(raw(taker))),
+            "remove it, or set it on such a resource");
   };
-  refuse(broker.time_zone != TimeZone::unstated, "time_zone");
-  refuse(!broker.session_sql.empty(), "session_sql");
-  refuse(!broker.unprotected_tables.empty(), "unprotected_tables");
-  refuse(broker.lossless_failover, "lossless_failover");
-  refuse(broker.read_only, "read_only");
+  allow(ResourceKind::sql, "password_env", kind && !resource.password_env.empty());
+  allow(ResourceKind::sql, "password_file", kind && !resource.password_file.empty());
+  allow(ResourceKind::sql, "time_zone", resource.time_zone != TimeZone::unstated);
+  allow(ResourceKind::sql, "session_sql", !resource.session_sql.empty());
+  allow(ResourceKind::sql, "unprotected_tables", !resource.unprotected_tables.empty());
+  allow(ResourceKind::sql, "lossless_failover", resource.lossless_failover);
+  allow(ResourceKind::sql, "read_only", resource.read_only);
+  allow(ResourceKind::xa_switch, "open", !resource.open.empty());
+  allow(ResourceKind::xa_switch, "open_env", !resource.open_env.empty());
+  allow(ResourceKind::own, "connect", resource.connect != nullptr);
+  require(resource.open.empty() || resource.open_env.empty(),
+          subject + " has both open and open_env", "keep one of them");
+}
+
+void validate_broker(const ResourceConfig& broker) {
+  refuse_keys_of_others("the broker", broker, std::nullopt);
   if (!broker.url.empty() || !broker.password_env.empty() || !broker.password_file.empty()) {
     validate_resource("broker", broker);
   }
@@ -79,6 +96,7 @@ void validate(const Config& config) {
       fmt::format("give it 1 to {} [resources.NAME] tables, each with a url", limits::resources));
   for (const auto& [name, resource] : config.resources) {
     validate_resource(name, resource);
+    refuse_keys_of_others(fmt::format("resource '{}'", name), resource, kind_of(resource));
   }
   require(std::ranges::any_of(config.resources,
                               [](const auto& entry) { return !entry.second.read_only; }),

@@ -15,19 +15,29 @@ Job::Job(const Config& config, Platform platform)
   const auto group = std::make_shared<IdleConnections::Group>();
   log_ = locate_log(config, platform_.locate_directory, platform_.make_participant, group);
   for (const auto& [name, resource] : config.resources) {
+    if (kind_of(resource) == ResourceKind::own && !resource.connect) {
+      job_only_.push_back(name);
+      continue;
+    }
     (resource.read_only ? read_only_pools_ : pools_)
         .emplace_back(name, config, alarms_, platform_.make_participant, group);
   }
 }
 
 void Job::finish_connecting() noexcept {
-  for (const auto& entry : config_.resources) {
-    pool(entry.first).connector().finish();
+  for (auto* pools : {&pools_, &read_only_pools_}) {
+    for (ResourcePool& one : *pools) {
+      one.connector().finish();
+    }
   }
 }
 
 ResourcePool& Job::pool(std::string_view name) {
   require_resource(config_, name);
+  if (std::ranges::count(job_only_, name) > 0) {
+    throw Error{Errc::usage, fmt::format("this program has no code for resource '{}'", name),
+                "use it in a job that sets its ResourceConfig::connect"};
+  }
   return *std::ranges::find(
       config_.resources.find(name)->second.read_only ? read_only_pools_ : pools_, name,
       &ResourcePool::name);

@@ -21,8 +21,10 @@ class Job {
   /// Of the resources that are anchored and recovered, which the read_only ones are not.
   [[nodiscard]] std::deque<ResourcePool>& pools() { return pools_; }
   [[nodiscard]] std::deque<ResourcePool>& read_only_pools() { return read_only_pools_; }
+  /// The own:// resources that this process has no code for, as the command never has.
+  [[nodiscard]] const std::vector<std::string>& job_only() const { return job_only_; }
 
-  /// @throws Error  Errc::usage if there is no such resource.
+  /// @throws Error  Errc::usage if there is no such resource, or it is job_only().
   [[nodiscard]] ResourcePool& pool(std::string_view name);
 
   /// Waits for the connections that transactions left half made at their deadlines.
@@ -35,6 +37,7 @@ class Job {
   Alarms alarms_;
   std::deque<ResourcePool> pools_;
   std::deque<ResourcePool> read_only_pools_;
+  std::vector<std::string> job_only_;
 };
 
 /// @throws Error  Errc::usage if there is no such resource.

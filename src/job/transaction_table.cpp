@@ -44,6 +44,19 @@ bool TransactionTable::has_unfinished() const {
   return !unfinished_.empty();
 }
 
+std::vector<std::string> TransactionTable::oldest_unfinished() const {
+  constexpr std::size_t most = 100;
+  std::vector<std::string> names;
+  const std::lock_guard lock{mutex_};
+  for (auto entry = unfinished_.begin(); entry != unfinished_.end() && names.size() < most;
+       ++entry) {
+    for (const Xid& xid : entry->second) {
+      names.push_back(to_string(xid));
+    }
+  }
+  return names;
+}
+
 void TransactionTable::settle(const Owners::Own& own, std::span<const Listing> listings) {
   const auto is_finished = [&](const Xid& xid) {
     return std::any_of(listings.begin(), listings.end(), [&](const Listing& listing) {

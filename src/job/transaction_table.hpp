@@ -26,6 +26,8 @@ class TransactionTable {
 
   [[nodiscard]] Owners::Own snapshot(Epoch epoch) const;
   [[nodiscard]] bool has_unfinished() const;
+  /// Their branches' XIDs.
+  [[nodiscard]] std::vector<std::string> oldest_unfinished() const;
 
   /// Strikes off what listings made after `own` was taken show to be finished.
   void settle(const Owners::Own& own, std::span<const Listing> listings);

@@ -46,7 +46,8 @@ struct Throughput {
 struct Activity {
   std::vector<OpenTransaction> open;
   Throughput recent{};
-  static auto fields(auto& self) { return std::tie(self.open, self.recent); }
+  std::vector<std::string> unfinished{};  ///< Some of the branches that its recovery is retrying.
+  static auto fields(auto& self) { return std::tie(self.open, self.recent, self.unfinished); }
 };
 
 /// Leaves out a note that was withdrawn just now, cut short by a full disk, or of a later release.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "log/sql/sql_location.hpp"
+#include "resource/kinds.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -29,6 +30,10 @@ void validate_log(const Config& config) {
     // Not repeated, since a whole url with its password may have been put there.
     throw Error{Errc::config, "`log` names no resource of this job",
                 fmt::format("follow resource:// with one of: {}", fmt::join(names, ", "))};
+  }
+  if (resource && kind_of(config.resources.at(*resource)) != ResourceKind::sql) {
+    throw Error{Errc::config, "`log` names a resource that is not a SQL database",
+                "keep the log in MySQL, MariaDB or PostgreSQL, or in a directory"};
   }
   if (resource && config.resources.at(*resource).read_only) {
     throw Error{Errc::config, "`log` names a resource that is read_only",

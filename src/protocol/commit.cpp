@@ -13,7 +13,7 @@ bool needs_decision(std::span<const BranchTraits> branches, Payload payload) {
 
 CommitProtocol::CommitProtocol(std::span<const BranchTraits> branches, Payload payload,
                                CommitManner manner)
-    : two_phase_{needs_decision(branches, payload)}, manner_{manner} {
+    : two_phase_{needs_decision(branches, payload)}, payload_{payload}, manner_{manner} {
   invariant(std::ranges::count(branches, Role::last_resource, &BranchTraits::role) <=
             (two_phase_ ? 1 : 0));
   branches_.reserve(branches.size());
@@ -80,7 +80,9 @@ void CommitProtocol::note(std::span<const Reply> replies) {
     const Reply reply = replies[index];
     switch (sent_[index].verb) {
       case Verb::prepare:
-        if (reply != Reply::refused) {
+        if (reply == Reply::read_only) {
+          state = State::ended;
+        } else if (reply != Reply::refused) {
           state = reply == Reply::done ? State::prepared : State::maybe_prepared;
         }
         break;
@@ -95,8 +97,7 @@ void CommitProtocol::note(std::span<const Reply> replies) {
         break;
       case Verb::commit_prepared:
       case Verb::rollback_prepared:
-        state = reply == Reply::done ? State::ended : State::maybe_prepared;
-        break;
+      case Verb::forget: state = reply == Reply::done ? State::ended : State::maybe_prepared; break;
     }
   }
   sent_.clear();
@@ -104,8 +105,8 @@ void CommitProtocol::note(std::span<const Reply> replies) {
 
 Action CommitProtocol::on(std::span<const Reply> replies) {
   note(replies);
-  const bool all_done =
-      std::all_of(replies.begin(), replies.end(), [](Reply reply) { return reply == Reply::done; });
+  const bool all_done = std::ranges::all_of(
+      replies, [](Reply reply) { return reply == Reply::done || reply == Reply::read_only; });
   switch (phase_) {
     case Phase::voting_first: return all_done ? call_votes() : abort();
     case Phase::voting: return all_done ? after_votes() : abort();
@@ -167,7 +168,7 @@ Action CommitProtocol::after_decision(LogResult result) {
   // Snapshots first. Whoever waits for a row elsewhere would else come too early, and have to fail.
   for (const auto reads : {BranchTraits::Reads::witnessed, BranchTraits::Reads::plain}) {
     for (std::size_t index = 0; index < branches_.size(); ++index) {
-      if (branches_[index].role == Role::writer && branches_[index].reads == reads) {
+      if (branches_[index].state != State::ended && branches_[index].reads == reads) {
         invariant(branches_[index].state == State::prepared);
         orders.push_back({index, Verb::commit_prepared});
       }
@@ -197,13 +198,15 @@ Action CommitProtocol::send(Phase phase, std::vector<Order> orders) {
 }
 
 Action CommitProtocol::after_votes() {
+  const auto has_ended = [](const Branch& branch) { return branch.state == State::ended; };
+  if (payload_ == Payload::none && std::ranges::all_of(branches_, has_ended)) {
+    return finish(Outcome::committed);  // nothing was written
+  }
   if (two_phase_) {
     phase_ = Phase::logging;
     return CommitDecision{};
   }
-  const auto writer = first(Role::writer);
-  return writer ? send(Phase::one_phase, {{*writer, Verb::commit_one_phase}})
-                : finish(Outcome::committed);
+  return send(Phase::one_phase, {{first(Role::writer).value(), Verb::commit_one_phase}});
 }
 
 Action CommitProtocol::abort() {

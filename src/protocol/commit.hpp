@@ -17,6 +17,7 @@ enum class Verb : std::uint8_t {
   commit_prepared,
   rollback_prepared,
   confirm,  ///< Of a prepared branch: say whether its witness is still there. It changes nothing.
+  forget,   ///< Of one that the resource has ended by itself.
 };
 
 /// Read from error codes, never from text.
@@ -25,6 +26,7 @@ enum class Reply : std::uint8_t {
   refused,    ///< It was certainly not done.
   not_found,  ///< The server knows no such branch, which says nothing of how it ended.
   unknown,    ///< It may have been done, or may yet be.
+  read_only,  ///< A vote: it changed nothing, and has ended.
 };
 
 enum class LogResult : std::uint8_t { durable, not_written, unknown };
@@ -155,6 +157,7 @@ class CommitProtocol {
 
   std::vector<Branch> branches_;
   bool two_phase_;
+  Payload payload_;
   CommitManner manner_;
   Phase phase_ = Phase::working;
   std::vector<Order> sent_;

@@ -30,7 +30,6 @@ std::optional<Mismatch> judge_absent_log(std::span<const Sighting> sightings) {
 
 std::optional<Mismatch> judge_anchor(const LogState& before, const LogState& after,
                                      const std::string& resource, const Anchor& anchor) {
-  const std::string database = base36(raw(anchor.database));
   if (anchor.log != after.header.id) {
     return Mismatch{Kind::second_log,
                     fmt::format("log {}, to which resource '{}' is anchored",
@@ -48,12 +47,7 @@ std::optional<Mismatch> judge_anchor(const LogState& before, const LogState& aft
   if (known == before.databases.end()) {
     return std::nullopt;  // anchored a moment ago, or just before a crash
   }
-  if (known->second.standing == Standing::removed) {
-    return Mismatch{Kind::swapped_database, fmt::format("a database in use as '{}'", resource),
-                    fmt::format("database {}, which was given up by `xatm adopt`", database),
-                    resource};
-  }
-  if (anchor.mark.lags(known->second.anchored)) {
+  if (known->second.standing == Standing::member && anchor.mark.lags(known->second.anchored)) {
     return Mismatch{Kind::restored_database,
                     fmt::format("resource '{}' to have seen at least {}", resource,
                                 show(known->second.anchored)),
@@ -96,14 +90,15 @@ void judge_membership(const LogState& log, std::span<const Sighting> sightings,
   std::vector<std::string> unanchored;
   std::size_t unreachable = 0;
   for (const Sighting& sighting : sightings) {
-    if (sighting.contact == Sighting::Contact::failed) {
+    const auto database = sighting.database();
+    if (sighting.contact == Sighting::Contact::failed && !sighting.named) {
       ++unreachable;
-    } else if (!sighting.anchor) {
+    } else if (!database) {
       unanchored.push_back(sighting.resource);
-    } else if (!seen.emplace(sighting.anchor->database, sighting.resource).second) {
+    } else if (!seen.emplace(*database, sighting.resource).second) {
       mismatches.push_back({Kind::duplicate_database, "a database of its own for each resource",
                             fmt::format("'{}' and '{}' to be one database, or copies of one",
-                                        seen[sighting.anchor->database], sighting.resource)});
+                                        seen[*database], sighting.resource)});
     }
   }
   std::vector<std::string> missing;
@@ -165,12 +160,19 @@ std::vector<Mismatch> judge_one(const LogState& before, const LogState& after,
       return {*mismatch};
     }
   }
+  if (const auto known = before.databases.find(sighting.database().value_or(DatabaseId{}));
+      known != before.databases.end() && known->second.standing == Standing::removed) {
+    return {
+        {Kind::swapped_database, fmt::format("a database in use as '{}'", sighting.resource),
+         fmt::format("database {}, which was given up by `xatm adopt`", base36(raw(known->first))),
+         sighting.resource}};
+  }
   for (const Xid& xid : sighting.branches) {
     if (auto mismatch = judge_branch(after, sighting.resource, xid)) {
       return {*mismatch};
     }
   }
-  if (!sighting.anchor && !sighting.branches.empty()) {
+  if (!sighting.database() && !sighting.branches.empty()) {
     return {{Kind::swapped_database,
              fmt::format("an anchor beside the prepared branches on '{}'", sighting.resource),
              "none", sighting.resource}};

@@ -18,8 +18,13 @@ struct Sighting {
   std::string resource;
   Contact contact = Contact::failed;
   std::optional<Anchor> anchor;
-  std::vector<Xid> branches;         ///< Prepared in this database under the job's name.
-  std::optional<Primary> primary{};  ///< Not read where failovers are declared lossless.
+  std::vector<Xid> branches;          ///< Prepared in this database under the job's name.
+  std::optional<Primary> primary{};   ///< Not read where failovers are declared lossless.
+  std::optional<DatabaseId> named{};  ///< The id of a resource that keeps no anchor.
+
+  [[nodiscard]] std::optional<DatabaseId> database() const {
+    return anchor ? std::optional{anchor->database} : named;
+  }
 };
 
 /// A reason not to trust the log or a database.

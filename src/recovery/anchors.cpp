@@ -83,7 +83,7 @@ bool plant_anchors(const Job& job, Scan& scan) {
   bool planted = false;
   const LogId log = scan.state->header.id;
   for (const Visit& visit : scan.visits) {
-    if (!visit.sighting.anchor) {
+    if (!visit.sighting.database()) {
       const auto table = visit.anchor(job);
       if (!std::exchange(planted, true)) {  // another process may have made the log a moment ago
         scan.log->write([](Records& records) { records.rely_on(); });
@@ -119,9 +119,10 @@ Sighting verify_anchor(const Job& job, const Log& log, const LogState& known, Re
                 Sighting::Contact::reached,
                 pool.participant().anchor(connection, job.config().name)->read(),
                 {},
-                primary_of(pool, connection)};
+                primary_of(pool, connection),
+                pool.named_id()};
   const DatabaseId expected = pool.database().value();
-  if (!seen.anchor || seen.anchor->database != expected) {
+  if (seen.database() != expected) {
     throw explain(job, {Mismatch::Kind::swapped_database,
                         fmt::format("resource '{}' to lead to database {}, as it did before",
                                     pool.name(), base36(raw(expected))),

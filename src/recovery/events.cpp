@@ -28,7 +28,7 @@ std::vector<Event> events_of(const Scan& scan, const RecoveryReport& report) {
       events.push_back({Event::Kind::unreachable, {}, visit.pool->name(), visit.error->what()});
     }
     for (const Listing& listing : report.listings) {
-      if (visit.is_anchored() && visit.database() == listing.database &&
+      if (visit.is_identified() && visit.database() == listing.database &&
           !listing.lingering.empty()) {
         events.push_back(
             {Event::Kind::stuck,

@@ -27,7 +27,7 @@ bool may_have_failed_over(Job& job, const RecordStore& log) {
   const auto primaries =
       log.read([](const Records& records) { return tables::primaries.all(records); });
   return std::ranges::any_of(job.pools(), [&](ResourcePool& pool) {
-    if (pool.config().lossless_failover) {
+    if (pool.config().lossless_failover || kind_of(pool.config()) != ResourceKind::sql) {
       return false;
     }
     try {

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "base/threads.hpp"
+#include "recovery/own_ending.hpp"
 
 namespace xatm::detail {
 namespace {
@@ -15,16 +16,27 @@ constexpr std::size_t steps_per_connection = 16;
 /// A session that takes longer to end, as a large rollback may, is left to the next pass.
 constexpr Millis fence_patience{2000};
 
+OwnEnding send_step(Connection& connection, const Step& step, const Scan* scan) {
+  const bool commit = step.decision == Decision::commit;
+  connection.send(commit ? Verb::commit_prepared : Verb::rollback_prepared, step.xid);
+  const Answer answer = connection.receive();
+  if (answer.ending == ResourceSession::Ending::as_told) {
+    return {std::nullopt, std::nullopt, answer.error};
+  }
+  const TxId& id = step.xid.transaction;
+  const bool has_label = scan != nullptr && scan->state->decisions.contains(id);
+  return take_own_ending(scan != nullptr ? scan->log.get() : nullptr, connection, step,
+                         answer.ending, has_label ? scan->state->decisions.at(id).label : "");
+}
+
 /// Sends each step, on several connections if there are many. One that fails holds up no other.
-std::vector<std::optional<Error>> send_steps(Visit& visit, const std::vector<Step>& steps,
-                                             const std::function<void()>& stepped) {
-  std::vector<std::optional<Error>> errors(steps.size());
+std::vector<OwnEnding> send_steps(Visit& visit, const std::vector<Step>& steps, const Scan* scan,
+                                  const std::function<void()>& stepped) {
+  std::vector<OwnEnding> endings(steps.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&](Connection& connection) {
     for (std::size_t index = 0; !connection.broken() && (index = next++) < steps.size();) {
-      const bool commit = steps[index].decision == Decision::commit;
-      connection.send(commit ? Verb::commit_prepared : Verb::rollback_prepared, steps[index].xid);
-      errors[index] = connection.receive().error;
+      endings[index] = send_step(connection, steps[index], scan);
       if (stepped) {
         stepped();
       }
@@ -38,7 +50,7 @@ std::vector<std::optional<Error>> send_steps(Visit& visit, const std::vector<Ste
       // The server has no connection to spare, and the other lanes take up the work.
     }
   });
-  return errors;
+  return endings;
 }
 
 Error why_left(const Visit& visit, const Listing& listing, const Xid& xid) {
@@ -55,14 +67,14 @@ Error why_left(const Visit& visit, const Listing& listing, const Xid& xid) {
 }  // namespace
 
 ResourceReport finish_branches(Visit& visit, const Job& job, const FenceTargets& targets,
-                               const Owners& owners,
+                               const Owners& owners, const Scan* scan,
                                const std::function<std::vector<Step>(const Listing&)>& plan,
                                const std::function<void()>& stepped) {
   const std::string& name = job.config().name;
   ResourceReport report{{}, fence_and_list(visit, name, targets, owners, fence_patience)};
   Listing& listing = report.listing;
   const std::vector<Step> steps = plan(listing);
-  const auto errors = send_steps(visit, steps, stepped);
+  const auto endings = send_steps(visit, steps, scan, stepped);
 
   // Steps held back by the fence are reported too.
   Listing held = listing;
@@ -77,13 +89,17 @@ ResourceReport finish_branches(Visit& visit, const Job& job, const FenceTargets&
   const std::set<Xid> left(listing.branches.begin(), listing.branches.end());
   for (std::size_t index = 0; index < steps.size(); ++index) {
     const Xid& xid = steps[index].xid;
+    const auto& [contradiction, incident, error] = endings[index];
+    if (incident) {
+      report.incidents[xid.transaction] = *incident;
+    }
     // An owner that has come back may have committed it and deleted its row.
     const bool may_have_committed =
-        errors[index] && steps[index].decision == Decision::rollback && owners.dead_can_return;
+        error && steps[index].decision == Decision::rollback && owners.dead_can_return;
     if (left.contains(xid)) {
-      report.steps.push_back({visit.pool->name(), steps[index],
-                              errors[index].value_or(why_left(visit, listing, xid))});
-    } else if (!may_have_committed) {
+      report.steps.push_back(
+          {visit.pool->name(), steps[index], error.value_or(why_left(visit, listing, xid))});
+    } else if (!may_have_committed && !contradiction) {
       report.steps.push_back({visit.pool->name(), steps[index], std::nullopt});
     }
   }

@@ -23,12 +23,14 @@ struct StepReport {
 struct ResourceReport {
   std::vector<StepReport> steps;
   Listing listing;
+  std::map<TxId, Incident> incidents{};  ///< On record already.
 };
 
 /// Fences the resource, sends it the steps that `plan` gives for its listing, and lists it again.
+/// `scan` is for take_own_ending(), and is null if its log is not to be written.
 [[nodiscard]] ResourceReport finish_branches(
     Visit& visit, const Job& job, const FenceTargets& targets, const Owners& owners,
-    const std::function<std::vector<Step>(const Listing&)>& plan,
+    const Scan* scan, const std::function<std::vector<Step>(const Listing&)>& plan,
     const std::function<void()>& stepped = {});
 
 /// Commits whose branch on this resource is gone, and was rolled back by someone else.

@@ -128,7 +128,7 @@ bool RecoveryReport::is_stuck() const {
 bool needs_recovery(const Scan& scan) {
   std::vector<Listing> listings;
   for (const Visit& visit : scan.visits) {
-    if (visit.is_anchored()) {
+    if (visit.is_identified()) {
       listings.push_back({visit.database(), visit.sighting.branches, {}, visit.boot});
     }
   }
@@ -163,10 +163,11 @@ RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
   const auto total = static_cast<std::size_t>(std::ranges::count_if(
       prepared, [&](const Xid& xid) { return owners.is_orphan(xid.transaction); }));
   std::size_t done = 0;
+  std::map<TxId, Incident> recorded;
   std::mutex mutex;
   in_parallel(scan.visits.size(), [&](std::size_t index) {
     Visit& visit = scan.visits[index];
-    if (!visit.is_anchored()) {
+    if (!visit.is_identified()) {
       return;
     }
     std::vector<Step> withheld;
@@ -175,7 +176,7 @@ RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
       return confirm_presumptions(scan, plan_steps(state, owners, listing), withheld);
     };
     visit.attempt([&] {
-      ResourceReport finished = finish_branches(visit, job, targets, owners, plan, [&] {
+      ResourceReport finished = finish_branches(visit, job, targets, owners, &scan, plan, [&] {
         const std::lock_guard counting{mutex};
         if (progress) {
           ++done;
@@ -191,9 +192,14 @@ RecoveryReport recover(Job& job, Scan& scan, const Progress& progress) {
       std::move(finished.steps.begin(), finished.steps.end(), std::back_inserter(report.steps));
       report.listings.push_back(std::move(finished.listing));
       report.new_incidents.merge(incidents);
+      recorded.merge(finished.incidents);
     });
   });
+  std::erase_if(report.new_incidents,
+                [&](const auto& one) { return recorded.contains(one.first); });
   retire(scan, report);
+  scan.state->incidents.insert(recorded.begin(), recorded.end());
+  report.new_incidents.merge(recorded);
   return report;
 }
 

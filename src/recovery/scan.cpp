@@ -15,13 +15,14 @@ void visit_resource(Visit& visit, ResourcePool& pool, const Job& job) {
   const std::string& name = job.config().name;
   visit.pool = &pool;
   visit.sighting.resource = pool.name();
+  visit.sighting.named = pool.named_id();
   visit.attempt([&] {
     visit.connection = pool.control();
     visit.boot = pool.participant().boot(*visit.connection);
     const auto anchor = visit.anchor(job);
     visit.sighting.anchor = anchor->read();
     visit.list_prepared(name);
-    if (!visit.sighting.anchor && !visit.sighting.branches.empty()) {
+    if (!visit.sighting.database() && !visit.sighting.branches.empty()) {
       // Another first run may have got that far meanwhile. Until that is known, they prove nothing.
       visit.sighting.branches.clear();
       visit.sighting.anchor = anchor->read();
@@ -58,12 +59,12 @@ std::optional<LogState> read_log(const Job& job, Scan& scan) {
 void drop_neighbours_branches(std::vector<Visit>& visits) {
   std::set<DatabaseId> claimed;
   for (const Visit& visit : visits) {
-    if (visit.is_anchored()) {
+    if (visit.is_identified()) {
       claimed.insert(visit.database());
     }
   }
   for (Visit& visit : visits) {
-    if (!visit.sighting.anchor) {
+    if (!visit.sighting.database()) {
       std::erase_if(visit.sighting.branches,
                     [&](const Xid& xid) { return claimed.contains(xid.database); });
     }
@@ -111,7 +112,7 @@ void Visit::list_prepared(const std::string& job) {
                   "use the later release of xatm that prepared it"};
     }
     if (branch.xid && branch.xid->transaction.owner.job == job &&
-        (!sighting.anchor || branch.xid->database == database())) {
+        (!sighting.database() || branch.xid->database == database())) {
       sighting.branches.push_back(*branch.xid);
     }
   }
@@ -135,12 +136,23 @@ bool Scan::follows_from_failover(const Mismatch& mismatch) const {
 }
 
 bool Scan::is_vouched_for() const {
-  return std::any_of(visits.begin(), visits.end(),
-                     [](const Visit& visit) { return visit.is_anchored(); });
+  const auto is_anchored = [](const Visit& visit) { return !visit.error && visit.sighting.anchor; };
+  return std::ranges::any_of(visits, is_anchored) ||
+         (!visits.empty() && std::ranges::all_of(visits, &Visit::is_identified));
+}
+
+std::vector<std::string> awaiting_job(const Job& job, const Scan& scan) {
+  std::vector<std::string> names = job.job_only();
+  const auto is_dead = [&](const auto& entry) { return scan.owners.is_dead(entry.first); };
+  std::erase_if(names, [&](const std::string& name) {
+    return !scan.state || !scan.state->databases.contains(id_by_name(name)) ||
+           std::ranges::none_of(scan.state->epochs, is_dead);
+  });
+  return names;
 }
 
 std::optional<Primary> primary_of(const ResourcePool& pool, Connection& connection) {
-  if (pool.config().lossless_failover) {
+  if (pool.config().lossless_failover || kind_of(pool.config()) != ResourceKind::sql) {
     return std::nullopt;
   }
   return pool.participant().primary(connection);
@@ -176,6 +188,9 @@ Scan scan_job(Job& job, std::shared_ptr<Log> log, std::optional<Owners::Own> own
     std::vector<Sighting> sightings;
     for (const Visit& visit : scan.visits) {
       sightings.push_back(visit.sighting);
+    }
+    for (const std::string& name : job.job_only()) {
+      sightings.push_back({name, Sighting::Contact::failed, {}, {}, {}, id_by_name(name)});
     }
     scan.mismatches =
         judge(job.config().name, {before ? &*before : nullptr, scan.state ? &*scan.state : nullptr},

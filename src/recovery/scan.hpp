@@ -22,10 +22,10 @@ struct Visit {
   std::optional<BootId> boot;
   std::vector<Listed> listed;  ///< Every prepared branch there, whoever's it is.
 
-  [[nodiscard]] bool is_anchored() const { return !error && sighting.anchor; }
-  /// By its anchor, or failing that by its branches.
+  [[nodiscard]] bool is_identified() const { return !error && sighting.database(); }
+  /// By its anchor or its name, or failing that by its branches.
   [[nodiscard]] DatabaseId database() const {
-    return sighting.anchor ? sighting.anchor->database : sighting.branches.at(0).database;
+    return sighting.database() ? *sighting.database() : sighting.branches.at(0).database;
   }
   [[nodiscard]] const Participant& participant() const { return pool->participant(); }
   [[nodiscard]] std::unique_ptr<AnchorStore> anchor(const Job& job) const {
@@ -66,11 +66,15 @@ struct Scan {
   /// Whether a mismatch only repeats that the log's resource has failed over.
   [[nodiscard]] bool follows_from_failover(const Mismatch& mismatch) const;
   /// Whether any database could be compared with the log. Until one has been, nothing may be
-  /// written to it: an older log would catch up with the evidence against it.
+  /// written to it: an older log would catch up with the evidence against it. Where no
+  /// resource keeps an anchor, the only evidence is in branches, so it takes them all.
   [[nodiscard]] bool is_vouched_for() const;
 };
 
-/// Nothing where the configuration declares the resource's failovers lossless.
+/// Those of Job::job_only() that may hold a branch of a process that has died.
+[[nodiscard]] std::vector<std::string> awaiting_job(const Job& job, const Scan& scan);
+
+/// Nothing where the configuration declares the resource's failovers lossless, or it has none.
 [[nodiscard]] std::optional<Primary> primary_of(const ResourcePool& pool, Connection& connection);
 
 /// `log` is the one to go on using, or null to open whatever the configuration names. `own` must

@@ -109,11 +109,11 @@ void RecoveryService::enrol(Scan& scan) {
   const bool worked_since = std::exchange(anchored_through_, issued) != issued;
   const LogState& known = *scan.state;
   const bool news = std::any_of(scan.visits.begin(), scan.visits.end(), [&](const Visit& visit) {
-    return visit.is_anchored() && is_news(known, visit.database(), visit.sighting.primary);
+    return visit.is_identified() && is_news(known, visit.database(), visit.sighting.primary);
   });
   std::vector<Visit*> due;
   for (Visit& visit : scan.visits) {
-    if (visit.is_anchored() && (!visit.pool->database() || worked_since || news)) {
+    if (visit.is_identified() && (!visit.pool->database() || worked_since || news)) {
       due.push_back(&visit);
     }
   }
@@ -278,7 +278,7 @@ void RecoveryService::close() {
   });
   std::vector<Visit*> verified;
   for (Visit& visit : visits) {
-    if (visit.is_anchored()) {
+    if (visit.is_identified()) {
       verified.push_back(&visit);
     }
   }

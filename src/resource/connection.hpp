@@ -6,6 +6,7 @@
 #include <string>
 #include <xatm/config.hpp>
 #include <xatm/error.hpp>
+#include <xatm/resource.hpp>
 #include <xatm/transaction.hpp>
 
 #include "base/alarms.hpp"
@@ -39,6 +40,8 @@ struct Answer {
   Reply reply = Reply::done;
   std::optional<Error> error;  ///< Set unless it is done.
   ServerXid server_xid{};      ///< Comes with a vote, from servers that have one.
+  /// Any other comes with no error, and leaves the rest to take_own_ending().
+  ResourceSession::Ending ending = ResourceSession::Ending::as_told;
 };
 
 /// What lets a server be asked, on another connection, how a one-phase commit ended.
@@ -57,6 +60,8 @@ class Connection : public Interface {
 
   /// Starts a branch, which then takes work until it is sent its first Verb.
   virtual void begin(const Xid& xid, BranchMode mode) = 0;
+  /// The job has asked for that branch again.
+  virtual void resume() {}
   /// Sends without waiting, so that every participant works at once; receive() must follow.
   virtual void send(Verb verb, const Xid& xid) = 0;
   [[nodiscard]] virtual Answer receive() = 0;
@@ -85,6 +90,8 @@ class Connection : public Interface {
   /// Whether a branch that wrote survives the server's crash once Verb::commit_one_phase is done.
   /// One that was begun as Role::last_resource always does.
   [[nodiscard]] virtual bool keeps_one_phase_commits() const { return true; }
+  /// Whether an Answer can have an ending of its own, which its caller must then stay to hear.
+  [[nodiscard]] virtual bool can_end_by_itself() const { return false; }
   /// Of the current branch, if its server keeps one.
   [[nodiscard]] virtual std::optional<CommitTrace> commit_trace() const { return std::nullopt; }
   /// How the current branch's work has taken effect outside it, if it has.

@@ -63,6 +63,8 @@ class Participant : public Interface {
   [[nodiscard]] virtual std::vector<Listed> prepared(Connection& connection) const = 0;
   /// How a person would finish the branch by hand.
   [[nodiscard]] virtual std::string finish_sql(Decision decision, const Listed& branch) const = 0;
+  /// If not, it is known by id_by_name(), and its AnchorStore does nothing.
+  [[nodiscard]] virtual bool keeps_anchor() const { return true; }
   /// `job` and the connection must outlive it.
   [[nodiscard]] virtual std::unique_ptr<AnchorStore> anchor(Connection& connection,
                                                             const std::string& job) const = 0;
@@ -114,6 +116,8 @@ class Participant : public Interface {
 
   // Isolation and waits.
 
+  /// Whether it may take part in a serializable or strict transaction.
+  [[nodiscard]] virtual bool can_serialize() const { return true; }
   /// Whether it reads a snapshot even at SERIALIZABLE, as against locking what it reads.
   [[nodiscard]] virtual bool reads_snapshots() const { return false; }
   /// Whether admit() keeps out every job that uses the database, as far as is known.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "resource/connector.hpp"
+#include "resource/kinds.hpp"
 #include "resource/participant.hpp"
 
 namespace xatm::detail {
@@ -24,6 +25,10 @@ class ResourcePool {
   /// Set once the database has been checked against the log and anchored for this epoch. It is 0
   /// for a read_only resource.
   [[nodiscard]] std::optional<DatabaseId> database() const;
+  /// Set instead of an anchor, by a participant that keeps none.
+  [[nodiscard]] std::optional<DatabaseId> named_id() const {
+    return participant_->keeps_anchor() ? std::nullopt : std::optional{id_by_name(name())};
+  }
   void enrol(DatabaseId database, std::string lock_space);
   /// Participant::lock_space(), which unlike the database's id is the same for every job.
   [[nodiscard]] std::string lock_space() const;

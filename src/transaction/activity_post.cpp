@@ -28,13 +28,15 @@ void ActivityPost::measure() {
   counted_ = now;
 }
 
-void ActivityPost::update(std::vector<OpenTransaction> open) {
+void ActivityPost::update(std::vector<OpenTransaction> open, std::vector<std::string> unfinished) {
   activity_.open = std::move(open);
+  activity_.unfinished = std::move(unfinished);
   if (const Deadline now = Clock::now(); now >= next_measure_) {
     next_measure_ = now + period;
     measure();
   }
-  const bool is_empty = activity_.open.empty() && activity_.recent.to == Timestamp{};
+  const bool is_empty =
+      activity_.open.empty() && activity_.unfinished.empty() && activity_.recent.to == Timestamp{};
   board_->post(is_empty ? "" : encode(activity_));
   if (!is_empty && !std::exchange(has_posted_, true)) {
     static_cast<void>(board_->read(Board::Dead::remove));

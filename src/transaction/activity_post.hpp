@@ -18,7 +18,7 @@ class ActivityPost {
   ActivityPost(Membership& members, Epoch own, const Meter& meter)
       : board_{members.open_board(Board::Topic::activity, own)}, meter_{meter} {}
 
-  void update(std::vector<OpenTransaction> open);
+  void update(std::vector<OpenTransaction> open, std::vector<std::string> unfinished);
 
  private:
   void measure();

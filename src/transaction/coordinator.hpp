@@ -48,8 +48,8 @@ class Coordinator {
   Congestion congestion_;
   TransactionTable transactions_;
   RecoveryService recovery_{job_, transactions_, events_, meter_};
-  DeadlockWatch deadlocks_{job_, membership(), owner().epoch, meter_,
-                           [this] { recovery_.end_cut_sessions(); }};
+  DeadlockWatch deadlocks_{job_,   membership(),  owner().epoch,
+                           meter_, transactions_, [this] { recovery_.end_cut_sessions(); }};
   std::map<std::string, WitnessKeeper> witnesses_;
   AsyncPhaseTwo async_phase_two_{*this};
 };

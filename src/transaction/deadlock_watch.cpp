@@ -19,8 +19,9 @@ Millis until_next_tick() {
 }  // namespace
 
 DeadlockWatch::DeadlockWatch(Job& job, Membership& members, Epoch own, const Meter& meter,
-                             std::function<void()> after_cut)
+                             const TransactionTable& transactions, std::function<void()> after_cut)
     : job_{job},
+      transactions_{transactions},
       after_cut_{std::move(after_cut)},
       board_{members.open_board(Board::Topic::waits, own)},
       own_{own},
@@ -44,9 +45,11 @@ void DeadlockWatch::remove(Cancellation& cancellation) {
 Millis DeadlockWatch::tick() {
   std::vector<Waiter> own;
   std::vector<OpenTransaction> open;
+  std::vector<std::string> unfinished;
   bool dormant = false;
   {
     const std::lock_guard lock{mutex_};
+    unfinished = transactions_.oldest_unfinished();
     for (const Cancellation* cancellation : cancellations_) {
       if (auto waiter = cancellation->waiter(Clock::now() - long_wait)) {
         own.push_back(std::move(*waiter));
@@ -55,11 +58,12 @@ Millis DeadlockWatch::tick() {
         open.push_back(std::move(*old));
       }
     }
-    dormant = dormant_ = !std::exchange(used_, false) && cancellations_.empty();
+    dormant = dormant_ =
+        !std::exchange(used_, false) && cancellations_.empty() && unfinished.empty();
   }
   try {
     examine(own);
-    activity_.update(std::move(open));
+    activity_.update(std::move(open), std::move(unfinished));
   } catch (const std::exception&) {
     // The lock timeouts still end any deadlock.
   }

@@ -7,6 +7,7 @@
 
 #include "base/periodic.hpp"
 #include "job/job.hpp"
+#include "job/transaction_table.hpp"
 #include "log/membership.hpp"
 #include "transaction/activity_post.hpp"
 #include "transaction/cancellation.hpp"
@@ -20,7 +21,7 @@ class DeadlockWatch {
  public:
   /// `after_cut` is called on the watch's thread.
   DeadlockWatch(Job& job, Membership& members, Epoch own, const Meter& meter,
-                std::function<void()> after_cut);
+                const TransactionTable& transactions, std::function<void()> after_cut);
 
   void add(Cancellation& cancellation);
   void remove(Cancellation& cancellation);
@@ -32,6 +33,7 @@ class DeadlockWatch {
   void sacrifice(const Waiter& victim, const std::vector<Waiter>& others);
 
   Job& job_;
+  const TransactionTable& transactions_;
   std::function<void()> after_cut_;
   std::unique_ptr<Board> board_;
   Epoch own_;

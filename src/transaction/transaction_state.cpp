@@ -139,6 +139,11 @@ BranchState& TransactionState::on(std::string_view resource) {
   require_open();
   for (BranchState& branch : branches_) {
     if (branch.pool.name() == resource && branch.shown_to_caller) {
+      try {
+        branch.connection->resume();
+      } catch (const Error& error) {
+        throw fail(error);
+      }
       return branch;
     }
   }
@@ -191,6 +196,11 @@ BranchState& TransactionState::begin_branch(ResourcePool& pool) {
                 fmt::format("resource '{}' is read_only, so it cannot be serializable or strict",
                             pool.name()),
                 "use a lower isolation level, or a resource that the job may write"};
+  }
+  if (!pool.participant().can_serialize() && attributes_.admission != Admission::none) {
+    throw Error{Errc::usage,
+                fmt::format("nothing can make resource '{}' serializable or strict", pool.name()),
+                "use a lower isolation level"};
   }
   const Admission admission =
       pool.participant().reads_snapshots() ? attributes_.admission : Admission::none;
@@ -276,6 +286,10 @@ void TransactionState::appoint_last_resource() {
   } catch (const Error& error) {
     static_cast<void>(fail(error));
   }
+}
+
+void TransactionState::return_after(Return point) {
+  attributes_.manner.phase_two = CommitManner::PhaseTwo{point == Return::after_decision};
 }
 
 void TransactionState::before_commit(std::function<void()> callback) {

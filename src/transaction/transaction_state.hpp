@@ -29,6 +29,8 @@ class TransactionState {
   [[nodiscard]] const std::optional<Receipt>& receipt() const { return receipt_; }
 
   [[nodiscard]] BranchState& on(std::string_view resource);
+  /// In place of Options::returns.
+  void return_after(Return point);
   void before_commit(std::function<void()> callback);
   void after_completion(std::function<void(Completion)> callback);
 
@@ -72,7 +74,7 @@ class TransactionState {
   Coordinator& coordinator_;
   const Birthplace birthplace_;
   const Options options_;
-  const Attributes attributes_;
+  Attributes attributes_;
   const Deadline started_ = Clock::now();
   std::optional<std::string> winner_;
   const WriteCount writes_;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/overloaded.hpp"
+#include "recovery/own_ending.hpp"
 #include "transaction/lost_commit.hpp"
 #include "transaction/once.hpp"
 
@@ -51,7 +52,12 @@ class TwoPhaseCommit {
       await_recovery(patience);
     }
     // If phase two did not go smoothly, someone may have got to a branch first.
-    if (finished.outcome == Outcome::committed && ending_.error) {
+    if (contradiction_) {
+      ending_.completion = Completion::mixed;
+      ending_.error = contradiction_;
+    } else if ((finished.outcome == Outcome::committed && ending_.error) ||
+               (finished.outcome == Outcome::rolled_back && hears_own_endings_ &&
+                !finished.unfinished.empty())) {
       look_for_contradiction();
     }
     if (ending_.completion == Completion::committed && !ending_.pending.empty()) {
@@ -76,8 +82,11 @@ class TwoPhaseCommit {
 
   Finished drive(Decision wish) {
     const std::vector<BranchTraits> traits = traits_of(tx_.branches);
-    CommitProtocol protocol{traits, payload_of(traits, tx_.attributes.claimed()),
-                            tx_.attributes.manner};
+    CommitManner manner = tx_.attributes.manner;
+    if (hears_own_endings_) {
+      manner.phase_two = CommitManner::PhaseTwo::awaited;
+    }
+    CommitProtocol protocol{traits, payload_of(traits, tx_.attributes.claimed()), manner};
     const Overloaded carry_out{
         [&](const Send& send) { return protocol.on(exchange(send.orders)); },
         [&](OpenDecision /*action*/) { return protocol.on_opened(open_decision()); },
@@ -119,7 +128,7 @@ class TwoPhaseCommit {
       BranchState& branch = tx_.branches[order.branch];
       // A deferred constraint can make a vote wait for a lock, as a statement does.
       const Cancellation::Statement waiting{tx_.cancellation, branch.xid.database};
-      const Answer answer = branch.connection->receive();
+      const Answer answer = hear(branch, order.verb);
       if (answer.error) {
         note(*answer.error);
       }
@@ -137,11 +146,37 @@ class TwoPhaseCommit {
     return replies;
   }
 
+  Answer hear(const BranchState& branch, Verb verb) {
+    using Own = ResourceSession::Ending;
+    Answer answer = branch.connection->receive();
+    if (answer.ending == Own::as_told) {
+      return answer;
+    }
+    // In one phase the decision is the resource's to make.
+    const bool declined = verb == Verb::commit_one_phase && answer.ending == Own::rolled_back;
+    const bool commits =
+        !declined && (verb == Verb::commit_one_phase || verb == Verb::commit_prepared);
+    const OwnEnding own = take_own_ending(
+        &coordinator_.records(), *branch.connection,
+        {branch.xid, commits ? Decision::commit : Decision::rollback}, answer.ending, tx_.label);
+    if (own.contradiction) {
+      contradiction_ = own.contradiction;
+      tell(Event::Kind::needs_person, to_string(tx_.id) + ": " + own.contradiction->cause());
+    }
+    if (declined) {
+      return {Reply::refused,
+              Error{Errc::statement,
+                    fmt::format("resource '{}' has rolled the work back", branch.pool.name()),
+                    "see the resource's own log", "XA_HEURRB"}};
+    }
+    return {own.error && verb != Verb::commit_one_phase ? Reply::unknown : Reply::done, own.error};
+  }
+
   [[nodiscard]] DecisionRecord decision() const {
     DecisionRecord record{
         Decision::commit, DecisionRecord::Stage::open, tx_.label, tx_.attributes.began, {}};
     for (const BranchState& branch : tx_.branches) {
-      if (branch.role() == Role::writer) {
+      if (branch.role() == Role::writer && branch.last_reply != Reply::read_only) {
         record.participants.push_back({branch.xid.database, branch.server_xid, std::nullopt});
       }
     }
@@ -225,7 +260,9 @@ class TwoPhaseCommit {
     for (BranchState& branch : tx_.branches) {
       remains.branches.push_back(
           {&branch.pool, branch.xid, std::move(branch.connection),
-           branch.last_reply == Reply::done ? State::ended : State::ends_on_closing});
+           branch.last_reply == Reply::done || branch.last_reply == Reply::read_only
+               ? State::ended
+               : State::ends_on_closing});
     }
     for (const std::size_t index : finished.unfinished) {
       remains.branches[index].state = State::unfinished;
@@ -318,7 +355,10 @@ class TwoPhaseCommit {
 
   Coordinator& coordinator_;
   Finishing& tx_;
+  const bool hears_own_endings_ = std::ranges::any_of(
+      tx_.branches, [](const BranchState& one) { return one.connection->can_end_by_itself(); });
   Ending ending_;
+  std::optional<Error> contradiction_;
   Proposal proposal_;
   BranchState* last_resource_ = nullptr;
   std::optional<Deadline::duration> voting_time_;  ///< Of both rounds, where there are two.

@@ -56,6 +56,7 @@ struct CrashRow {
   std::string name;
   Step step;
   Strike strike;
+  Scene::Cast cast;
 
   [[nodiscard]] bool answered() const {
     return strike.moment == Moment::after && strike.mishap == Mishap::server_killed;
@@ -85,13 +86,15 @@ struct CrashRow {
   }
 };
 
-std::vector<CrashRow> crash_rows() {
+std::vector<CrashRow> crash_rows(Scene::Cast cast) {
   std::vector<CrashRow> rows;
   for (const Strike& strike : every_strike({Mishap::job_killed, Mishap::server_killed,
                                             Mishap::link_cut, Mishap::client_side_cut})) {
     for (const Step& step :
          strike.server == default_commit_point() ? steps_on_commit_point : steps) {
-      rows.push_back({strike.name(step.name), step, strike});
+      if (cast == Scene::Cast::databases || step.path != Path::one_phase) {
+        rows.push_back({strike.name(step.name), step, strike, cast});
+      }
     }
   }
   return rows;
@@ -99,6 +102,8 @@ std::vector<CrashRow> crash_rows() {
 
 class CommitCrash : public testing::TestWithParam<CrashRow>, protected Scene {
  protected:
+  CommitCrash() : Scene{GetParam().cast} {}
+
   void start_transfer(const CrashRow& row) {
     if (row.step.path == Path::vetoed) {
       const Server other = other_than(row.strike.server);
@@ -147,14 +152,20 @@ TEST_P(CommitCrash, EndsWithTheDatabasesAgreeing) {
   EXPECT_EQ(end.err, "");
 
   const std::filesystem::directory_iterator files{directory()};
-  EXPECT_EQ(std::distance(files, {}), default_commit_point() ? 1 : 2) << "xatm.toml, and any log";
+  EXPECT_EQ(std::distance(files, {}),
+            (default_commit_point() ? 1 : 2) + (row.cast == Cast::databases ? 0 : 2))
+      << "xatm.toml, any log, and the others' own";
   EXPECT_TRUE(exited(xatm({"recover"}), row.unknowable() && !row.kills_log() ? 4 : 0));
   const Fate found = settled_fate(1, row.resources());
   EXPECT_EQ(found, row.fate()) << end;
   EXPECT_TRUE(is_true(job().told(1), found)) << end;
 }
 
-INSTANTIATE_TEST_SUITE_P(Table, CommitCrash, testing::ValuesIn(crash_rows()), row_name);
+INSTANTIATE_TEST_SUITE_P(Table, CommitCrash, testing::ValuesIn(crash_rows(Scene::Cast::databases)),
+                         row_name);
+INSTANTIATE_TEST_SUITE_P(WithFileAndSwitch, CommitCrash,
+                         testing::ValuesIn(crash_rows(Scene::Cast::with_file_and_switch)),
+                         row_name);
 
 }  // namespace
 }  // namespace xatm::test

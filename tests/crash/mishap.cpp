@@ -34,7 +34,10 @@ std::vector<Strike> every_strike(const std::vector<Mishap>& mishaps) {
   return strikes;
 }
 
-Scene::Scene() : job_{impatient_config(*this)} {}
+Scene::Scene(Cast cast)
+    : out_{cast == Cast::databases ? std::nullopt : std::optional{Outbound{*this}}},
+      queue_{cast == Cast::databases ? std::nullopt : std::optional{Queue{*this}}},
+      job_{impatient_config(*this)} {}
 
 Trap& Scene::arm(const Strike& strike, const std::string& text, int nth) {
   Fault fault{.text = text, .moment = strike.moment, .effect = Effect::cut, .nth = nth};
@@ -61,7 +64,17 @@ Fate Scene::settled_fate(int number, const Strings& resources) {
   for (const std::string& resource : resources) {
     EXPECT_NO_THROW(database(resource).sql().run("SELECT id FROM account FOR UPDATE"));
   }
-  return fate(number, resources);
+  const Fate found = fate(number, resources);
+  if (out_ && queue_) {
+    const std::string id = job_.id_of(number);
+    EXPECT_EQ(out_->read(std::to_string(number)),
+              found == Fate::committed ? std::optional{id} : std::nullopt);
+    EXPECT_EQ(out_->staged(), Strings{});
+    EXPECT_EQ(queue_->has_committed(id), found == Fate::committed);
+    EXPECT_EQ(queue_->listed(), Strings{});
+    EXPECT_EQ(queue_->violations(), "");
+  }
+  return found;
 }
 
 bool is_true(Told told, Fate fate) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "support/job.hpp"
-#include "support/rig.hpp"
+#include "support/others.hpp"
 
 namespace xatm::test {
 
@@ -32,7 +32,8 @@ struct Strike {
 /// A Rig with a job that has been started, but has not yet made its Manager.
 class Scene : public Rig {
  public:
-  Scene();
+  enum class Cast : bool { databases, with_file_and_switch };
+  explicit Scene(Cast cast = Cast::databases);
 
   [[nodiscard]] Job& job() noexcept { return job_; }
 
@@ -50,6 +51,8 @@ class Scene : public Rig {
 
   ServerControl mysql_{Server::mysql};
   ServerControl postgres_{Server::postgres};
+  std::optional<Outbound> out_;
+  std::optional<Queue> queue_;
   Job job_;
 };
 

@@ -4,6 +4,7 @@ string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 set(toolchain
   "XATM_BUILD_DIR=${PROJECT_BINARY_DIR}"
   "XATM_PARTS=$<TARGET_NAME_IF_EXISTS:xatm_flex> $<TARGET_NAME_IF_EXISTS:xatm_lock>"
+  "CC=${CMAKE_C_COMPILER}"
   "CXX=${CMAKE_CXX_COMPILER}"
   "CXXFLAGS=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}"
   "LDFLAGS=${CMAKE_EXE_LINKER_FLAGS}"
@@ -20,6 +21,7 @@ add_install_test(NeedsNoTestPackages without_testing unit)
 add_install_test(CommandCommitsFromAMovedPrefix command servers)
 add_install_test(ReadmeExampleRunsThroughFindPackage find_package servers)
 add_install_test(ReadmeExampleRunsThroughPkgConfig pkg_config servers)
+add_install_test(CProgramsRunThroughBothPackages c servers)
 add_install_test(ReadmeExampleRunsFromTheTarball tarball servers)
 # The second lane's drivers are in no Debian package, so it has no .deb.
 if(EXISTS /etc/debian_version AND xatm_pq_LIBDIR MATCHES "^/usr/lib/")

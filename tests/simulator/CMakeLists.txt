@@ -2,7 +2,7 @@
 # and LMDB are left out, and the linker drops what only they would serve.
 get_target_property(core xatm SOURCES)
 list(FILTER core EXCLUDE REGEX
-  "/src/(resource/sql/(mysql/|postgres/|replication|zone)|log/lmdb/|job/platform|api/(config|lending)|admin/check)")
+  "/src/(resource/(file|xa_switch)/|resource/sql/(mysql/|postgres/|replication|zone)|log/lmdb/|job/platform|api/(config|conformance|lending|resource)|admin/check)")
 add_library(xatm_simulated OBJECT ${core})
 target_include_directories(xatm_simulated PUBLIC
   .. "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
@@ -13,7 +13,7 @@ target_compile_options(xatm_simulated PUBLIC -O1 -ffunction-sections -fdata-sect
 target_link_options(xatm_simulated PUBLIC LINKER:--gc-sections -fno-sanitize=all)
 set_target_properties(xatm_simulated PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # Linted once already.
 
-add_executable(xatm_simulator checker.cpp disk.cpp driver.cpp job.cpp main.cpp operator.cpp
+add_executable(xatm_simulator checker.cpp disk.cpp driver.cpp job.cpp main.cpp operator.cpp plain.cpp
   scheduler.cpp server.cpp sql.cpp story.cpp world.cpp)
 target_link_libraries(xatm_simulator PRIVATE xatm_simulated)
 

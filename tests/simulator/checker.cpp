@@ -29,6 +29,17 @@ void Checker::hear(const TxId& id, Completion told) {
   check(id);
 }
 
+void Checker::hear_contradiction(const TxId& id) {
+  require(records_.at(id).is_contradicted, id, "needs a person, though nothing went against it");
+  records_.at(id).was_shown = true;
+}
+
+void Checker::require_contradictions_shown() const {
+  for (const auto& [id, record] : records_) {
+    require(!record.is_contradicted || record.was_shown, id, "is mixed, and nobody hears of it");
+  }
+}
+
 bool Checker::has_branch(const TxId& id, State state) const {
   return std::ranges::any_of(records_.at(id).branches,
                              [&](const auto& branch) { return branch.second == state; });
@@ -39,7 +50,8 @@ void Checker::check(const TxId& id) {
   const bool committed = has_branch(id, State::committed);
   const bool rolled_back = has_branch(id, State::rolled_back);
   require(!committed || !rolled_back, id, "is split");
-  require(!record.told.contains(Completion::mixed), id, "was reported mixed");
+  require(!record.told.contains(Completion::mixed) || record.is_contradicted, id,
+          "was reported mixed");
   require(!record.told.contains(Completion::committed) || !rolled_back, id,
           "was reported committed, and is lost");
   require(!record.told.contains(Completion::rolled_back) || !committed, id,

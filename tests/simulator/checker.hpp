@@ -29,6 +29,10 @@ class Checker {
   void open(const TxId& id, std::vector<Work> work);
   /// A branch that has written something is now in that state.
   void note(const Xid& branch, State state);
+  /// A resource has answered that it ended its branch otherwise than it was told to.
+  void note_contradiction(const TxId& id) { records_[id].is_contradicted = true; }
+  /// An operator has been shown that.
+  void hear_contradiction(const TxId& id);
   /// Someone has been told how it ends.
   void hear(const TxId& id, Completion told);
   /// Someone has been told that nothing of it is pending.
@@ -47,6 +51,7 @@ class Checker {
   /// Branches in that state should all have been finished by now.
   void require_none(State state) const;
   void require_done_as_said() const;
+  void require_contradictions_shown() const;
 
  private:
   struct Record {
@@ -54,6 +59,8 @@ class Checker {
     std::map<Xid, State> branches{};
     std::set<Completion> told{};
     bool was_hidden = false;
+    bool is_contradicted = false;
+    bool was_shown = false;
   };
 
   void check(const TxId& id);

@@ -120,13 +120,20 @@ class Program {
     world_.checker.open(id, std::move(work));
     tx.after_completion([this, id](Completion told) {
       story_.tell("{} tells its caller", name(id));
-      story_.see(
-          std::array{Sight::committed, Sight::rolled_back, Sight::in_doubt, Sight::in_doubt}.at(
-              raw(told)));
+      story_.see(std::array{Sight::committed, Sight::rolled_back, Sight::in_doubt, Sight::mixed}.at(
+          raw(told)));
       world_.checker.hear(id, told);
     });
     bool written = false;
-    const std::size_t count = world_.config.resources.size();
+    const std::size_t plain = world_.config.resources.count(plain_resource);
+    if (plain > 0 && options.isolation == Isolation::server_default && !story_.one_in(3)) {
+      const Branch& branch = tx.on(plain_resource);
+      if (!story_.one_in(4)) {
+        with_session<PlainSession>(branch, [](PlainSession& session) { session.write(); });
+        written = true;
+      }
+    }
+    const std::size_t count = world_.config.resources.size() - plain;
     for (std::size_t at = story_.pick(count), left = count; left > 0; --left, ++at) {
       const std::string resource(1, static_cast<char>('a' + at % count));
       const bool reads = std::ranges::count(options.read_only, resource) > 0;

@@ -86,7 +86,8 @@ void operate(World& world) {
   }
   for (const IncidentStatus& found : status.incidents) {
     if (found.incident.kind != Incident::Kind::reply_lost) {
-      Story::break_promise(name(found.id) + " needs a person: " + found.incident.detail);
+      world.checker.hear_contradiction(found.id);
+      world.story.see(Sight::contradiction_shown);
     }
     if (status.refusals.empty()) {
       acknowledge(job, to_string(found.id), person);
@@ -108,6 +109,11 @@ void require_tidy_log(World& world) {
   const Job job{world.config, world.platform};
   const auto log = job.log().open();
   const LogState state = log ? log->state() : LogState{};
+  for (const auto& [id, incident] : state.incidents) {
+    if (incident.kind != Incident::Kind::reply_lost) {
+      world.checker.hear_contradiction(id);
+    }
+  }
   if (!state.decisions.empty()) {
     Story::break_promise(name(state.decisions.begin()->first) + " keeps its decision for ever");
   }

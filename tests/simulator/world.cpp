@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
 
+#include "resource/plain/participant.hpp"
 #include "simulator/driver.hpp"
 
 namespace xatm::simulator {
@@ -48,13 +49,19 @@ World::World(std::uint64_t seed, Tracing tracing, Tally& tally)
     servers_.try_emplace(name, story, checker, "server " + name, habits);
     config.resources[name].url = name;
   }
+  if (story.one_in(3)) {
+    config.resources[plain_resource] = {.url = "own://",
+                                        .connect = [this] { return plain_.connect(); }};
+  }
   servers_.at(log_server).flushed = [this](Rows rows) {
     if (Rows log_rows = take_log(rows); !log_rows.empty() && !has_swapped_) {
       hosted_history_.push_back(std::move(log_rows));
     }
   };
   platform = {[this](const ResourceConfig& resource, const ConnectionSettings& settings) {
-                return make_fake_driver(story, servers_.at(resource.url), settings);
+                return resource.connect
+                           ? std::make_unique<PlainParticipant>(settings)
+                           : make_fake_driver(story, servers_.at(resource.url), settings);
               },
               [this](const LogSettings& settings) { return disk_.locate(settings); }};
   story.release = [this](const Process& process) {
@@ -119,6 +126,10 @@ void World::run() {
   }
   checker.require_none(State::hidden);
   run_alone(require_tidy_log);
+  plain_.require_empty();
+  if (!has_swapped_) {
+    checker.require_contradictions_shown();
+  }
   run_alone(finish_all_work);
   checker.require_done_as_said();
 }

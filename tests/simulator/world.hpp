@@ -2,6 +2,7 @@
 
 #include "job/platform.hpp"
 #include "simulator/disk.hpp"
+#include "simulator/plain.hpp"
 #include "simulator/server.hpp"
 
 namespace xatm::simulator {
@@ -45,6 +46,7 @@ class World {
   bool is_hosted_;
   Disk disk_{story};
   std::map<std::string, Server> servers_;
+  PlainServer plain_{story, checker};
   std::vector<Process*> processes_;
   std::vector<Rows> hosted_history_;
   std::shared_ptr<LogFile> right_file_;

@@ -167,6 +167,9 @@ std::string Rig::config_text() const {
         text += fmt::format("{} = [\"{}\"]\n", key, fmt::join(list, "\", \""));
       }
     }
+    if (!resource.open.empty()) {
+      text += fmt::format("open = '{}'\n", resource.open);
+    }
     if (resource.read_only) {
       text += "read_only = true\n";
     }

@@ -9,9 +9,12 @@ export function preparedAdvice(/** @type {Prepared} */ { next, owner }) {
       return "Recover. It finishes only what the log proves, and is safe at any time.";
     case "resolve":
       return "Put the right log and databases back. Failing that, decide it yourself.";
-    default: return `Wait for its owner, ${process(owner)}, or end that process and recover.`;
+    default: return owner.state === "dead" ? startJobAdvice
+      : `Wait for its owner, ${process(owner)}, or end that process and recover.`;
   }
 }
+
+export const startJobAdvice = "Start the job. Only it can reach a resource of its own.";
 
 export const openAdvice =
   "Wait for its owner, or end it. Nothing is prepared, so its work is rolled back.";

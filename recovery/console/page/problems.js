@@ -127,6 +127,9 @@ export function problemsOf(view) {
       ...status.refusals.flatMap((one) => fault("Refused: nothing is started or recovered", one)),
       ...status.resources.flatMap(({ name, error }) =>
         fault(`Resource ${name} cannot be used, and may hold more`, error)),
+      ...status.own_resources.filter((one) => one.awaits_job).map(({ name }) => /** @type {Problem} */ ({
+        key: `own ${name}`, tone: "bad", title: `Resource ${name} may hold prepared branches`,
+        detail: "A process has died", remedy: advice.startJobAdvice })),
       ...ofTransactions(view, status),
       ...fault("The broker cannot be read", status.messages.broker_error, "messages"),
       ...ofWork(view, status),

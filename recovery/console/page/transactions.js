@@ -32,7 +32,7 @@ function preparedCard(view, one) {
   const branchBadge = (/** @type {Prepared["branches"][0]} */ { resource, state }) =>
     state === "absent"
       ? badge("plain", `${resource}: ${one.decision === "commit" ? "finished" : "not prepared"}`)
-      : badge(state === "prepared" ? "warn" : "bad", `${resource}: ${state}`);
+      : badge(state === "prepared" ? "warn" : "bad", `${resource}: ${state.replace("_", " ")}`);
   return card(
     { view: name, id: one.id, title: one.label ?? "", tone: state ? "bad" : "warn",
       state: state ?? "waits for its owner" },

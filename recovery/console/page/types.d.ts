@@ -24,7 +24,7 @@ interface Prepared {
   branches: {
     resource: string;
     xid: string | null;
-    state: "prepared" | "absent" | "unreachable";
+    state: "prepared" | "absent" | "unreachable" | "job_only";
     blocks: Waiter[];
   }[];
   next: string;
@@ -122,6 +122,7 @@ interface Status {
   summary: string;
   refusals: Fault[];
   resources: Resource[];
+  own_resources: { name: string; awaits_job: boolean }[];
   transactions: Prepared[];
   open: Open[];
   incidents: Incident[];

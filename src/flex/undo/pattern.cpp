@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "extension/services.hpp"
+#include "resource/kinds.hpp"
 
 namespace xatm::detail::undo {
 namespace {
@@ -35,7 +36,7 @@ std::string show_conflicts(const std::string& resource, const Conflicts& conflic
 
 UndoPattern::UndoPattern(const Services& services) : services_{services} {
   for (const auto& resource : services.config().resources) {
-    if (!resource.second.read_only) {
+    if (!resource.second.read_only && kind_of(resource.second) == ResourceKind::sql) {
       resources_.try_emplace(resource.first, services, resource.first);
     }
   }

@@ -266,6 +266,11 @@ Answer SqlConnection::receive() {
   }
 }
 
+Error takes_no_sql(std::string_view resource) {
+  return {Errc::usage, fmt::format("resource '{}' is not a SQL database", resource),
+          "send SQL, and savepoints, only to MySQL, MariaDB and PostgreSQL"};
+}
+
 Error SqlConnection::lost(std::string_view detail, std::string server_code) {
   sever();
   return {Errc::connection_lost,

@@ -149,8 +149,12 @@ class SqlConnection : public Connection {
   bool ended_by_user_ = false;
 };
 
+[[nodiscard]] Error takes_no_sql(std::string_view resource);
+
+/// @throws Error  Errc::usage if it is of another kind.
 [[nodiscard]] inline SqlConnection& as_sql(Connection& connection) {
-  return dynamic_cast<SqlConnection&>(connection);
+  auto* sql = dynamic_cast<SqlConnection*>(&connection);
+  return sql != nullptr ? *sql : throw takes_no_sql(connection.resource());
 }
 
 [[nodiscard]] inline std::unique_ptr<SqlConnection> as_sql(std::unique_ptr<Connection> connection) {

@@ -58,7 +58,7 @@ std::unique_ptr<Participant> make_driver(const ResourceConfig& config,
     return postgres::make_driver(config.url, read_password(config, settings.resource), settings);
   }
   throw bad_url(settings.resource, "has no scheme that xatm knows",
-                "begin it with mysql://, mariadb:// or postgresql://");
+                "begin it with mysql://, mariadb://, postgresql://, file:// or xa://");
 }
 
 // The URL itself is never shown: it may hold a password, and a malformed one may hold it anywhere.

@@ -33,11 +33,22 @@ Request parse(const std::string& line) {
   return request;
 }
 
-std::string outcome_of(Manager& manager, const Request& request) {
+/// "out" is a directory, and "queue" the test switch.
+void join_others(Transaction& tx, const Config& config, int number) {
+  if (config.resources.contains("out")) {
+    NewFile{tx.on("out"), std::to_string(number)}.write(tx.id());
+  }
+  if (config.resources.contains("queue")) {
+    tx.on("queue");
+  }
+}
+
+std::string outcome_of(Manager& manager, const Config& config, const Request& request) {
   try {
     Transaction tx = manager.begin({.label = fmt::format("transfer {}", request.number)});
     fmt::print("begun {} {}\n", request.number, tx.id());
     transfer(tx, request.number, request.words);
+    join_others(tx, config, request.number);
     if (request.verb == "abandon") {
       tx.rollback();
       return "rolled_back";
@@ -54,8 +65,8 @@ std::string outcome_of(Manager& manager, const Request& request) {
   }
 }
 
-void run_transfer(Manager& manager, const Request& request) {
-  fmt::print("told {} {}\n", request.number, outcome_of(manager, request));
+void run_transfer(Manager& manager, const Config& config, const Request& request) {
+  fmt::print("told {} {}\n", request.number, outcome_of(manager, config, request));
 }
 
 void serve(const char* config_file) {
@@ -78,9 +89,9 @@ void serve(const char* config_file) {
     } else if (request.verb == "sync") {
       fmt::print("synced {} done\n", request.number);
     } else if (request.verb == "background") {
-      threads.emplace_back(run_transfer, std::ref(manager.value()), request);
+      threads.emplace_back(run_transfer, std::ref(manager.value()), config, request);
     } else {
-      run_transfer(manager.value(), request);
+      run_transfer(manager.value(), config, request);
     }
   }
 }
