@@ -49,8 +49,8 @@ Queue::Queue(Rig& rig) : directory_{rig.directory() / "queue"} {
                                      .open = directory_};
 }
 
-void Queue::script(const std::string& entry, int code) const {
-  std::ofstream{directory_ / "draft"} << code;
+void Queue::script(const std::string& entry, int code, int times) const {
+  std::ofstream{directory_ / "draft"} << code << ' ' << times;
   std::filesystem::rename(directory_ / "draft", directory_ / entry);
 }
 bool Queue::has_committed(const std::string& id) const {

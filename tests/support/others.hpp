@@ -33,7 +33,7 @@ class Queue {
 
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
   /// Has the next call of an entry point, such as "prepare", give that code.
-  void script(const std::string& entry, int code) const;
+  void script(const std::string& entry, int code, int times = 1) const;
   [[nodiscard]] bool has_committed(const std::string& id) const;
   [[nodiscard]] Strings listed() const;
   [[nodiscard]] Strings unprepared() const;

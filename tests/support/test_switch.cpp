@@ -1,6 +1,7 @@
 // An X/Open resource manager for tests, which keeps everything in the directory that it is opened
 // with. A branch's only work is to exist. A file named after an entry point, such as "prepare",
-// holds the code that it is to give next, and the branch then fares as the specification allows.
+// holds the code that it is to give next, and how often. The branch then fares as the specification
+// allows.
 
 #include <xatm/xa.h>
 
@@ -47,9 +48,12 @@ bool is_heuristic(int code) { return code >= XA_HEURMIX && code <= XA_HEURHAZ; }
 bool is_rollback(int code) { return code >= XA_RBBASE && code <= XA_RBEND; }
 
 int scripted(const fs::path& home, const char* entry) {
-  const int code = number_in(home / entry);
-  std::error_code gone;
-  fs::remove(home / entry, gone);
+  int code = XA_OK;
+  int times = 0;
+  std::ifstream{home / entry} >> code >> times;
+  if (times > 0) {
+    std::ofstream{home / entry} << (times > 1 ? code : XA_OK) << ' ' << times - 1;
+  }
   append(home / "calls", entry);
   return code;
 }

@@ -201,7 +201,7 @@ TEST_F(XaSwitch, EachThreadOpensItAndKeepsItsOwnBranch) {
   on_threads(4, [&](int thread) {
     const Receipt receipt = manager().run([&](Transaction& tx) {
       tx.on("queue");
-      transfer(tx, thread);
+      transfer(tx, 10 + thread);
     });
     EXPECT_TRUE(queue.has_committed(receipt.id));
   });

@@ -104,17 +104,18 @@ TEST_F(Tx, TellsEachOutcomeAndAChainThatBreaks) {
        {Row{"commit", XA_OK, TX_OK}, Row{"prepare", XA_RBDEADLOCK, TX_ROLLBACK},
         Row{"commit", XA_HEURRB, TX_MIXED}, Row{"commit", XA_HEURHAZ, TX_HAZARD}}) {
     for (const int from : {3, 4}) {
+      queue.script("start", XA_OK);
       enter(from);
       journal(++number);
       queue.script(entry, code);
-      queue.script("start", from == 4 ? XAER_RMERR : XA_OK);
+      queue.script("start", from == 4 ? XAER_RMERR : XA_OK, 100);
       EXPECT_EQ(tx_commit(), from == 4 ? told + TX_NO_BEGIN : told);
       EXPECT_EQ(state(), from - 2);
     }
   }
-  queue.script("start", XAER_OUTSIDE);
+  queue.script("start", XAER_OUTSIDE, 100);
   EXPECT_EQ(tx_begin(), TX_OUTSIDE);
-  queue.script("start", XAER_RMERR);
+  queue.script("start", XAER_RMERR, 100);
   EXPECT_EQ(tx_begin(), TX_ERROR);
   EXPECT_TRUE(contains(xatm_last_error()->message, "XAER_RMERR"));
 }
