@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
-#include <xatm/file.hpp>
 #include <xatm/resource.hpp>
 
-#include "resource/file/session.hpp"
 #include "resource/plain/participant.hpp"
 #include "transaction/branch_state.hpp"
 
@@ -18,17 +16,6 @@ void detail::lend_session(const Branch& branch, const std::function<bool(Resourc
                   "`connect` returns"};
     }
   });
-}
-
-NewFile::NewFile(const Branch& branch, std::string_view name, IfExists if_exists)
-    : branch_{branch} {
-  with_session<detail::files::FileSession>(
-      branch_, [&](auto& session) { number_ = session.create(name, if_exists); });
-}
-
-void NewFile::write(std::string_view bytes) const {
-  with_session<detail::files::FileSession>(branch_,
-                                           [&](auto& session) { session.append(number_, bytes); });
 }
 
 }  // namespace xatm

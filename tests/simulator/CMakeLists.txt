@@ -2,7 +2,7 @@
 # and LMDB are left out, and the linker drops what only they would serve.
 get_target_property(core xatm SOURCES)
 list(FILTER core EXCLUDE REGEX
-  "/src/(resource/(file|xa_switch)/|resource/sql/(mysql/|postgres/|replication|zone)|log/lmdb/|job/platform|api/(config|conformance|lending|resource)|admin/check)")
+  "/src/(resource/(file|xa_switch)/|resource/sql/(mysql/|postgres/|replication|zone)|log/lmdb/|job/platform|api/(config|conformance|file|lending)|admin/check)")
 add_library(xatm_simulated OBJECT ${core})
 target_include_directories(xatm_simulated PUBLIC
   .. "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
