@@ -4,7 +4,7 @@
 _xatm() {
   local current=$2 previous=$3 command='' index words
   local -A flags=(
-    [exec]='--on --value --null --expect --label --isolation --once --timeout --json'
+    [exec]='--on --value --null --expect --into --put --replace --label --isolation --once --timeout --json'
     [batch]='--run --csv --decimal-mark --date-order --from --where --delete --into --on --with
       --value --null --expect --chunk-size --workers --max-set-aside --rejects --dry-run --label
       --isolation --timeout --json'

@@ -29,12 +29,13 @@ Never delete the log, and never finish one of xatm's branches in SQL.
 
 # COMMANDS
 
-*exec* *--on* _NAME_ _SQL_ [*--value* _TEXT_ | *--null*]... [*--expect* _N_]... [*--json*] [*--label* _TEXT_] [*--isolation* _LEVEL_] [*--once* _KEY_] [*--timeout* _TIME_]
+*exec* *--on* _NAME_ _SQL_ [*--value* _TEXT_ | *--null*]... [*--expect* _N_]... [(*--into* _NAME_ _FILE_ | *--put* _NAME_ _FILE_ _SOURCE_) [*--replace*]]... [*--json*] [*--label* _TEXT_] [*--isolation* _LEVEL_] [*--once* _KEY_] [*--timeout* _TIME_]
 	Run SQL, or @_FILE_, on each named resource in order, as one transaction.
 	*status* shows the label. _LEVEL_ is read_committed, repeatable_read,
 	serializable or strict. Work under a _KEY_ that is already done is not run
 	again. It is rolled back unless decided within _TIME_, such as 5s. Values and
-	the expected count of rows belong to the *--on* before them.
+	the expected count of rows belong to the *--on* before them. On a file://
+	resource, *--into* writes its rows as CSV, and *--put* a copy of _SOURCE_.
 
 *batch* *--run* _NAME_ (*--csv* _FILE_ [*--decimal-mark* _MARK_] [*--date-order* _ORDER_] | *--from* _NAME_ _TABLE_ [*--where* _SQL_] [*--delete*]) (*--into* _NAME_ _TABLE_ | *--on* _NAME_ _SQL_ [*--with* _A,B_ | *--value* _TEXT_ | *--null*]... [*--expect* _N_])... [*--chunk-size* _N_] [*--workers* _N_] [*--max-set-aside* _N_] [*--rejects* _FILE_] [*--dry-run*] [*--json*] [*--label* _TEXT_] [*--isolation* _LEVEL_] [*--timeout* _TIME_]
 	Apply each row of a CSV file or a table exactly once: insert it into tables,
