@@ -191,9 +191,11 @@ class Adoption {
         return !one.visit->sighting.database();
       });
       // A copy may lack the last decisions, but nothing has committed of what is prepared
-      // everywhere.
+      // everywhere. Other kinds of resource may list a branch that they have half committed.
       const bool harmless = only(Kind::copied_log) && branches.size() == scan_.visits.size() &&
-                            job_.job_only().empty();
+                            std::ranges::all_of(job_.config().resources, [](const auto& entry) {
+                              return kind_of(entry.second) == ResourceKind::sql;
+                            });
       if (would_vanish || (!ruling.decision && !harmless)) {
         unproved.push_back(to_string(id));
       } else if (ruling.decision == Decision::commit) {

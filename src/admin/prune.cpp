@@ -57,6 +57,18 @@ std::map<std::string, BatchId> runs_to_prune(const Log& log, const PruneTargets&
   return chosen;
 }
 
+std::vector<TxId> old_tombstones(const LogState& log, Timestamp cutoff) {
+  std::vector<TxId> ids;
+  for (const auto& [id, record] : log.decisions) {
+    if (record.stage == DecisionRecord::Stage::tombstone && record.began < cutoff &&
+        std::ranges::all_of(record.participants,
+                            [](const BranchRecord& one) { return one.boot == endless_boot; })) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
 }  // namespace
 
 Pruned prune(Job& job, const PruneTargets& targets, const Operator& person) {
@@ -71,7 +83,8 @@ Pruned prune(Job& job, const PruneTargets& targets, const Operator& person) {
   const auto runs = runs_to_prune(log, targets, cutoff);
   Pruned pruned{0, runs.size()};
   for_old_keys(log, cutoff, [&](const auto& keys) { pruned.keys += keys.size(); });
-  if (pruned.keys == 0 && pruned.runs == 0) {
+  const std::vector<TxId> tombstones = old_tombstones(*scan.state, cutoff);
+  if (pruned.keys == 0 && pruned.runs == 0 && tombstones.empty()) {
     return pruned;
   }
 
@@ -80,9 +93,21 @@ Pruned prune(Job& job, const PruneTargets& targets, const Operator& person) {
       pruned.runs == 1 ? "" : "s",
       targets.older_than ? ", done more than " + format_duration(*targets.older_than) + " ago" : "",
       targets.run ? fmt::format(", with run '{}'", *targets.run) : "");
-  person.confirm({"This forgets " + detail + ".",
-                  "A pruned key or run can run again, and its work is then done twice."});
-  log.write([&](Records& records) { put_audit(records, person.entry("prune", {}, detail)); });
+  std::vector<std::string> costs{
+      "This forgets " + detail + ".",
+      "A pruned key or run can run again, and its work is then done twice."};
+  if (!tombstones.empty()) {
+    costs.push_back(
+        fmt::format("It also forgets {} old decisions that were kept for resources with no anchor.",
+                    tombstones.size()));
+  }
+  person.confirm(costs);
+  log.write([&](Records& records) {
+    put_audit(records, person.entry("prune", {}, detail));
+    for (const TxId& id : tombstones) {
+      tables::decisions.erase(records, id);
+    }
+  });
   for (const auto& run : runs) {
     log.write([&](Records& records) { erase_batch(records, run.first, run.second); });
   }

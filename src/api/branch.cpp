@@ -163,6 +163,15 @@ std::uint64_t Branch::script(std::string_view sql) const {
   return rows;
 }
 
-void Branch::savepoint(const std::function<void()>& work) const { state_->savepoint(work); }
+void Branch::savepoint(const std::function<void()>& work) const {
+  const auto savepoint = state_->set_savepoint();
+  try {
+    work();
+  } catch (...) {
+    state_->roll_back_to(savepoint);
+    throw;
+  }
+  state_->release(savepoint);
+}
 
 }  // namespace xatm

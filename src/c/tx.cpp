@@ -116,13 +116,27 @@ class TxThread {
   std::optional<xatm_tx> tx_;
 };
 
+/// Not a smart pointer, since an atexit() handler may call after the thread's variables have gone.
+thread_local TxThread* open_thread = nullptr;
+
+void close_thread() { delete std::exchange(open_thread, nullptr); }
+
 /// A child of fork() begins with nothing open.
-std::unique_ptr<TxThread>& this_thread() {
-  thread_local std::unique_ptr<TxThread> thread;
-  if (thread && thread->is_inherited()) {
-    thread.reset();
+TxThread* this_thread() {
+  if (open_thread != nullptr && open_thread->is_inherited()) {
+    close_thread();
   }
-  return thread;
+  return open_thread;
+}
+
+void open_this_thread() {
+  struct Closer {
+    ~Closer() { close_thread(); }
+  };
+  auto opened = std::make_unique<TxThread>();
+  opened->open();
+  thread_local const Closer closer;  // made after the switches' own, and so destroyed before them
+  open_thread = opened.release();
 }
 
 int refuse(int code, const char* cause, const char* remedy) {
@@ -169,7 +183,7 @@ int code_for_ending(xatm_status status, const TxThread& thread) {
 }
 
 int end_transaction(detail::Decision wish) {
-  const auto& thread = this_thread();
+  TxThread* thread = this_thread();
   if (!thread) {
     return not_open();
   }
@@ -184,14 +198,14 @@ int end_transaction(detail::Decision wish) {
 }
 
 int set_characteristic(long TxThread::*which, long value, long most) {
-  const auto& thread = this_thread();
+  TxThread* thread = this_thread();
   if (!thread) {
     return not_open();
   }
   if (value < 0 || value > most) {
     return refuse(TX_EINVAL, "that value is out of range", "use one that tx.h describes");
   }
-  (*thread).*which = value;
+  thread->*which = value;
   return TX_OK;
 }
 
@@ -200,27 +214,18 @@ int set_characteristic(long TxThread::*which, long value, long most) {
 
 using namespace xatm::c;
 
-int tx_open() {
-  auto& thread = this_thread();
-  return code_for(guarded([&] {
-    if (!thread) {
-      auto opened = std::make_unique<TxThread>();
-      opened->open();
-      thread = std::move(opened);
-    }
-  }));
-}
+int tx_open() { return this_thread() != nullptr ? TX_OK : code_for(guarded(open_this_thread)); }
 
 int tx_close() {
-  auto& thread = this_thread();
+  TxThread* thread = this_thread();
   if (thread && thread->tx() != nullptr) {
     return in_transaction();
   }
-  return code_for(guarded([&] { thread.reset(); }));
+  return code_for(guarded(close_thread));
 }
 
 int tx_begin() {
-  const auto& thread = this_thread();
+  TxThread* thread = this_thread();
   if (!thread || thread->tx() != nullptr) {
     return thread ? in_transaction() : not_open();
   }
@@ -231,7 +236,7 @@ int tx_commit() { return end_transaction(xatm::detail::Decision::commit); }
 int tx_rollback() { return end_transaction(xatm::detail::Decision::rollback); }
 
 int tx_info(TXINFO* info) {
-  const auto& thread = this_thread();
+  TxThread* thread = this_thread();
   if (!thread) {
     return not_open();
   }
@@ -254,6 +259,6 @@ int tx_set_transaction_timeout(TRANSACTION_TIMEOUT timeout) {
 }
 
 xatm_tx* xatm_current_tx() {
-  const auto& thread = this_thread();
+  TxThread* thread = this_thread();
   return thread ? thread->tx() : nullptr;
 }

@@ -111,6 +111,9 @@ struct PrimaryRecord {
 
 /// Names one run of a server, so that a restart can be told.
 enum class BootId : std::uint64_t {};
+/// Of a resource with no anchor. Its listing may have come from the wrong place, and no restart can
+/// show otherwise, so its tombstones stay until they are pruned.
+inline constexpr BootId endless_boot{1};
 /// PostgreSQL's own number for a transaction, by which its fate can be asked; 0 elsewhere.
 enum class ServerXid : std::uint64_t {};
 

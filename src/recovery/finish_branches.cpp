@@ -99,6 +99,8 @@ ResourceReport finish_branches(Visit& visit, const Job& job, const FenceTargets&
     if (left.contains(xid)) {
       report.steps.push_back(
           {visit.pool->name(), steps[index], error.value_or(why_left(visit, listing, xid))});
+    } else if (contradiction && !incident) {
+      report.steps.push_back({visit.pool->name(), steps[index], contradiction});
     } else if (!may_have_committed && !contradiction) {
       report.steps.push_back({visit.pool->name(), steps[index], std::nullopt});
     }

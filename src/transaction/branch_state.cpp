@@ -62,28 +62,29 @@ Error BranchState::busy_error() const {
           "return from the callback before using the branch, or ending the transaction"};
 }
 
-void BranchState::savepoint(const std::function<void()>& work) {
-  const std::string name = fmt::format("SAVEPOINT xatm_{}", ++savepoints_);
-  attempt([&](SqlConnection& session) { session.ask(name); });
-  std::string earlier_proof = commit_proof;
-  try {
-    work();
-  } catch (...) {
-    const Uncancellable whole;
-    transaction_.birthplace().refuse_if_inherited();
-    const auto failure = transaction_.failure_on(*this);
-    if (connection && (!failure || is_contained(*failure))) {
-      try {
-        as_sql(*connection).ask(fmt::format("ROLLBACK TO {0}; RELEASE {0}", name));
-        commit_proof = std::move(earlier_proof);
-        transaction_.forgive(*this);
-      } catch (const Error& error) {
-        transaction_.doom(error, this);
-      }
+BranchState::Savepoint BranchState::set_savepoint() {
+  Savepoint savepoint{fmt::format("SAVEPOINT xatm_{}", ++savepoints_), commit_proof};
+  attempt([&](SqlConnection& session) { session.ask(savepoint.name); });
+  return savepoint;
+}
+
+void BranchState::release(const Savepoint& savepoint) {
+  attempt([&](SqlConnection& session) { session.ask("RELEASE " + savepoint.name); });
+}
+
+void BranchState::roll_back_to(const Savepoint& savepoint) {
+  const Uncancellable whole;
+  transaction_.birthplace().refuse_if_inherited();
+  const auto failure = transaction_.failure_on(*this);
+  if (connection && (!failure || is_contained(*failure))) {
+    try {
+      as_sql(*connection).ask(fmt::format("ROLLBACK TO {0}; RELEASE {0}", savepoint.name));
+      commit_proof = savepoint.earlier_proof;
+      transaction_.forgive(*this);
+    } catch (const Error& error) {
+      transaction_.doom(error, this);
     }
-    throw;
   }
-  attempt([&](SqlConnection& session) { session.ask("RELEASE " + name); });
 }
 
 std::vector<BranchTraits> traits_of(const std::deque<BranchState>& branches,

@@ -34,7 +34,14 @@ class BranchState {
     attempt_any([&](Connection& session) { work(as_sql(session)); });
   }
 
-  void savepoint(const std::function<void()>& work);
+  struct Savepoint {
+    std::string name;
+    std::string earlier_proof;
+  };
+  [[nodiscard]] Savepoint set_savepoint();
+  void release(const Savepoint& savepoint);
+  /// Forgives the failure of a statement since, where that has undone no more than itself.
+  void roll_back_to(const Savepoint& savepoint);
 
   /// Of its transaction.
   void after_completion(std::function<void(Completion)> callback);

@@ -42,11 +42,8 @@ TransactionState::TransactionState(Coordinator& coordinator, Options options, At
       id_text_{to_string(id_)},
       cancellation_{id_text_, options_.label, attributes_.began} {
   if (attributes_.deadline != Deadline::max()) {
-    alarm_.emplace(coordinator.job().alarms(), attributes_.deadline, [this] {
-      if (cancellation_.cut(deadline_error())) {
-        coordinator_.recovery().end_cut_sessions();
-      }
-    });
+    alarm_.emplace(coordinator.job().alarms(), attributes_.deadline,
+                   [this] { cut(deadline_error()); });
   }
   coordinator.deadlocks().add(cancellation_);
 }
@@ -60,6 +57,12 @@ TransactionState::~TransactionState() {
     // A mixed outcome has been recorded, and sent to the event sink.
   }
   coordinator_.deadlocks().remove(cancellation_);
+}
+
+void TransactionState::cut(const Error& reason) {
+  if (cancellation_.cut(reason)) {
+    coordinator_.recovery().end_cut_sessions();
+  }
 }
 
 Error TransactionState::deadline_error() const {

@@ -34,6 +34,9 @@ class TransactionState {
   void before_commit(std::function<void()> callback);
   void after_completion(std::function<void(Completion)> callback);
 
+  /// From any thread: interrupts whatever it is waiting for, unless its commit has been decided.
+  void cut(const Error& reason);
+
   /// Runs the caller's code. A failure of xatm's that comes out of it dooms the transaction. The
   /// caller's own exception rolls it back and goes on, unless the work turns out to be done.
   void run_callers(const std::function<void()>& code);

@@ -160,7 +160,9 @@ class TwoPhaseCommit {
         &coordinator_.records(), *branch.connection,
         {branch.xid, commits ? Decision::commit : Decision::rollback}, answer.ending, tx_.label);
     if (own.contradiction) {
-      contradiction_ = own.contradiction;
+      if (!contradiction_ || answer.ending != Own::unknown) {
+        contradiction_ = own.contradiction;
+      }
       tell(Event::Kind::needs_person, to_string(tx_.id) + ": " + own.contradiction->cause());
     }
     if (declined) {

@@ -106,16 +106,20 @@ void operate(World& world) {
 }
 
 void require_tidy_log(World& world) {
-  const Job job{world.config, world.platform};
+  Job job{world.config, world.platform};
   const auto log = job.log().open();
   const LogState state = log ? log->state() : LogState{};
   for (const auto& [id, incident] : state.incidents) {
     if (incident.kind != Incident::Kind::reply_lost) {
       world.checker.hear_contradiction(id);
+      // Or its once key would go on saying so.
+      acknowledge(job, to_string(id), {"someone", "", [](const auto& /*lines*/) {}});
     }
   }
-  if (!state.decisions.empty()) {
-    Story::break_promise(name(state.decisions.begin()->first) + " keeps its decision for ever");
+  for (const auto& [id, record] : state.decisions) {
+    if (record.participants.size() != 1 || record.participants[0].boot != endless_boot) {
+      Story::break_promise(name(id) + " keeps its decision for ever");
+    }
   }
   // Recovery leaves alone a log that no database knows yet.
   if (!state.epochs.empty() && !state.databases.empty()) {

@@ -108,7 +108,7 @@ class Server {
   Habits habits_;
   Process process_;
   Deadline down_until_{};
-  BootId boot_{1};
+  BootId boot_ = successor(endless_boot);
   SessionId last_session_{};
   std::map<SessionId, std::shared_ptr<Session>> sessions_;
   std::map<ServerXid, std::shared_ptr<ServerTransaction>> branches_;

@@ -160,8 +160,8 @@ int commit(XID* xid, int rmid, long flags) {
     if (!call.is(from)) {
       return call.is(".unprepared") ? call.violation("it is not prepared") : XAER_NOTA;
     }
-    if (call.code == XA_OK || call.code == XAER_RMERR || is_heuristic(call.code) ||
-        is_rollback(call.code)) {
+    if (call.code == XA_OK || call.code == XAER_RMERR || call.code == XAER_NOTA ||
+        is_heuristic(call.code) || is_rollback(call.code)) {
       call.settle(from, call.code == XA_OK || call.code == XA_HEURCOM);
     }
     return call.code;

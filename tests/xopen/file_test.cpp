@@ -113,6 +113,17 @@ TEST_F(Files, ADirectoryThatIsNotMountedIsRefused) {
   EXPECT_EQ(out.read("1"), id);
 }
 
+TEST_F(Files, ARollbackOfWhatHasAppearedIsMixed) {
+  const std::string id = leave_in_doubt(Stage::decided).front();
+  const auto branch = out.directory() / ".xatm" / out.staged().at(0);
+  std::filesystem::rename(branch / "0", out.directory() / "1");
+  std::filesystem::remove_all(config().log);
+  EXPECT_TRUE(
+      exited(xatm({"resolve", id, "--rollback", "--yes"}), 3, "committed its branch by itself"));
+  EXPECT_TRUE(exited(xatm({"adopt", "--yes"}), 4, "committed its branch by itself"));
+  EXPECT_EQ(out.staged(), Strings{});
+}
+
 TEST_F(Files, EachStepIsFlushedBeforeTheNextReliesOnIt) {
   config().log = directory() / "log";
   first_run();

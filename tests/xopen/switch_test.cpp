@@ -109,8 +109,7 @@ TEST_F(XaSwitch, AReadOnlyVoteHearsNoMore) {
 }
 
 TEST_F(XaSwitch, ACommitIsRepeatedUntilItIsDone) {
-  for (const int code :
-       {XA_RETRY, XAER_ASYNC, XAER_NOTA, XAER_INVAL, XAER_PROTO, XAER_RMFAIL, XA_HEURCOM}) {
+  for (const int code : {XA_RETRY, XAER_ASYNC, XAER_INVAL, XAER_PROTO, XAER_RMFAIL, XA_HEURCOM}) {
     expect_commit("commit", code);
   }
   EXPECT_EQ(queue.calls("forget"), 1U);
@@ -118,7 +117,7 @@ TEST_F(XaSwitch, ACommitIsRepeatedUntilItIsDone) {
 }
 
 TEST_F(XaSwitch, WorkLostAfterTheDecisionIsRecordedAndThenForgotten) {
-  for (const int code : rollbacks_and({XA_HEURRB, XA_HEURMIX, XA_HEURHAZ, XAER_RMERR})) {
+  for (const int code : rollbacks_and({XA_HEURRB, XA_HEURMIX, XA_HEURHAZ, XAER_RMERR, XAER_NOTA})) {
     SCOPED_TRACE(code);
     EXPECT_EQ(attempt("commit", code), Completion::mixed);
     EXPECT_EQ(fate(number), Fate::committed);
@@ -186,6 +185,16 @@ TEST_F(XaSwitch, TheCommandRecoversEveryPageAndLeavesAnotherManagersBranch) {
   for (const std::string& name : queue.listed()) {
     std::filesystem::remove(queue.directory() / name);
   }
+}
+
+TEST_F(XaSwitch, ARecoveryThatOpensTheWrongPlaceLosesNoDecision) {
+  id = leave_in_doubt(Stage::decided).front();
+  std::filesystem::create_directory(directory() / "wrong");
+  config().resources["queue"].open = directory() / "wrong";
+  EXPECT_TRUE(exited(xatm({"recover"}), 0));
+  config().resources["queue"].open = queue.directory();
+  first_run();
+  EXPECT_TRUE(queue.has_committed(id));
 }
 
 TEST_F(XaSwitch, RecoveryRecordsAHeuristicOutcome) {

@@ -183,7 +183,7 @@ FileSession::Vote FileSession::prepare(const std::string& branch) {
                 "run the work again; if that lasts, `xatm status` shows the transaction"};
   }
   spool_.flush(spool_.staging());
-  work_ = {};
+  work_ = {branch};
   return Vote::prepared;
 }
 
@@ -191,6 +191,9 @@ FileSession::Vote FileSession::prepare(const std::string& branch) {
 // has taken it away before the commit is repeated.
 FileSession::Ending FileSession::commit(const std::string& branch) {
   const auto files = files_of(branch);
+  if (!files && branch == work_.branch && spool_.has_staging()) {
+    return Ending::unknown;  // someone has removed what this session has just prepared
+  }
   if (!files) {
     throw spool_.failure("find", prepared(branch));
   }
@@ -217,12 +220,23 @@ FileSession::Ending FileSession::commit(const std::string& branch) {
 
 FileSession::Ending FileSession::rollback(const std::string& branch) {
   const Work ended = branch == work_.branch ? std::exchange(work_, {}) : Work{};
-  if (spool_.has(prepared(branch))) {
+  if (const auto files = files_of(branch)) {
+    // They appear in order. Only an operator who has no log can come after that.
+    if (!spool_.has(prepared(branch) / "0")) {
+      return spool_.has(prepared(branch) / std::to_string(files->size() - 1)) ? Ending::mixed
+                                                                              : Ending::committed;
+    }
     discard(branch);
   } else if (ended.held) {
     remove_tree(unprepared(branch));
   }
   return Ending::as_told;
+}
+
+void FileSession::forget(const std::string& branch) {
+  if (spool_.has(prepared(branch))) {
+    discard(branch);
+  }
 }
 
 void FileSession::discard(const std::string& branch) {

@@ -30,6 +30,7 @@ class FileSession final : public ResourceSession {
   Ending commit(const std::string& branch) override;
   Ending rollback(const std::string& branch) override;
   std::vector<std::string> recover() override;
+  void forget(const std::string& branch) override;
 
  private:
   struct Work {

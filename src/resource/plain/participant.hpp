@@ -23,6 +23,9 @@ class PlainParticipant : public Participant {
   [[nodiscard]] bool keeps_anchor() const override { return false; }
   [[nodiscard]] std::unique_ptr<AnchorStore> anchor(Connection& connection,
                                                     const std::string& job) const override;
+  [[nodiscard]] std::optional<BootId> boot(Connection& /*connection*/) const final {
+    return keeps_anchor() ? std::nullopt : std::optional{endless_boot};
+  }
   [[nodiscard]] bool can_serialize() const override { return false; }
 
  protected:

@@ -19,6 +19,27 @@ namespace xatm::detail {
 
 struct Bulk;
 
+class Zone;
+
+/// A column of a result. Its type says what its Values cannot, such as which text is a date.
+struct ResultColumn {
+  enum class Type : std::uint8_t {
+    other,
+    number,
+    text,
+    bytes,
+    date,
+    time,
+    local_timestamp,  ///< Read in the session's zone.
+    timestamp,
+    interval,
+    uuid,
+    json,
+  };
+  std::string name;
+  Type type = Type::other;
+};
+
 using RowSink = std::function<void(Row)>;
 
 /// A session on a SQL server. It never reconnects: the statements after a silent reconnection would
@@ -61,9 +82,11 @@ class SqlConnection : public Connection {
 
   /// What the latest execute() has given so far.
   struct Yield {
-    std::size_t result_sets = 0;  ///< That have ended.
-    std::uint64_t rows = 0;       ///< Once it has returned.
-    std::uint64_t insert_id = 0;  ///< On MySQL.
+    std::size_t result_sets = 0;                       ///< That have ended.
+    std::uint64_t rows = 0;                            ///< Once it has returned.
+    std::uint64_t insert_id = 0;                       ///< On MySQL.
+    std::vector<std::vector<ResultColumn>> columns{};  ///< Of each set that has begun, for a sink.
+    const Zone* zone = nullptr;
   };
   [[nodiscard]] const Yield& yield() const { return yield_; }
   [[nodiscard]] virtual Lexis lexis() const = 0;
@@ -117,6 +140,10 @@ class SqlConnection : public Connection {
   void read_statements(std::string_view sql, const std::function<void(const Statement&)>& take);
 
   void note_result_set() { ++yield_.result_sets; }
+  void note_columns(std::vector<ResultColumn> columns, const Zone& zone) {
+    yield_.columns.push_back(std::move(columns));
+    yield_.zone = &zone;
+  }
   void note_insert_id(std::uint64_t id) { yield_.insert_id = id; }
   void forget_yield() { yield_ = {}; }
 

@@ -4,32 +4,11 @@
 
 #include <boost/url/parse.hpp>
 #include <cstdlib>
-#include <future>
 
 #include "base/text.hpp"
 #include "resource/sql/driver.hpp"
 
 namespace xatm::detail::xa {
-
-template <class Errand>
-auto SwitchParticipant::run_aside(Errand errand) const {
-  using Task = std::packaged_task<std::invoke_result_t<Errand, ThreadOfControl&>()>;
-  const auto task = std::make_shared<Task>([this, errand] { return errand(*control()); });
-  auto result = task->get_future();
-  {
-    const std::lock_guard lock{mutex_};
-    errands_.emplace_back([task] { (*task)(); });
-  }
-  thread_.wake();
-  if (result.wait_for(settings().reply_timeout) != std::future_status::ready) {
-    throw Error{Errc::connection_lost,
-                fmt::format("resource '{}' gave no reply within {}", settings().resource,
-                            format_duration(settings().reply_timeout)),
-                "check the resource manager"};
-  }
-  return result.get();
-}
-
 namespace {
 
 using Ending = ResourceSession::Ending;
@@ -71,8 +50,8 @@ std::optional<Ending> heuristic(int code) {
 
 class SwitchSession final : public ResourceSession {
  public:
-  SwitchSession(const SwitchParticipant& participant, const std::string& resource)
-      : participant_{participant}, resource_{resource} {}
+  SwitchSession(const SwitchParticipant& participant, Errands& errands, const std::string& resource)
+      : participant_{participant}, errands_{errands}, resource_{resource} {}
 
   void begin(const std::string& branch) override {
     control_ = participant_.control();
@@ -126,11 +105,23 @@ class SwitchSession final : public ResourceSession {
     if (code == XA_OK || heuristic(code)) {
       return heuristic(code).value_or(Ending::as_told);
     }
-    // By the specification these mean that the work is lost. Some give them for a passing fault.
-    if ((code == XAER_RMERR || is_rollback(code)) && !may_be_listed(branch)) {
-      return Ending::rolled_back;
+    const Error error = failure(resource_, "xa_commit", code);
+    // By the specification the first two mean that the work is lost, but some give them for a
+    // passing fault. The third is news only to the session that has just prepared it.
+    if (code != XAER_RMERR && !is_rollback(code) && (code != XAER_NOTA || branch != branch_)) {
+      throw Error{error};
     }
-    throw failure(resource_, "xa_commit", code);
+    std::vector<std::string> listed;
+    try {
+      listed = recover();
+    } catch (const Error&) {
+      unconfirmed_ = error;
+      return Ending::unknown;
+    }
+    if (std::ranges::count(listed, branch) > 0) {
+      throw Error{error};
+    }
+    return code == XAER_NOTA ? Ending::unknown : Ending::rolled_back;
   }
 
   Ending rollback(const std::string& branch) override {
@@ -154,15 +145,16 @@ class SwitchSession final : public ResourceSession {
   }
 
   void forget(const std::string& branch) override {
+    if (const auto error = std::exchange(unconfirmed_, std::nullopt)) {
+      throw Error{*error};  // it may still be prepared, and its decision must stay
+    }
     if (const int code = call(&xa_switch_t::xa_forget_entry, branch);
         code != XA_OK && code != XAER_NOTA) {
       throw failure(resource_, "xa_forget", code);
     }
   }
 
-  std::vector<std::string> recover() override {
-    return participant_.run_aside([](ThreadOfControl& control) { return control.recover(); });
-  }
+  std::vector<std::string> recover() override { return errands_.recover(); }
 
  private:
   enum class Stage : std::uint8_t { started, ended, gone };
@@ -179,44 +171,34 @@ class SwitchSession final : public ResourceSession {
     if (branch == branch_ && control_->is_callers()) {
       return control_->call(entry, branch, flags);
     }
-    return participant_.run_aside(
-        [=](ThreadOfControl& control) { return control.call(entry, branch, flags); });
-  }
-
-  bool may_be_listed(const std::string& branch) {
-    try {
-      return std::ranges::count(recover(), branch) > 0;
-    } catch (const Error&) {
-      return false;  // a false alarm is better than a loss that nobody hears of
-    }
+    return errands_.call(entry, branch);
   }
 
   const SwitchParticipant& participant_;
+  Errands& errands_;
   const std::string& resource_;
   std::shared_ptr<ThreadOfControl> control_;
   std::string branch_;
   Stage stage_ = Stage::gone;
+  std::optional<Error> unconfirmed_;
 };
 
 }  // namespace
 
 SwitchParticipant::SwitchParticipant(const ConnectionSettings& settings)
-    : PlainParticipant{settings},
-      address_{address_of(settings.config, settings.resource)},
-      thread_{Periodic::until_woken, [this] {
-                run_errands();
-                return Periodic::until_woken;
-              }} {}
+    : PlainParticipant{settings}, address_{address_of(settings.config, settings.resource)} {}
 
 SwitchParticipant::~SwitchParticipant() {
-  if (loaded_ != nullptr) {
+  if (errands_) {
     control()->close();
   }
 }
 
 const Switch& SwitchParticipant::loaded() const {
-  if (loaded_ == nullptr) {
+  const std::lock_guard lock{mutex_};
+  if (!errands_) {
     loaded_ = &load_switch(address_, settings().resource);
+    errands_.emplace(*loaded_, settings().resource, settings().reply_timeout);
   }
   return *loaded_;
 }
@@ -225,18 +207,9 @@ std::shared_ptr<ThreadOfControl> SwitchParticipant::control() const {
   return ThreadOfControl::here(loaded(), settings().resource);
 }
 
-void SwitchParticipant::run_errands() const {
-  std::unique_lock lock{mutex_};
-  const auto due = std::exchange(errands_, {});
-  lock.unlock();
-  for (const auto& errand : due) {
-    errand();
-  }
-}
-
 std::unique_ptr<ResourceSession> SwitchParticipant::open_session() const {
   static_cast<void>(loaded());
-  return std::make_unique<SwitchSession>(*this, settings().resource);
+  return std::make_unique<SwitchSession>(*this, errands_.value(), settings().resource);
 }
 
 std::vector<Finding> SwitchParticipant::examine(Connection& /*connection*/,

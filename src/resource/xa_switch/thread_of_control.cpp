@@ -10,7 +10,7 @@
 namespace xatm::detail::xa {
 namespace {
 
-/// Berkeley DB, for one, counts its opens without a lock. Different switches may share a library.
+/// Berkeley DB, for one, counts its opens without a lock.
 std::mutex& opening_mutex(const xa_switch_t& entries) {
   static std::mutex guard;
   static auto& mutexes = *new std::map<const xa_switch_t*, std::mutex>;

@@ -105,6 +105,42 @@ Value decode(const MYSQL_FIELD& field, std::string_view text, const Zone& zone) 
   }
 }
 
+/// MariaDB sends JSON and UUIDs as text, and says apart what they are.
+std::optional<ResultColumn::Type> extended_type([[maybe_unused]] const MYSQL_FIELD& field) {
+#ifdef MARIADB_PACKAGE_VERSION_ID
+  const auto attribute = [&](mariadb_field_attr_t which) {
+    MARIADB_CONST_STRING text{};
+    return mariadb_field_attr(&text, &field, which) == 0 ? std::string_view{text.str, text.length}
+                                                         : "";
+  };
+  if (attribute(MARIADB_FIELD_ATTR_FORMAT_NAME) == "json") {
+    return ResultColumn::Type::json;
+  }
+  if (attribute(MARIADB_FIELD_ATTR_DATA_TYPE_NAME) == "uuid") {
+    return ResultColumn::Type::uuid;
+  }
+#endif
+  return std::nullopt;
+}
+
+ResultColumn::Type type_of(const MYSQL_FIELD& field) {
+  using Type = ResultColumn::Type;
+  switch (field.type) {
+    case MYSQL_TYPE_DATE: return Type::date;
+    case MYSQL_TYPE_TIME: return Type::time;
+    case MYSQL_TYPE_DATETIME: return Type::local_timestamp;
+    case MYSQL_TYPE_TIMESTAMP: return Type::timestamp;
+    case MYSQL_TYPE_JSON: return Type::json;
+    case MYSQL_TYPE_BIT: return Type::number;
+    default: break;
+  }
+  if (IS_NUM(field.type)) {
+    return Type::number;
+  }
+  return extended_type(field).value_or(field.charsetnr == binary_charset ? Type::bytes
+                                                                         : Type::text);
+}
+
 /// Where one column of the current row lands. The client writes all but floating point as text.
 struct Cell {
   double real = 0;
@@ -183,6 +219,14 @@ RowMaker::RowMaker(MYSQL_RES* result, const Zone* zone, const RowSink& sink)
   for (const MYSQL_FIELD& field : fields_) {
     names_->emplace_back(field.name, field.name_length);
   }
+}
+
+std::vector<ResultColumn> RowMaker::columns() const {
+  std::vector<ResultColumn> all;
+  for (const MYSQL_FIELD& field : fields_) {
+    all.push_back({(*names_)[all.size()], type_of(field)});
+  }
+  return all;
 }
 
 void RowMaker::add(Value value) {

@@ -28,6 +28,7 @@ class RowMaker {
   RowMaker(MYSQL_RES* result, const Zone* zone, const RowSink& sink);
 
   [[nodiscard]] std::span<const MYSQL_FIELD> fields() const { return fields_; }
+  [[nodiscard]] std::vector<ResultColumn> columns() const;
   [[nodiscard]] bool wants_rows() const { return sink_ && !error_; }
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
 

@@ -121,6 +121,9 @@ void MysqlConnection::read_rows(Part part, const RowSink& sink, Replies& replies
     return;
   }
   RowMaker rows{result.get(), part == Part::own ? nullptr : zone_, sink};
+  if (part != Part::own && sink) {
+    note_columns(rows.columns(), *zone_);
+  }
   replies.rounded = part != Part::own && sink &&
                     std::any_of(rows.fields().begin(), rows.fields().end(), is_rounded_in_text);
   for (MYSQL_ROW row = nullptr; (row = mysql_fetch_row(result.get())) != nullptr; ++replies.rows) {

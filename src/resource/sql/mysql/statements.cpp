@@ -255,6 +255,7 @@ std::uint64_t MysqlConnection::execute_prepared(std::string_view sql, const Admi
     std::optional<std::uint64_t> count = mysql_stmt_affected_rows(statement);
     if (const Owned<MYSQL_RES> columns{mysql_stmt_result_metadata(statement)}) {
       RowMaker rows{columns.get(), zone_, sink};
+      note_columns(rows.columns(), *zone_);
       count = fetch_rows(statement, rows);
       replies.error = replies.error ? replies.error : rows.error();
       note_result_set();

@@ -98,13 +98,19 @@ void PostgresConnection::require_sent(int sent) {
 
 void PostgresConnection::read_result(PGresult* result, Author author, RowReader& reader,
                                      Replies& replies) {
+  const ExecStatusType status = PQresultStatus(result);
+  if (author == Author::user && reader.wants_rows() &&
+      yield().columns.size() == yield().result_sets &&
+      (status == PGRES_SINGLE_TUPLE || status == PGRES_TUPLES_OK)) {
+    note_columns(columns_of(result), reader.zone());
+  }
   if (!replies.error) {  // after a row that cannot be had, the others are read and dropped
     replies.error = reader.read(result);
   }
-  if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
+  if (status == PGRES_SINGLE_TUPLE) {
     return;
   }
-  if (author == Author::user && PQresultStatus(result) == PGRES_TUPLES_OK) {
+  if (author == Author::user && status == PGRES_TUPLES_OK) {
     note_result_set();
   }
   const std::string& tag = replies.tags.emplace_back(PQcmdStatus(result));

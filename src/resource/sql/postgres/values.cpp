@@ -18,15 +18,22 @@ constexpr Oid int8 = 20;
 constexpr Oid int2 = 21;
 constexpr Oid int4 = 23;
 constexpr Oid text = 25;
+constexpr Oid json = 114;
 constexpr Oid float4 = 700;
 constexpr Oid float8 = 701;
 constexpr Oid bpchar = 1042;
 constexpr Oid varchar = 1043;
+constexpr Oid date = 1082;
+constexpr Oid time = 1083;
 constexpr Oid timestamp = 1114;
 constexpr Oid timestamptz = 1184;
+constexpr Oid interval = 1186;
+constexpr Oid timetz = 1266;
 constexpr Oid bit = 1560;
 constexpr Oid varbit = 1562;
 constexpr Oid numeric = 1700;
+constexpr Oid uuid = 2950;
+constexpr Oid jsonb = 3802;
 constexpr Oid first_not_built_in = 10000;
 }  // namespace oid
 
@@ -61,7 +68,41 @@ Value decode(Oid type, std::string_view text, const Zone& zone) {
   }
 }
 
+ResultColumn::Type type_of(Oid type) {
+  using Type = ResultColumn::Type;
+  switch (type) {
+    case oid::int2:
+    case oid::int4:
+    case oid::int8:
+    case oid::float4:
+    case oid::float8:
+    case oid::numeric: return Type::number;
+    case oid::text:
+    case oid::bpchar:
+    case oid::varchar: return Type::text;
+    case oid::bytea: return Type::bytes;
+    case oid::date: return Type::date;
+    case oid::time:
+    case oid::timetz: return Type::time;
+    case oid::timestamp: return Type::local_timestamp;
+    case oid::timestamptz: return Type::timestamp;
+    case oid::interval: return Type::interval;
+    case oid::uuid: return Type::uuid;
+    case oid::json:
+    case oid::jsonb: return Type::json;
+    default: return Type::other;
+  }
+}
+
 }  // namespace
+
+std::vector<ResultColumn> columns_of(const PGresult* result) {
+  std::vector<ResultColumn> columns;
+  for (int column = 0; column < PQnfields(result); ++column) {
+    columns.push_back({PQfname(result, column), type_of(PQftype(result, column))});
+  }
+  return columns;
+}
 
 std::string local_text(Timestamp time, const Zone& zone) {
   require_storable(time);

@@ -58,10 +58,14 @@ class Parameters {
   std::vector<Doubt> doubts_;
 };
 
+[[nodiscard]] std::vector<ResultColumn> columns_of(const PGresult* result);
+
 /// Hands the rows of a statement's results to a sink, as exact values.
 class RowReader {
  public:
   RowReader(const RowSink& sink, const Zone& zone) : sink_{sink}, zone_{zone} {}
+  [[nodiscard]] bool wants_rows() const { return static_cast<bool>(sink_); }
+  [[nodiscard]] const Zone& zone() const { return zone_; }
   /// Returns why a row could not be had. What the sink throws goes on.
   [[nodiscard]] std::optional<Error> read(const PGresult* result);
 
