@@ -15,7 +15,8 @@ endif()
 
 set(XATM_FLEX AUTO CACHE STRING "Build xatm::flex: ON, OFF, or AUTO for when hiredis and OpenSSL are found")
 set(XATM_LOCK AUTO CACHE STRING "Build xatm::lock: ON, OFF, or AUTO for when hiredis and OpenSSL are found")
-set_property(CACHE XATM_FLEX XATM_LOCK PROPERTY STRINGS AUTO ON OFF)
+set(XATM_PYTHON AUTO CACHE STRING "Build the Python package: ON, OFF, or AUTO for when pybind11 and Python's headers are found")
+set_property(CACHE XATM_FLEX XATM_LOCK XATM_PYTHON PROPERTY STRINGS AUTO ON OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -43,6 +44,7 @@ add_subdirectory(recovery/share)
 include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(python)
   include(cmake/package.cmake)
   include(cmake/reference.cmake)
   if(BUILD_TESTING OR XATM_FUZZ)

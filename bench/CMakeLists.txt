@@ -16,3 +16,6 @@ target_compile_definitions(xatm_bench PRIVATE
   XATM_SANDBOX_SCRIPT="${PROJECT_SOURCE_DIR}/scripts/sandbox")
 
 add_subdirectory(lessons)
+
+add_executable(xatm_python_yardstick python/transfers.cpp)
+target_link_libraries(xatm_python_yardstick PRIVATE xatm::xatm)

@@ -50,6 +50,14 @@ add_test(NAME Mutations.StillFitTheCode COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/mut
 add_test(NAME Model.KeepsThePromises COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/model/check" xatm class)
 set_tests_properties(Mutations.StillFitTheCode Model.KeepsThePromises PROPERTIES LABELS unit)
 
+if(TARGET xatm_python)
+  get_directory_property(python_version DIRECTORY ../python DEFINITION python_version)
+  foreach(part dbapi interruptions manager sqlalchemy)
+    add_script_test(Python.${part} python ../python/tests/run "${PROJECT_BINARY_DIR}"
+      ${python_version} python/tests/test_${part}.py)
+  endforeach()
+endif()
+
 foreach(directory support unit simulator report servers sql operator jobs batch isolation cycles hosted
     crash xopen flex lock console lessons network runbook settle soak release torture)
   add_subdirectory(${directory})

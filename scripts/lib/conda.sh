@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# The second lane: Oracle's MySQL and client library, with current PostgreSQL, libpqxx and hiredis,
-# from conda-forge. Boost, fmt, LMDB, GoogleTest and the Redis server stay Debian's.
+# What comes from conda-forge. That is Python's tools, and the second lane: Oracle's MySQL and client
+# library, with current PostgreSQL, libpqxx and hiredis. Its other parts stay Debian's.
 
 # Under root the servers run as 'nobody', who cannot read root's home directory.
 conda_cache() {
@@ -14,15 +14,27 @@ conda_cache() {
 }
 
 # conda_prefix DIRECTORY SPEC...: kept until the specs change.
-conda_prefix() {
+conda_prefix() (
   local prefix=$1 stamp=$1/xatm-specs
   shift
+  mkdir -p "$(dirname "$prefix")"
+  exec 9>"$prefix.lock"
+  flock 9
   [[ ! -f $stamp || $(<"$stamp") != "$*" ]] || return 0
   command -v micromamba >/dev/null ||
-    die "the second lane needs micromamba on PATH: see https://mamba.readthedocs.io"
+    die "this needs micromamba on PATH: see https://mamba.readthedocs.io"
   say "installing from conda-forge into $prefix: $*"
   micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
   echo "$*" >"$stamp"
+)
+
+# use_python VERSION: puts it first on PATH, with what tests and checks the package. Debian 12 has
+# neither SQLAlchemy 2 nor ruff. The drivers are pure Python, so no second libpq is loaded.
+use_python() {
+  local prefix
+  prefix=$(conda_cache)/python$1
+  conda_prefix "$prefix" "python=$1" sqlalchemy=2.1 pandas=3 pytest pymysql pg8000 ruff=0.16 mypy=2.3
+  export PATH=$prefix/bin:$PATH PYTHONDONTWRITEBYTECODE=1
 }
 
 # Points this shell's sandboxes at the newest MySQL and the oldest supported PostgreSQL.

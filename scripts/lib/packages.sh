@@ -20,6 +20,7 @@ readonly test_packages=(
   spin # For tests/model.
   iproute2 ca-certificates # For tests/network.
   pgbouncer
+  python3-dev pybind11-dev
   libdb5.3-dev # Berkeley DB has an X/Open switch.
 )
 readonly browser_packages=(chromium) # Only to test the teaching report, not to make it.

@@ -6,6 +6,8 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <span>
+#include <utility>
 
 namespace xatm::detail::xa {
 namespace {

@@ -1,0 +1,43 @@
+if(XATM_PYTHON STREQUAL "AUTO")
+  set(mode QUIET)
+elseif(XATM_PYTHON)
+  set(mode REQUIRED)
+else()
+  return()
+endif()
+find_package(Python 3.11 ${mode} COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  find_package(pybind11 CONFIG ${mode})
+endif()
+if(NOT pybind11_FOUND)
+  message(STATUS "Leaving out the Python package: install pybind11-dev and python3-dev to build it")
+  return()
+endif()
+
+set(python_version ${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
+
+# With this directory's build on PYTHONPATH, the package works in place.
+set(package "${CMAKE_CURRENT_BINARY_DIR}/xatm")
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+Python_add_library(xatm_python MODULE WITH_SOABI ${sources})
+set_target_properties(xatm_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}" CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(xatm_python PRIVATE xatm_internal pybind11::headers)
+target_link_options(xatm_python PRIVATE LINKER:--exclude-libs,ALL)
+
+file(GLOB modules CONFIGURE_DEPENDS xatm/*.py xatm/*.pyi xatm/py.typed)
+file(MAKE_DIRECTORY "${package}")
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK "${module}" "${package}/${name}" SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  set(packages .)
+  install(TARGETS xatm_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+else()
+  cmake_path(GET Python_SITEARCH FILENAME site) # Debian's is dist-packages.
+  set(packages "lib/python${python_version}/${site}")
+endif()
+install(TARGETS xatm_python DESTINATION "${packages}/xatm" COMPONENT python)
+install(FILES ${modules} DESTINATION "${packages}/xatm" COMPONENT python)

@@ -1,0 +1,115 @@
+"""A batch's input and its outcome."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import io
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xatm import _core, errors, placeholders, values
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's rows as items, in the order of its key. Each chunk locks its own."""
+
+    resource: str
+    name: str
+    columns: Sequence[str] = ()
+    """By default, all but the generated ones."""
+    where: str = ""
+    parameters: placeholders.Parameters | None = None
+    delete: bool = False
+    """Whether each chunk's transaction deletes its rows after the work."""
+
+    def for_core(self, dialect: _core.Dialect) -> dict[str, Any]:
+        where, bound = placeholders.fill(self.where, self.parameters, dialect)
+        return {
+            "resource": self.resource,
+            "table": self.name,
+            "columns": list(self.columns),
+            "where": where,
+            "values": bound,
+            "delete": self.delete,
+        }
+
+
+@dataclass(frozen=True)
+class FailedItem:
+    number: int
+    """Its place in the input, from 1. For a table it is an estimate."""
+    item: Any
+    cause: str
+
+
+class ItemFailed(errors.Error):
+    """Stops a batch. What has been committed stays, and the next run tries the item again."""
+
+    failed: FailedItem
+
+
+@dataclass(frozen=True)
+class Summary:
+    total: int
+    applied: int
+    """Committed by this call."""
+    already_done: int
+    retried: int
+    pending: int
+    set_aside: list[FailedItem]
+
+    @property
+    def remaining(self) -> int:
+        return self.total - self.applied - self.already_done - len(self.set_aside)
+
+
+@functools.lru_cache(64)
+def _row_type(fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple("Row", fields, rename=True)
+
+
+def _row(fields: tuple[str, ...], *items: Any) -> Any:
+    return _row_type(fields)(*items)
+
+
+class _Pickler(pickle.Pickler):
+    """Gives equal bytes for equal items, by which a run knows its input again."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=4)
+        self.fast = True
+
+    def reducer_override(self, item: Any) -> Any:
+        # pandas makes a class for its rows, which has no name to be found by.
+        if isinstance(item, tuple) and type(item).__module__.startswith("pandas."):
+            return _row, (item._fields, *item)  # type: ignore[attr-defined]
+        return NotImplemented
+
+
+def pickles(items: Iterable[Any]) -> Iterator[bytes]:
+    """They wait in a nameless temporary file, and are read back by this process alone."""
+    for item in values.rows_in(items):
+        file = io.BytesIO()
+        _Pickler(file).dump(item)
+        yield file.getvalue()
+
+
+def items_in(rows: _core.ResultSet, source: object) -> list[Any]:
+    if not isinstance(source, Table):
+        return [pickle.loads(row[0]) for row in rows[1]]
+    row_type = _row_type(tuple(name for name, _ in rows[0]))
+    return [row_type(*row) for row in values.read(rows)]
+
+
+def failed_item(failure: _core.Failure, source: object) -> FailedItem:
+    number, rows, cause = failure
+    return FailedItem(number, items_in(rows, source)[0], cause)
+
+
+def summary_of(summary: _core.Summary, source: object) -> Summary:
+    counts, failures = summary
+    return Summary(*counts, [failed_item(failure, source) for failure in failures])
