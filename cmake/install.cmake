@@ -6,12 +6,13 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/xatm")
 set(generated_dir "${PROJECT_BINARY_DIR}/package")
 
 install(TARGETS xatm EXPORT xatm-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(TARGETS xatm_c EXPORT xatm-targets)
+install(TARGETS xatm_c EXPORT xatm-c-targets)
 install(TARGETS xatm_cli)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/xatm" TYPE INCLUDE
   REGEX "/include/xatm/(flex|lock)$" EXCLUDE)
 
 install(EXPORT xatm-targets NAMESPACE xatm:: DESTINATION "${package_dir}")
+install(EXPORT xatm-c-targets NAMESPACE xatm:: DESTINATION "${package_dir}")
 write_basic_package_version_file("${generated_dir}/xatm-config-version.cmake"
   COMPATIBILITY AnyNewerVersion)
 install(FILES

@@ -1,5 +1,11 @@
-# find_package(xatm) defines xatm::xatm and xatm::c, and also xatm::flex and xatm::lock if they were built and
-# what they need is found. find_package(xatm COMPONENTS flex lock) fails without them.
+# find_package(xatm) defines xatm::c. In a C++ project it also defines xatm::xatm, and xatm::flex and
+# xatm::lock if they were built and what they need is found. find_package(xatm COMPONENTS flex lock)
+# fails without them.
+
+include("${CMAKE_CURRENT_LIST_DIR}/xatm-c-targets.cmake")
+if(NOT CMAKE_CXX_COMPILER_LOADED)
+  return()
+endif()
 
 set(xatm_dependency_mode "")
 if(xatm_FIND_QUIETLY)

@@ -1,4 +1,4 @@
-"""xatm from Python, beside C++ and beside SQLAlchemy's twophase=True. `scripts/bench python` runs it."""
+"""xatm from Python, beside C++ and beside SQLAlchemy's twophase=True."""
 
 import argparse
 import random

@@ -10,7 +10,7 @@ def load(tx: xatm.Transaction, rows: list[tuple[object, ...]]) -> None:
         tx[resource].insert("payment", rows, columns=["id", "payee", "cents"])
 
 
-frame = pandas.read_csv("payments.csv")[["id", "payee", "cents"]]
+frame = pandas.read_csv("payments.csv")
 with xatm.Manager("xatm.toml") as tm:
     summary = tm.run_batch("payments", frame, load)
 print(f"loaded {summary.applied}; {summary.already_done} were there already")

@@ -200,3 +200,29 @@ def test_values_make_a_round_trip(bank, tm, resource):
 @pytest.mark.parametrize("value", [{1: 2}, {"a": float("nan")}, {"a": date.min}, object(), {1}])
 def test_a_value_that_would_change_is_refused(tx, value):
     pytest.raises(xatm.DatabaseError, tx["ledger"].execute, "SELECT %s", (value,))
+
+
+@pytest.mark.parametrize("values", [(), (object(),), {1}, "1"])
+def test_values_that_never_reach_the_server_doom_too(bank, tx, values):
+    tx["orders"].execute("UPDATE account SET cents = -1")
+    pytest.raises(xatm.Error, tx["ledger"].execute, "UPDATE account SET cents = %s", values)
+    pytest.raises(xatm.RolledBack, tx.commit)
+    assert bank.moved() == 0
+
+
+def test_a_list_after_in_is_its_values(tx, resource):
+    forms = ["id NOT IN %s", "id not in ( %s )"] + ["id <> ALL(%s)"] * (resource == "ledger")
+    for form in forms:
+        for several in ([7, 8], (7,)):
+            select = f"SELECT id FROM account WHERE {form} AND cents = %s"
+            assert tx[resource].execute(select, (several, 0)).fetchall() == [(9,)]
+    pytest.raises(xatm.ProgrammingError, tx[resource].execute, "SELECT 1 IN %s", ([],))
+
+
+def test_postgres_sees_one_value_for_a_name_and_true_for_true(tx):
+    grouped = "SELECT id / %(n)s, COUNT(*) FROM account GROUP BY id / %(n)s"
+    assert tx["ledger"].execute(grouped, {"n": 10}).fetchall() == [(0, 2)]
+    assert tx["ledger"].execute("SELECT %s::text", [True]).fetchall() == [("true",)]
+    tx["ledger"].execute("CREATE TABLE flag (v JSONB)")
+    tx["ledger"].insert("flag", [(True,)])
+    assert tx["ledger"].execute("SELECT v::text FROM flag").fetchall() == [("true",)]

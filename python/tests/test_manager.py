@@ -165,12 +165,21 @@ def test_a_batch_stops_at_a_bad_item_or_sets_it_aside(bank, tm):
     assert bank.moved() == 210 - 13
 
 
-def test_a_batch_archives_a_table(bank, tm):
-    bank.sql("ledger", "CREATE TABLE old (id INT, cents BIGINT)")
-    old = xatm.Table("orders", "account", where="id < %s", parameters=[9], delete=True)
-    summary = tm.run_batch("old", old, lambda tx, rows: tx["ledger"].insert("old", rows))
-    assert (summary.applied, bank.sql("ledger", "SELECT * FROM old")) == (1, [(7, 0)])
-    assert bank.sql("orders", "SELECT id FROM account") == [(9,)]
+def test_a_batch_archives_a_table_by_name_and_exactly(bank, tm):
+    bank.sql("ledger", "CREATE TABLE new (id INT PRIMARY KEY, debit INT, j JSONB, i INTERVAL)")
+    bank.sql("ledger", "CREATE TABLE old (debit INT, id INT, j JSONB, i INTERVAL)")
+    for id, text in enumerate(['"123"', "null", "true", '{"a": 1.10}', "0"]):
+        bank.sql("ledger", f"INSERT INTO new VALUES ({id}, 50, '{text}', '1 day')")
+    select = "SELECT id, debit, j::text, i::text FROM {} ORDER BY id".format
+    before = bank.sql("ledger", select("new"))
+    old = xatm.Table("ledger", "new", where="id < %s", parameters=[4], delete=True)
+    assert tm.run_batch("old", old, lambda tx, rows: tx["ledger"].insert("old", rows)).applied == 4
+    assert [bank.sql("ledger", select(name)) for name in ("old", "new")] == [before[:4], before[4:]]
+
+
+@pytest.mark.parametrize("items", [{"a", "b"}, [{"k": {"a", "b"}}]])
+def test_a_batch_refuses_what_has_no_order(tm, items):
+    pytest.raises(xatm.ProgrammingError, tm.run_batch, "set", items, print).match("sorted")
 
 
 def test_signals_stay_pythons(tm):
@@ -233,7 +242,7 @@ ENDINGS = {
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_the_interpreter_ends_quietly(bank, ending):
     code, moved = ENDINGS[ending]
-    start = "import gc, os, sys, threading, time, xatm\nfrom bank import transfer\ntm = xatm.Manager()\n"
+    start = "import gc, os, sys, threading, time, xatm\nfrom bank import *\ntm = xatm.Manager()\n"
     ended = subprocess.run(
         [sys.executable, "-W", "ignore::DeprecationWarning", "-c", start + code],
         cwd=Path(__file__).parent,

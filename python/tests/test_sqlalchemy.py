@@ -135,3 +135,49 @@ def test_pandas_reads_and_writes_frames(bank, tm, resource):
         assert bank.sql(resource, "SELECT COUNT(*) FROM account") == [(2,)]
     expected = [(1, 10), (2, -10), (3, 10), (4, -10)]
     assert bank.sql(resource, "SELECT * FROM account WHERE id < 7 ORDER BY id") == expected
+
+
+def test_a_frames_rows_keep_their_names_through_a_batch(bank, tm):
+    bank.sql("ledger", 'ALTER TABLE account RENAME cents TO "in cents"')
+    frame = pandas.DataFrame({"in cents": [5], "id": [1], "note": ["left out"]})
+    tm.run_batch(
+        "a", frame, lambda tx, rows: tx["ledger"].insert("account", rows, ["id", "in cents"])
+    )
+    for wrong in (["12"], [frame], [frame.iloc[0]], [{"id": 2, "in cents": 0}, {"id": 3}]):
+        with pytest.raises(xatm.ProgrammingError), tm.begin() as tx:
+            tx["ledger"].insert("account", wrong)
+    assert bank.sql("ledger", "SELECT * FROM account WHERE id NOT IN (7, 9)") == [(1, 5)]
+
+
+def test_a_branchs_savepoint_spares_what_a_session_held_back(tm, notes):
+    with tm.begin() as tx:
+        session = session_of(tx)
+        session.add(Order(id=1, text="a"))
+        with pytest.raises(ZeroDivisionError), tx["orders"].savepoint():
+            session.add(Order(id=2, text="b"))
+            session.flush()
+            raise ZeroDivisionError
+    assert notes() == [[(1, "a")], []]
+
+
+def test_arrays_make_a_round_trip_and_tables_are_reflected(tx):
+    kinds = {
+        sa.Integer(): [[10, None], [-3, 4]],
+        sa.Text(): ["", "NULL", 'a"b\\c,{ }\n', None],
+        sa.Numeric(): [Decimal("0.10")],
+        sa.Boolean(): [True, False],
+        sa.LargeBinary(): [b"\\\x00"],
+        sa.DateTime(): [datetime(2026, 2, 28, 1, 2, 3)],
+        sa.Uuid(): [UUID(int=5)],
+        sa.Enum("a b", "c", name="letter"): ["a b"],
+        sa.Float(): [],
+    }
+    columns = (sa.Column(f"c{n}", sa.ARRAY(kind)) for n, kind in enumerate(kinds))
+    table = sa.Table("lists", sa.MetaData(), *columns, sa.Index("both", "c2", "c3"))
+    connection = Connection(tx, "ledger")
+    table.create(connection)
+    connection.execute(table.insert(), dict(zip(table.c.keys(), kinds.values(), strict=True)))
+    assert connection.execute(table.select()).one() == tuple(kinds.values())
+    inspector = sa.inspect(connection)
+    assert inspector.get_pk_constraint("account")["constrained_columns"] == ["id"]
+    assert inspector.get_indexes("lists")[0]["column_names"] == ["c2", "c3"]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import collections
-import functools
 import io
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from xatm import _core, errors, placeholders, values
+from xatm.rows import named, names_of, row_type, rows_in
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Table:
         return {
             "resource": self.resource,
             "table": self.name,
-            "columns": list(self.columns),
+            "columns": [self.columns] if isinstance(self.columns, str) else list(self.columns),
             "where": where,
             "values": bound,
             "delete": self.delete,
@@ -67,13 +66,9 @@ class Summary:
         return self.total - self.applied - self.already_done - len(self.set_aside)
 
 
-@functools.lru_cache(64)
-def _row_type(fields: tuple[str, ...]) -> Any:
-    return collections.namedtuple("Row", fields, rename=True)
-
-
-def _row(fields: tuple[str, ...], *items: Any) -> Any:
-    return _row_type(fields)(*items)
+_UNORDERED = ("a set has another order in each process", "use sorted() on it")
+# Python's values for these would not be written back as they were.
+_TABLE_READERS = {k: v for k, v in values.READERS.items() if k not in ("json", "interval")}
 
 
 class _Pickler(pickle.Pickler):
@@ -83,16 +78,22 @@ class _Pickler(pickle.Pickler):
         super().__init__(file, protocol=4)
         self.fast = True
 
+    def persistent_id(self, item: Any) -> None:
+        if isinstance(item, set | frozenset):
+            raise errors.ProgrammingError(*_UNORDERED)
+
     def reducer_override(self, item: Any) -> Any:
-        # pandas makes a class for its rows, which has no name to be found by.
-        if isinstance(item, tuple) and type(item).__module__.startswith("pandas."):
-            return _row, (item._fields, *item)  # type: ignore[attr-defined]
+        # These classes are made as needed, and have no name to be found by.
+        if isinstance(item, tuple) and type(item).__module__.startswith(("pandas.", "xatm.rows")):
+            return named, (names_of(item), *item)
         return NotImplemented
 
 
 def pickles(items: Iterable[Any]) -> Iterator[bytes]:
     """They wait in a nameless temporary file, and are read back by this process alone."""
-    for item in values.rows_in(items):
+    if isinstance(items, set | frozenset):
+        raise errors.ProgrammingError(*_UNORDERED)
+    for item in rows_in(items):
         file = io.BytesIO()
         _Pickler(file).dump(item)
         yield file.getvalue()
@@ -101,8 +102,8 @@ def pickles(items: Iterable[Any]) -> Iterator[bytes]:
 def items_in(rows: _core.ResultSet, source: object) -> list[Any]:
     if not isinstance(source, Table):
         return [pickle.loads(row[0]) for row in rows[1]]
-    row_type = _row_type(tuple(name for name, _ in rows[0]))
-    return [row_type(*row) for row in values.read(rows)]
+    make = row_type(tuple(name for name, _ in rows[0]))._make
+    return [make(row) for row in values.read(rows, _TABLE_READERS)]
 
 
 def failed_item(failure: _core.Failure, source: object) -> FailedItem:

@@ -6,11 +6,12 @@ import contextlib
 import datetime
 import itertools
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from xatm import _core, errors, placeholders, values
 from xatm.placeholders import Parameters
+from xatm.rows import in_columns, names_of, rows_in
 from xatm.values import Row
 
 _ROWS_AT_ONCE = 10_000
@@ -79,6 +80,7 @@ class Connection:
 
     __slots__ = (
         "__weakref__",
+        "_flushes",
         "_has_written",
         "_is_closed",
         "_tx",
@@ -87,8 +89,11 @@ class Connection:
         "resource",
     )
 
-    def __init__(self, tx: _core.Tx, resource: str) -> None:
+    def __init__(
+        self, tx: _core.Tx, resource: str, flushes: Sequence[Callable[[], object]] = ()
+    ) -> None:
         self._tx = tx
+        self._flushes = flushes
         self._is_closed = False
         self._has_written = False
         self.resource = resource
@@ -132,25 +137,22 @@ class Connection:
     def insert(self, table: str, rows: Iterable[Any], columns: Sequence[str] = ()) -> None:
         """Inserts tuples, mappings or a DataFrame by the server's fastest safe path.
 
-        Without `columns`, tuples fill all the table's, and the others name their own.
+        Rows that have names go by them. Without `columns`, plain tuples fill all the table's.
         """
-        names = list(columns or getattr(rows, "columns", ()))
-        if columns and hasattr(rows, "loc"):
-            rows = rows.loc[:, names]
         with self._whole():
-            for some in _in_lists(values.rows_in(rows)):
-                if isinstance(some[0], Mapping):
-                    names = names or list(some[0])
-                    if not columns and any(len(row) != len(names) for row in some):
-                        raise errors.ProgrammingError("the rows' keys differ", "name the columns")
-                    some = [[row[name] for name in names] for row in some]
-                bound = [values.bind_all(row) for row in some]
+            if isinstance(columns, str):
+                raise errors.ProgrammingError("the columns are one string", "pass a list of names")
+            names = None
+            for some in _in_lists(rows_in(rows)):
+                names = list(columns or names_of(some[0])) if names is None else names
+                placed = (in_columns(row, names, whole=not columns) for row in some)
+                bound = [values.bind_all(row, self.dialect) for row in placed]
                 self._writing().insert(self.resource, table, names, bound)
 
     def stream(self, sql: str, parameters: Parameters | None = None) -> Iterator[Row]:
         """Yields a query's rows in constant memory. Meanwhile only other branches can be used."""
         tx = self._open()
-        handle = tx.open_stream(self.resource, *placeholders.fill(sql, parameters, self.dialect))
+        handle = tx.open_stream(self.resource, *self._fill(sql, parameters))
         try:
             while rows := values.read(tx.read_stream(handle), self.readers):
                 yield from rows
@@ -161,6 +163,8 @@ class Connection:
     @contextlib.contextmanager
     def savepoint(self) -> Iterator[None]:
         """If the block raises, what it did on this branch is undone, and the rest can commit."""
+        for flush in self._flushes:
+            flush()
         handle = self._open().set_savepoint(self.resource)
         try:
             yield
@@ -170,14 +174,24 @@ class Connection:
             raise
         self._tx.end_savepoint(handle, True)
 
+    def _fail(self, error: BaseException) -> None:
+        """What fails here dooms the transaction, just as what fails on the server does."""
+        if self._tx.is_open:
+            self._tx.doom(f"a statement failed with {error!r}", "correct it", self.resource)
+
+    def _fill(self, sql: str, parameters: Parameters | None) -> placeholders.Statement:
+        try:
+            return placeholders.fill(sql, parameters, self.dialect)
+        except BaseException as error:
+            self._fail(error)
+            raise
+
     @contextlib.contextmanager
     def _whole(self) -> Iterator[None]:
-        """Rows go in several calls, and a fault between two must not leave the first to commit."""
         try:
             yield
         except BaseException as error:
-            if self._tx.is_open:
-                self._tx.doom(f"rows were cut short by {error!r}", "correct them", self.resource)
+            self._fail(error)
             raise
 
     def commit(self) -> None:
@@ -237,7 +251,7 @@ class Cursor:
         self._reset()
         connection = self.connection
         tx = connection._open() if placeholders.is_query(sql) else connection._writing()
-        statement = placeholders.fill(sql, parameters, connection.dialect)
+        statement = connection._fill(sql, parameters)
         self.rowcount, generated, results = tx.execute(connection.resource, *statement)
         self.lastrowid = generated or None
         if results:
@@ -250,13 +264,13 @@ class Cursor:
         self._require_open()
         self._reset()
         connection = self.connection
-        template = placeholders.parse(sql)
-        text = template.sql(connection.dialect)
         matched = 0
         with connection._whole():
-            for some in _in_lists(values.rows_in(rows)):
-                bound = [values.bind_all(template.in_order(row)) for row in some]
-                matched += connection._writing().execute_many(connection.resource, text, bound)
+            template = placeholders.parse(sql)
+            filled = (template.fill(row, connection.dialect, False) for row in rows_in(rows))
+            for text, alike in itertools.groupby(filled, lambda statement: statement[0]):
+                for some in _in_lists(bound for _, bound in alike):
+                    matched += connection._writing().execute_many(connection.resource, text, some)
         self.rowcount = matched
         return self
 

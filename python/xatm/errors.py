@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import functools
 from typing import Any
 
 
@@ -122,12 +121,13 @@ def _class_of(code: str, server_code: str) -> type[Error]:
     return _BY_SQLSTATE.get(server_code[:2], OperationalError)
 
 
-@functools.cache
-def _rolled_back_by(reason: type[Error]) -> type[Error]:
-    return type("RolledBack", (RolledBack, reason), {"__module__": __name__})
+_ROLLED_BACK_BY: dict[type[Error], type[Error]] = {
+    reason: type("RolledBack", (RolledBack, reason), {"__module__": __name__})
+    for reason in (InterfaceError, *DatabaseError.__subclasses__())
+}
 
 
 def from_core(ending: str, code: str, cause: str, remedy: str, server_code: str, id: str) -> Error:
     reason = _class_of(code, server_code)
-    endings = {"": reason, "in_doubt": InDoubt, "mixed": Mixed}
-    return (endings.get(ending) or _rolled_back_by(reason))(cause, remedy, code, server_code, id)
+    endings: dict[str, type[Error]] = {"": reason, "in_doubt": InDoubt, "mixed": Mixed}
+    return endings.get(ending, _ROLLED_BACK_BY[reason])(cause, remedy, code, server_code, id)

@@ -32,6 +32,8 @@ class Options(TypedDict, total=False):
 
 def milliseconds(span: float | timedelta) -> int:
     seconds = span.total_seconds() if isinstance(span, timedelta) else span
+    if not isinstance(seconds, int | float):
+        raise TypeError(f"a timeout is a number of seconds or a timedelta, and not {span!r}")
     return math.ceil(min(seconds, 1e12) * 1000)
 
 

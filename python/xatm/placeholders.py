@@ -8,13 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from xatm import _core, values
+from xatm import _core, arrays, rows, values
 from xatm.errors import ProgrammingError
 
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
+Statement: TypeAlias = tuple[str, list["_core.Bound"]]
 
 _MARK = re.compile(r"%(?:\((.*?)\))?(.?)", re.DOTALL)
 _QUERY = re.compile(r"[\s(]*(SELECT|VALUES|SHOW)\b", re.IGNORECASE)
+_IN = re.compile(r"\bIN\s*(\(\s*)?$", re.IGNORECASE)
+_ANY = re.compile(r"\b(ANY|ALL|SOME|UNNEST)\s*\(\s*$", re.IGNORECASE)
 
 
 def is_query(sql: str) -> bool:
@@ -32,8 +35,7 @@ class Template:
     names: tuple[str | None, ...]
 
     def in_order(self, parameters: Parameters) -> Sequence[Any]:
-        if isinstance(parameters, str | bytes) or not hasattr(parameters, "__len__"):
-            raise _refusal("the values are no sequence or mapping", "write one value as (value,)")
+        rows.require_order(parameters, "a statement's values")
         if isinstance(parameters, Mapping):
             if None in self.names:
                 raise _refusal("a mapping cannot fill %s", "use %(name)s, or pass a tuple")
@@ -43,6 +45,7 @@ class Template:
             return [parameters[name] for name in self.names if name is not None]
         if any(self.names):
             raise _refusal("a sequence cannot fill %(name)s", "use %s, or pass a mapping")
+        parameters = tuple(parameters)
         if len(parameters) != len(self.names):
             raise _refusal(
                 f"the statement has {len(self.names)} placeholders, but was given "
@@ -51,12 +54,32 @@ class Template:
             )
         return parameters
 
-    def sql(self, dialect: _core.Dialect, typed_by: Sequence[Any] = ()) -> str:
-        if dialect == "mysql":
-            return "?".join(self.pieces)
-        casts = [values.postgres_type(value) for value in typed_by] or [""] * len(self.names)
-        marked = (f"${n}{cast}{self.pieces[n]}" for n, cast in enumerate(casts, 1))
-        return self.pieces[0] + "".join(marked)
+    def fill(self, parameters: Parameters, dialect: _core.Dialect, typed: bool) -> Statement:
+        bound: list[_core.Bound] = []
+
+        def mark(value: Any) -> str:
+            bound.extend(values.bind_all([value], dialect))
+            if dialect == "mysql":
+                return "?"
+            return f"${len(bound)}{values.postgres_type(value) if typed else ''}"
+
+        sql = [self.pieces[0]]
+        marked: dict[str | None, str] = {}
+        for index, value in enumerate(self.in_order(parameters)):
+            name, before = self.names[index], self.pieces[index]
+            is_several = isinstance(value, list | tuple)
+            if is_several and (found := _IN.search(before)):
+                if not value:
+                    raise _refusal("the list after IN is empty", "leave the condition out")
+                sql.append(("{}" if found[1] else "({})").format(", ".join(map(mark, value))))
+            elif is_several and _ANY.search(before):
+                sql.append(mark(arrays.write(value)))
+            elif name and dialect == "postgresql":  # GROUP BY must see that two uses are one
+                sql.append(marked.get(name) or marked.setdefault(name, mark(value)))
+            else:
+                sql.append(mark(value))
+            sql.append(self.pieces[index + 1])
+        return "".join(sql), bound
 
 
 def _parse(sql: str) -> Template:
@@ -82,12 +105,6 @@ def parse(sql: str) -> Template:
     return _parse_short(sql) if len(sql) < 4096 else _parse(sql)
 
 
-def fill(
-    sql: str, parameters: Parameters | None, dialect: _core.Dialect
-) -> tuple[str, list[_core.Bound]]:
+def fill(sql: str, parameters: Parameters | None, dialect: _core.Dialect) -> Statement:
     """In a write the server types each value by its place, and so refuses one it would round."""
-    if parameters is None:
-        return sql, []
-    template = parse(sql)
-    given = template.in_order(parameters)
-    return template.sql(dialect, given if is_query(sql) else ()), values.bind_all(given)
+    return (sql, []) if parameters is None else parse(sql).fill(parameters, dialect, is_query(sql))

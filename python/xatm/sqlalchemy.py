@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
+import datetime
+import decimal
 import threading
+import uuid
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import sqlalchemy
@@ -13,11 +17,12 @@ import sqlalchemy.orm
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.mysql import TIME
 from sqlalchemy.dialects.mysql.base import MySQLDialect
+from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.dialects.postgresql.base import PGDialect
 from sqlalchemy.engine.default import DefaultDialect
 
 import xatm
-from xatm import dbapi, values
+from xatm import arrays, dbapi, values
 
 __all__ = ["Connection", "Session"]
 
@@ -74,7 +79,7 @@ class _Time(TIME):
         return None
 
 
-class _Mysql(_Dialect, MySQLDialect):  # type: ignore[misc]
+class _Mysql(_Dialect, MySQLDialect):
     supports_statement_cache = True
     supports_native_bit = True
     colspecs = {**MySQLDialect.colspecs, sqlalchemy.Time: _Time}  # noqa: RUF012
@@ -104,10 +109,38 @@ class _Text(sqlalchemy.String):
     render_bind_cast = True
 
 
-class _Postgres(_Dialect, PGDialect):  # type: ignore[misc]
+_ITEM_READERS: dict[type, Callable[[str], Any]] = {
+    bool: lambda text: text == "t",
+    bytes: lambda text: bytes.fromhex(text[2:]),
+    datetime.timedelta: values.READERS["interval"],
+    **{kind: kind for kind in (int, float, decimal.Decimal, uuid.UUID)},
+    **{kind: kind.fromisoformat for kind in (datetime.date, datetime.time, datetime.datetime)},
+}
+
+
+class _Array(ARRAY[Any]):
+    render_bind_cast = True
+
+    def bind_processor(self, dialect: Any) -> Any:
+        each: Any = super().bind_processor(dialect)
+        return lambda items: None if items is None else arrays.write(each(items))
+
+    def result_processor(self, dialect: Any, coltype: Any) -> Any:
+        each: Any = super().result_processor(dialect, coltype)
+        stored = getattr(self.item_type, "impl_instance", self.item_type)
+        reader: Callable[[str], Any] = str
+        if isinstance(stored, sqlalchemy.Uuid):
+            reader = uuid.UUID
+        elif not isinstance(stored, sqlalchemy.types.NullType):
+            with contextlib.suppress(NotImplementedError):
+                reader = _ITEM_READERS.get(stored.python_type, str)
+        return lambda text: None if text is None else each(arrays.read(text, reader))
+
+
+class _Postgres(_Dialect, PGDialect):
     supports_statement_cache = True
     bind_typing = sqlalchemy.BindTyping.RENDER_CASTS
-    colspecs = {**PGDialect.colspecs, sqlalchemy.String: _Text}  # noqa: RUF012
+    colspecs = {**PGDialect.colspecs, sqlalchemy.String: _Text, sqlalchemy.ARRAY: _Array}  # noqa: RUF012
 
 
 registry.register("mysql.xatm", __name__, "_Mysql")
@@ -169,7 +202,7 @@ class Connection(sqlalchemy.Connection):
 class Session(sqlalchemy.orm.Session):
     """An ORM session whose `binds` name resources. It is flushed before the transaction commits.
 
-    Its commit() and close() only flush, and its rollback() dooms the transaction.
+    Its commit() and close() leave the work in the transaction, and its rollback() dooms that.
     """
 
     def __init__(
@@ -187,6 +220,7 @@ class Session(sqlalchemy.orm.Session):
         super().__init__(
             names[0], binds=names[1], join_transaction_mode="rollback_only", **settings
         )
+        tx._flushes.append(self.flush)
         tx.before_commit(self._flush_last)
         tx.after_completion(lambda _: self.close())
 

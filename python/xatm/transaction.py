@@ -58,6 +58,8 @@ class Transaction:
         self._connections: dict[str, Connection] = {}
         self._files: list[tuple[RawFile, IO[Any]]] = []
         self._before_commit: list[Callable[[], object]] = []
+        self._flushes: list[Callable[[], object]] = []
+        """Each sends earlier work that is held back, which a savepoint must not undo."""
         self._after_completion: list[Callable[[Completion], object]] = []
         self.receipt: Receipt[None] | None = None
         """Set once a transaction from begin() has committed."""
@@ -75,7 +77,9 @@ class Transaction:
         """The branch on a database, begun at its first use."""
         connection = self._connections.get(resource)
         if connection is None or connection.closed:
-            connection = self._connections[resource] = Connection(self._core, resource)
+            connection = self._connections[resource] = Connection(
+                self._core, resource, self._flushes
+            )
         return connection
 
     def enlist(self, resource: str) -> None:
@@ -178,6 +182,7 @@ class Transaction:
         for raw, _ in self._files:
             raw.close()  # with whatever is still buffered
         self._before_commit.clear()
+        self._flushes.clear()
 
     def _complete_if_ended(self, completion: Completion) -> None:
         if not self._core.is_open:

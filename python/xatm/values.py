@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import numbers
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -58,8 +58,10 @@ def _bind_decimal(number: Decimal) -> _core.Bound:
 
 
 def _bind_datetime(moment: datetime) -> _core.Bound:
-    if getattr(moment, "nanosecond", 0) != 0:  # as with pandas, whose NaT is also a datetime
-        raise _unfit(moment, "is no time in whole microseconds", "round it, or pass None")
+    if moment != moment:
+        raise _unfit(moment, "is no time", "pass None")
+    if getattr(moment, "nanosecond", 0) != 0:
+        raise _unfit(moment, "is finer than a server's microseconds", "round it")
     if moment.utcoffset() is None:
         return moment.isoformat(" ")
     return _core.timestamp((moment - _EPOCH) // _MICROSECOND)
@@ -164,16 +166,8 @@ def read(result: _core.ResultSet, readers: Readers = READERS) -> list[Row]:
     return rows
 
 
-def rows_in(source: Any) -> Iterable[Any]:
-    """A DataFrame's rows, with None for what is missing. Any other iterable is its own."""
-    if isinstance(source, str | bytes | Mapping):
-        raise ProgrammingError(f"a {type(source).__name__} holds no rows", "pass a list of them")
-    if not hasattr(source, "itertuples"):
-        rows: Iterable[Any] = source
-    else:
-        rows = source.astype(object).where(source.notna(), None).itertuples(False, "Row")
-    return rows
-
-
-def bind_all(values: Sequence[Any]) -> list[_core.Bound]:
-    return [bind(value) for value in values]
+def bind_all(values: Iterable[Any], dialect: _core.Dialect) -> list[_core.Bound]:
+    bound = [bind(value) for value in values]
+    if dialect == "postgresql":  # where a column of text or JSON would take the number 1 for true
+        return [str(one).lower() if isinstance(one, bool) else one for one in bound]
+    return bound
