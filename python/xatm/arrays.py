@@ -29,6 +29,8 @@ def write(item: Any) -> str:
 
 
 def read(text: str, reader: Callable[[str], Any]) -> list[Any]:
+    if "{" not in text:  # one of the catalogue's vectors
+        return [reader(item) for item in text.split()]
     open_lists: list[list[Any]] = [[]]
     for token in _TOKEN.finditer(text, text.index("{")):
         if token[0] == "{":
