@@ -1,6 +1,8 @@
 // Copies of one batch, each with a Manager of its own.
 
+#include <array>
 #include <atomic>
+#include <thread>
 
 #include "jobs/fixture.hpp"
 
@@ -110,6 +112,28 @@ TEST_F(Sharing, AStalledCopyLosesItsShareAndAppliesNothingTwice) {
   gate.count_down();
   EXPECT_EQ(first.get().already_done, 100U);
   expect_entries(100);
+}
+
+TEST_F(Sharing, OfTwoCopiesThatCommitOneChunkTogetherOnlyOneApplies) {
+  config().owner_timeout = 1s;
+  const std::array traps{&orders().proxy().hold("XA PREPARE"),
+                         &ledger().proxy().hold("PREPARE TRANSACTION")};
+  std::atomic<int> worked = 0;
+  Batch batch = import_of(10);
+  batch.work = [&, work = batch.work](Transaction& tx, std::span<const Values> items) {
+    work(tx, items);
+    ++worked;
+  };
+  const auto run = [&] { return Manager{config()}.run_batch(batch).applied; };
+  auto first = in_background(run);
+  auto second = in_background(run);
+  EXPECT_TRUE(eventually([&] { return worked == 2; }));
+  std::this_thread::sleep_for(300ms);  // for the second to get as far as it can
+  for (Trap* trap : traps) {
+    trap->release(Effect::pass);
+  }
+  EXPECT_EQ(first.get() + second.get(), 10U);
+  expect_entries(10);
 }
 
 }  // namespace

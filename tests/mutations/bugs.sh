@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # bug NAME CHECK FILE RIGHT_TEXT WRONG_TEXT
-# CHECK is `simulator`, or a test program's label and a GoogleTest filter.
+# CHECK is `simulator`, or a test program's label, a GoogleTest filter and perhaps the log's server.
 
 bug 'commit before the decision is flushed' simulator src/protocol/commit.cpp \
   'if (result == LogResult::unknown) {' 'if (false) {'
@@ -33,7 +33,7 @@ bug 'order: the epochs after who is alive' simulator src/recovery/scan.cpp \
   'scan.owners.log = scan.state->header.id; scan.owners.last_epoch = scan.state->header.last_epoch;'
 bug 'order: the anchor only before the branches' simulator src/recovery/scan.cpp \
   'if (!visit.sighting.database() && !visit.sighting.branches.empty()) {' 'if (false) {'
-bug 'order: who is alive after the decisions' simulator src/recovery/pass.cpp \
+bug 'order: who is alive after the decisions' 'crash RacingRecovery.*' src/recovery/pass.cpp \
   '  retire(scan, report);' \
   '  scan.owners.alive = scan.log->owners(*scan.state).alive; retire(scan, report);'
 bug 'order: the decisions after the listings' simulator src/recovery/pass.cpp \
@@ -67,7 +67,7 @@ bug 'an early return that takes phase two as done' simulator src/transaction/asy
   'receive().reply == Reply::done;' 'receive().reply != Reply::not_found;'
 bug 'a once key not checked with the decision' simulator src/log/local_log.cpp \
   'claim ? find_holder(records, *claim)' 'false ? find_holder(records, *claim)'
-bug "a batch's progress not locked" simulator src/log/sql/sql_log.cpp \
+bug "a batch's progress not locked" 'jobs Sharing.OfTwo* postgres' src/log/sql/sql_log.cpp \
   ' + " FOR UPDATE"' ''
 bug 'an operator who overrules the log' simulator src/admin/resolve.cpp \
   '  refuse_contradiction(ruling, choice);' ''
