@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <array>
 #include <list>
 
 #include "mishap.hpp"
@@ -139,32 +138,6 @@ TEST_P(FenceCrash, StillStopsAPrepareThatArrivesLate) {
 
 INSTANTIATE_TEST_SUITE_P(Table, FenceCrash, testing::ValuesIn(every_strike({Mishap::job_killed})),
                          [](const auto& test) { return test.param.name("Fence"); });
-
-TEST(RacingRecovery, KeepsADecisionThatIsMadeAfterItsListingsByAJobThatThenDies) {
-  Rig rig;
-  Job job{rig.config_file()};
-  ASSERT_TRUE(job.open().sync());
-  const auto hold_listing = [&](Server server) {
-    return &rig.database(server).proxy().hold(messages_to(server).scan, Moment::after);
-  };
-  const std::array listings{hold_listing(Server::mysql), hold_listing(Server::postgres)};
-  Child recovery{rig.command({"recover"})};
-  ASSERT_TRUE(listings[0]->wait_for_hits() && listings[1]->wait_for_hits());
-
-  const Server late = rig.is_commit_point("ledger") ? Server::mysql : Server::postgres;
-  Trap& commit = rig.database(late).proxy().hold(messages_to(late).commit);
-  job.transfer(1);
-  ASSERT_TRUE(commit.wait_for_hits());
-  job.kill();
-  commit.release(Effect::cut);
-  for (Trap* listing : listings) {
-    listing->release();
-  }
-  static_cast<void>(recovery.finish());
-
-  EXPECT_TRUE(exited(rig.xatm({"recover"}), 0));
-  EXPECT_EQ(rig.fate(1), Fate::committed);
-}
 
 TEST(RacingFirstRuns, AllStartAndShareOneLog) {
   constexpr int racers = 6;

@@ -33,9 +33,9 @@ bug 'order: the epochs after who is alive' simulator src/recovery/scan.cpp \
   'scan.owners.log = scan.state->header.id; scan.owners.last_epoch = scan.state->header.last_epoch;'
 bug 'order: the anchor only before the branches' simulator src/recovery/scan.cpp \
   'if (!visit.sighting.database() && !visit.sighting.branches.empty()) {' 'if (false) {'
-bug 'order: who is alive after the decisions' 'crash RacingRecovery.*' src/recovery/pass.cpp \
-  '  retire(scan, report);' \
-  '  scan.owners.alive = scan.log->owners(*scan.state).alive; retire(scan, report);'
+bug 'order: who is alive after the decisions' simulator src/recovery/scan.cpp \
+  'scan.owners.log = scan.state->header.id;' \
+  'scan.owners.log = scan.state->header.id; scan.owners.alive = scan.log->owners(*scan.state).alive;'
 bug 'order: the decisions after the listings' simulator src/recovery/pass.cpp \
   '  retire(scan, report);' '  scan.state = scan.log->state(); retire(scan, report);'
 bug 'order: own transactions after the listings' simulator src/recovery/service.cpp \
