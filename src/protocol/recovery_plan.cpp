@@ -155,14 +155,16 @@ bool needs_recovery(const LogState& log, const Owners& owners, std::span<const X
     return owners.is_orphan(entry.first) && entry.second.stage == DecisionRecord::Stage::open &&
            (!own || entry.second.is_operators());
   };
-  // Tombstones go once their server has restarted, which any listing can show.
+  // Tombstones go or shrink once a server has restarted, which any listing can show.
   const auto is_tombstone = [&](const TxId& id) {
     return log.decisions.at(id).stage == DecisionRecord::Stage::tombstone;
   };
-  const auto expired = plan_retirement(log, owners, listings).decisions;
+  const Retirement retirement = plan_retirement(log, owners, listings);
   return std::ranges::any_of(prepared,
                              [&](const Xid& xid) { return owners.is_orphan(xid.transaction); }) ||
-         std::ranges::any_of(expired, is_tombstone) ||
+         std::ranges::any_of(retirement.decisions, is_tombstone) ||
+         std::ranges::any_of(retirement.tombstones,
+                             [&](const auto& entry) { return is_tombstone(entry.first); }) ||
          std::ranges::any_of(log.decisions, is_leftover) ||
          std::ranges::any_of(log.epochs,
                              [&](const auto& entry) { return owners.is_dead(entry.first); });

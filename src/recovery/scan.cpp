@@ -98,6 +98,18 @@ std::string_view remedy_for(Kind kind) {
   }
 }
 
+std::vector<Sighting> sightings_of(const Job& job, const Scan& scan) {
+  std::vector<Sighting> sightings;
+  sightings.reserve(scan.visits.size() + job.job_only().size());
+  for (const Visit& visit : scan.visits) {
+    sightings.push_back(visit.sighting);
+  }
+  for (const std::string& name : job.job_only()) {
+    sightings.push_back({name, Sighting::Contact::failed, {}, {}, {}, id_by_name(name)});
+  }
+  return sightings;
+}
+
 }  // namespace
 
 void Visit::list_prepared(const std::string& job) {
@@ -185,13 +197,7 @@ Scan scan_job(Job& job, std::shared_ptr<Log> log, std::optional<Owners::Own> own
   }
 
   if (scan.mismatches.empty()) {
-    std::vector<Sighting> sightings;
-    for (const Visit& visit : scan.visits) {
-      sightings.push_back(visit.sighting);
-    }
-    for (const std::string& name : job.job_only()) {
-      sightings.push_back({name, Sighting::Contact::failed, {}, {}, {}, id_by_name(name)});
-    }
+    const std::vector<Sighting> sightings = sightings_of(job, scan);
     scan.mismatches =
         judge(job.config().name, {before ? &*before : nullptr, scan.state ? &*scan.state : nullptr},
               sightings);

@@ -1,5 +1,7 @@
 #include "simulator/plain.hpp"
 
+#include <xatm/error.hpp>
+
 namespace xatm::simulator {
 
 using namespace std::chrono_literals;
