@@ -83,6 +83,11 @@ World::World(std::uint64_t seed, Tracing tracing, Tally& tally)
 }
 
 void World::run() {
+  work_under_faults();
+  settle();
+}
+
+void World::work_under_faults() {
   for (std::size_t left = 4 + story.pick(10); left > 0; --left) {
     if (processes_.size() < most_processes) {
       if (story.one_in(log == LogFate::right ? 8 : 2)) {
@@ -102,8 +107,10 @@ void World::run() {
       put_log_back();
     }
   }
-
   await_processes();
+}
+
+void World::settle() {
   story.end_faults();
   if (log == LogFate::wrong) {
     put_log_back();

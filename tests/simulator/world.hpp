@@ -38,6 +38,8 @@ class World {
   void lose_power();
   void crash_servers();
   void let_locks_lapse();
+  void work_under_faults();
+  void settle();
   void swap_log();
   [[nodiscard]] bool is_known_to_all(const std::optional<WriteCount>& older);
   void put_log_back();

@@ -22,13 +22,14 @@ const std::vector<int> errors{XAER_ASYNC, XAER_RMERR, XAER_NOTA,
                               XAER_INVAL, XAER_PROTO, XAER_RMFAIL};
 
 class XaSwitch : public ManagerTest {
- protected:
+ public:
   ~XaSwitch() override {
     close_manager();
     EXPECT_EQ(queue.violations(), "");
     EXPECT_EQ(queue.listed(), Strings{});
   }
 
+ protected:
   enum class With : bool { nothing, databases };
 
   /// Tries a transaction, of which the switch answers one call with `code`.

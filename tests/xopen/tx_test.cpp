@@ -12,13 +12,14 @@ namespace xatm::test {
 namespace {
 
 class Tx : public testing::Test, protected Rig {
- protected:
+ public:
   Tx() { ::setenv("XATM_CONFIG", config_file().c_str(), 1); }
   ~Tx() override {
     enter(0);
     EXPECT_EQ(queue.violations(), "");
   }
 
+ protected:
   /// The specification's S0 to S4.
   static int state() {
     TXINFO info{};
