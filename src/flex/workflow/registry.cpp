@@ -6,6 +6,7 @@
 #include <exception>
 #include <set>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "flex/rules.hpp"
 #include "flex/workflow/stepper.hpp"
