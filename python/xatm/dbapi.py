@@ -139,7 +139,7 @@ class Connection:
 
         Rows that have names go by them. Without `columns`, plain tuples fill all the table's.
         """
-        with self._whole():
+        with self._dooming():
             if isinstance(columns, str):
                 raise errors.ProgrammingError("the columns are one string", "pass a list of names")
             names = None
@@ -174,24 +174,18 @@ class Connection:
             raise
         self._tx.end_savepoint(handle, True)
 
-    def _fail(self, error: BaseException) -> None:
-        """What fails here dooms the transaction, just as what fails on the server does."""
-        if self._tx.is_open:
-            self._tx.doom(f"a statement failed with {error!r}", "correct it", self.resource)
-
     def _fill(self, sql: str, parameters: Parameters | None) -> placeholders.Statement:
-        try:
+        with self._dooming():
             return placeholders.fill(sql, parameters, self.dialect)
-        except BaseException as error:
-            self._fail(error)
-            raise
 
     @contextlib.contextmanager
-    def _whole(self) -> Iterator[None]:
+    def _dooming(self) -> Iterator[None]:
+        """What fails here dooms the transaction, just as what fails on the server does."""
         try:
             yield
         except BaseException as error:
-            self._fail(error)
+            if self._tx.is_open:
+                self._tx.doom(f"a statement failed with {error!r}", "correct it", self.resource)
             raise
 
     def commit(self) -> None:
@@ -265,7 +259,7 @@ class Cursor:
         self._reset()
         connection = self.connection
         matched = 0
-        with connection._whole():
+        with connection._dooming():
             template = placeholders.parse(sql)
             filled = (template.fill(row, connection.dialect, False) for row in rows_in(rows))
             for text, alike in itertools.groupby(filled, lambda statement: statement[0]):
