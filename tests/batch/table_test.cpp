@@ -183,6 +183,10 @@ TEST_P(Walk, RefusesToDeleteWhereACascadeIsOutOfSight) {
                     hidden, db().name()));
     EXPECT_TRUE(caused_by(error_from([&] { manager().run_batch(move(4)); }), Errc::unsuitable_table,
                           "hidden"));
+    close_manager();
+    db().sql().run("REVOKE PROCESS ON *.* FROM " + db().name());
+    EXPECT_TRUE(caused_by(error_from([&] { manager().run_batch(move(4)); }), Errc::unsuitable_table,
+                          "cannot tell"));
     db().sql().run("DROP DATABASE " + hidden);
   } else {
     db().create_table(

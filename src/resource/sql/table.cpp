@@ -143,7 +143,12 @@ std::size_t count_mysql_cascades(SqlConnection& connection, const Value& schema,
     if (error.server_code() != "1227" && error.server_code() != "1109") {  // denied, or turned off
       throw;
     }
-    return 0;
+    throw Error{Errc::unsuitable_table,
+                fmt::format("this account cannot tell whether deleting from '{}' would delete rows "
+                            "of a table that is hidden from it",
+                            printable(table)),
+                "GRANT PROCESS ON *.* to it, and leave InnoDB's information_schema tables on",
+                error.server_code()};
   }
 }
 
