@@ -108,6 +108,7 @@ class OwnServers : public BenchScript {
   OwnServers() {
     mysql.run(fmt::format("CREATE USER {}@'%' IDENTIFIED BY '{}'", user, password));
     mysql.run(fmt::format("GRANT ALL ON {}.* TO {}@'%'", databases.mysql.database, user));
+    mysql.run(fmt::format("GRANT PROCESS ON *.* TO {}@'%'", user));  // for the undo log
     if (mysql.run("SELECT @@version").at(0).at(0).find("MariaDB") == std::string::npos) {
       mysql.run(fmt::format("GRANT XA_RECOVER_ADMIN ON *.* TO {}@'%'", user));
     }

@@ -60,8 +60,8 @@ Shape Enrolment::describe(SqlConnection& connection, const std::string& table) c
                        "give it as table or schema.table, in the case that the catalog shows, "
                        "and enrol a renamed table again"});
   }
-  if (shape->objection) {
-    throw table_error(connection, table, *shape->objection);
+  if (const auto& objection = shape->objection ? shape->objection : shape->objection_to_new_work) {
+    throw table_error(connection, table, *objection);
   }
   return std::move(*shape);
 }
@@ -167,8 +167,8 @@ std::shared_ptr<const Shape> Enrolment::recall(SqlConnection& connection, const 
 
 std::shared_ptr<const Shape> Enrolment::admit(SqlConnection& connection, const std::string& key,
                                               const Shape& shape) {
-  if (shape.objection) {
-    throw table_error(connection, shape.table.label(), *shape.objection);
+  if (const auto& objection = shape.objection ? shape.objection : shape.objection_to_new_work) {
+    throw table_error(connection, shape.table.label(), *objection);
   }
   if (!missing_triggers(shape).empty()) {
     throw changed_table(connection, shape.table.label());

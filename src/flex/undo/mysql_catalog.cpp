@@ -98,7 +98,7 @@ void read_mysql_cascades(SqlConnection& connection, Shape& shape, const std::str
 }
 
 /// The catalog leaves out the keys of tables on which the account has no grant. InnoDB's own list
-/// has them all, but takes PROCESS, which is optional.
+/// has them all, but takes PROCESS.
 void object_to_hidden_cascades(SqlConnection& connection, Shape& shape, const std::string& database,
                                bool is_mariadb) {
   const auto spell = [&](const std::string& name) {
@@ -121,6 +121,9 @@ void object_to_hidden_cascades(SqlConnection& connection, Shape& shape, const st
     if (error.server_code() != "1227" && error.server_code() != "1109") {  // denied, or turned off
       throw;
     }
+    shape.objection_to_new_work =
+        Objection{"may have a cascading foreign key from a table that is hidden from this account",
+                  "GRANT PROCESS ON *.* to it, and leave InnoDB's information_schema tables on"};
   }
 }
 

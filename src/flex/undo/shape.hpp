@@ -80,6 +80,7 @@ struct Shape {
   bool has_user_triggers = false;
   bool has_referable_expression = false;  ///< As Column::referable, of one that no image holds.
   std::optional<Objection> objection{};
+  std::optional<Objection> objection_to_new_work{};  ///< What has been written can still be undone.
 
   /// Changes with the table's name and with anything that would change an image's meaning.
   [[nodiscard]] std::string id() const;

@@ -79,6 +79,13 @@ TEST_P(UndoTest, RefusesACascadeToATableThatTheAccountCannotSee) {
   }
   expect_refused("SELECT * FROM " + other + ".child", "DELETE FROM parent",
                  either("hidden", ".child"));
+  if (on_mysql()) {
+    sql("REVOKE PROCESS ON *.* FROM " + account);
+    Manager unprivileged{rig.config()};
+    flex::UndoLog log{unprivileged};
+    EXPECT_TRUE(caused_by(error_from([&] { log.enrol(resource, "parent"); }),
+                          Errc::unsuitable_table, "may have a cascading"));
+  }
 }
 
 TEST_P(UndoTest, ARollbackNeverCascadesToRowsOfOthers) {
