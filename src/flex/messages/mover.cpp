@@ -96,7 +96,7 @@ bool Mover::list(const Branch& branch) {
   const LocalTransactions& local = context_.local();
   const Result rows = branch.query(
       local.sql(fmt::format("SELECT seq, id, {} FROM {} WHERE owner = ? ORDER BY seq LIMIT ?",
-                            has_restored_rows(local.dialect(), owner_), table_)),
+                            restore_check(local.dialect(), owner_, checked_system_), table_)),
       owner_, rows_ * (most_listed_rows / batch_rows));
   if (!rows.empty() && rows[0][2].as<bool>()) {
     // They are listed once this has committed, since the list would outlast a rollback.
@@ -107,6 +107,7 @@ bool Mover::list(const Branch& branch) {
   }
   for (const Row& row : rows) {
     listed_.push_back({row[0].as<std::int64_t>(), row[1].as<std::string>()});
+    checked_system_ = row[3].as<std::int64_t>();
   }
   return true;
 }

@@ -68,6 +68,7 @@ class Mover {
   /// next one of its key.
   std::deque<RowKey> listed_;
   std::size_t rows_ = batch_rows;
+  std::int64_t checked_system_ = 0;
 };
 
 }  // namespace xatm::detail

@@ -49,7 +49,7 @@ void OutboxTable::insert(const Branch& branch, const std::string& id,
   branch.exec(context_.local().sql(fmt::format(
                   "INSERT INTO xatm_outbox (owner, id, topic, payload, delay_ms, msg_key, tries) "
                   "VALUES (?, ?, ?, ?, ?, ?, {})",
-                  mysql ? "CAST(LAST_INSERT_ID() AS SIGNED)" : "0")),
+                  mysql ? "CAST(LAST_INSERT_ID() AS SIGNED)" : "DEFAULT")),
               owner_, id, message.topic, as_bytes(message.payload), message.delay.count(),
               as_bytes(message.key));
   if (mysql) {

@@ -17,6 +17,8 @@ struct MessageIndex {
 /// PostgreSQL's `seq`, since a sequence would change the writer's lastval(). Every insert moves it
 /// on, so it orders all rows but those that are written at the same moment.
 constexpr std::string_view wal_position = "(pg_current_wal_insert_lsn() - '0/0')::bigint";
+/// PostgreSQL's `tries`, since positions of two systems cannot be compared.
+constexpr std::string_view system_id = "(pg_control_system()).system_identifier";
 
 constexpr MessageIndex by_ending{"ended_ms", "queue, ended_ms, id"};
 
@@ -29,7 +31,8 @@ std::vector<std::string> message_table(Dialect dialect, std::string_view name,
                   fmt::arg("key", mysql ? "VARBINARY(255)" : "BYTEA"),
                   fmt::arg("counter", mysql ? "AUTO_INCREMENT UNIQUE"
                                             : fmt::format("DEFAULT {}", wal_position)),
-                  fmt::arg("tie", mysql ? "" : ", id"), fmt::arg("limit", limits::payload));
+                  fmt::arg("origin", mysql ? "0" : system_id), fmt::arg("tie", mysql ? "" : ", id"),
+                  fmt::arg("limit", limits::payload));
   std::vector<std::string> statements(1);
   for (const MessageIndex& index : indexes) {
     if (mysql) {
@@ -55,7 +58,7 @@ TableSet outbox_tables(Dialect dialect) {
   constexpr std::string_view columns =
       "owner VARCHAR(128) NOT NULL, seq BIGINT NOT NULL {counter}, id VARCHAR(64) NOT NULL, "
       "topic VARCHAR(255) NOT NULL, payload {blob} NOT NULL, delay_ms BIGINT NOT NULL DEFAULT 0, "
-      "tries BIGINT NOT NULL DEFAULT 0, msg_key {key} NOT NULL DEFAULT '', "
+      "tries BIGINT NOT NULL DEFAULT {origin}, msg_key {key} NOT NULL DEFAULT '', "
       "PRIMARY KEY (owner, seq{tie}), "
       "CONSTRAINT xatm_payload_over_limit CHECK (OCTET_LENGTH(payload) <= {limit})";
   return {
@@ -65,27 +68,34 @@ TableSet outbox_tables(Dialect dialect) {
       {dialect == Dialect::mysql
            ? "ALTER TABLE xatm_outbox ADD msg_key VARBINARY(255) NOT NULL DEFAULT ''"
            : fmt::format("ALTER TABLE xatm_outbox ALTER seq DROP IDENTITY IF EXISTS, ALTER seq "
-                         "SET DEFAULT {}, DROP CONSTRAINT xatm_outbox_pkey, ADD PRIMARY KEY "
-                         "(owner, seq, id), ADD IF NOT EXISTS msg_key BYTEA NOT NULL DEFAULT ''",
-                         wal_position)}};
+                         "SET DEFAULT {}, ALTER tries SET DEFAULT {}, DROP CONSTRAINT "
+                         "xatm_outbox_pkey, ADD PRIMARY KEY (owner, seq, id), ADD IF NOT EXISTS "
+                         "msg_key BYTEA NOT NULL DEFAULT ''",
+                         wal_position, system_id)}};
 }
 
-// Only on another server can a row's position lie ahead.
-std::string has_restored_rows(Dialect dialect, std::string_view owner) {
+// A row came from elsewhere if another system marked it, or if its position lies ahead, as on an
+// older copy of the same system. The mark has no index, so it is looked for once on each system.
+std::string restore_check(Dialect dialect, std::string_view owner, std::int64_t checked_system) {
   return dialect == Dialect::mysql
-             ? "FALSE"
-             : fmt::format("(SELECT max(seq) FROM xatm_outbox WHERE owner = '{}') > (SELECT {})",
-                           owner, wal_position);
+             ? "FALSE, 0"
+             : fmt::format(
+                   "(SELECT max(seq) FROM xatm_outbox WHERE owner = '{0}') > (SELECT {1}) OR "
+                   "(SELECT {2}) <> {3} AND EXISTS (SELECT FROM xatm_outbox WHERE owner = '{0}' "
+                   "AND tries NOT IN (0, (SELECT {2}))), (SELECT {2})",
+                   owner, wal_position, system_id, checked_system);
 }
 
-// Rows that were written no later than one that lies ahead came with it, and those that have been
-// posted since the restore did not.
+// Rows that were written no later than such a row came with it, and those that have been posted
+// since the restore did not.
 void put_restored_rows_first(const Branch& branch, const std::string& owner) {
-  branch.exec(fmt::format("UPDATE xatm_outbox SET seq = seq - (1::bigint << 56) WHERE owner = $1 "
-                          "AND age(xmin) >= (SELECT min(age(xmin)) FROM xatm_outbox WHERE owner = "
-                          "$1 AND seq > (SELECT {}))",
-                          wal_position),
-              owner);
+  branch.exec(
+      fmt::format(
+          "UPDATE xatm_outbox SET seq = seq - (1::bigint << 56), tries = (SELECT {1}) WHERE "
+          "owner = $1 AND age(xmin) >= (SELECT min(age(xmin)) FROM xatm_outbox WHERE "
+          "owner = $1 AND (seq > (SELECT {0}) OR tries NOT IN (0, (SELECT {1}))))",
+          wal_position, system_id),
+      owner);
 }
 
 TableSet sent_tables(Dialect dialect) {

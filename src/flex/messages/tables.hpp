@@ -7,8 +7,10 @@
 namespace xatm::detail {
 
 [[nodiscard]] TableSet outbox_tables(Dialect dialect);
-/// SQL for whether some of an owner's rows came from another server's dump, and are out of order.
-[[nodiscard]] std::string has_restored_rows(Dialect dialect, std::string_view owner);
+/// SQL for two columns: whether some of an owner's rows came from another server's dump, and so are
+/// out of order; and the `checked_system` to pass next time, if none did.
+[[nodiscard]] std::string restore_check(Dialect dialect, std::string_view owner,
+                                        std::int64_t checked_system);
 /// Puts those ahead of all that are written here.
 void put_restored_rows_first(const Branch& branch, const std::string& owner);
 [[nodiscard]] TableSet sent_tables(Dialect dialect);

@@ -46,6 +46,24 @@ TEST_P(outbox_relay, KeepsAKeysOrderThroughARestoreOnAnotherServer) {
   EXPECT_EQ(seen.all(), (Strings{"created", "paid", "packed", "shipped"}));
 }
 
+TEST_P(outbox_relay, KeepsARestoredKeysOrderThoughTheNewServersWalHasPassedIt) {
+  const flex::Outbox idle{manager(), from(), {.threads = 0}};
+  const bool postgres = GetParam() == Server::postgres;
+  post(idle, {.topic = "orders", .payload = "created", .key = "7"});
+  if (postgres) {  // as another system marks it
+    payer().sql().run("UPDATE xatm_outbox SET tries = -tries");
+  }
+  post(idle, {.topic = "orders", .payload = "paid", .key = "7"});
+  if (postgres) {
+    payer().sql().run("UPDATE xatm_outbox SET seq = 1 WHERE payload = 'paid'");
+  }
+  Sightings<std::string> seen;
+  const flex::Consumer consumer = listener("orders", "all", seen);
+  const flex::Outbox outbox{manager(), from(), hasty()};
+  ASSERT_TRUE(seen.reach(2));
+  EXPECT_EQ(seen.all(), (Strings{"created", "paid"}));
+}
+
 TEST_P(outbox_relay, KeepsARestoredKeysOrderThoughItsFirstMoveIsCut) {
   const flex::Outbox idle{manager(), from(), {.threads = 0}};
   post(idle, {.topic = "orders", .payload = "created", .key = "7"});
