@@ -10,7 +10,7 @@ target_link_libraries(xatm_release_program PRIVATE xatm::flex xatm::lock)
 
 add_executable(xatm_release_tests
   log_dump.cpp sample.cpp lock_test.cpp log_test.cpp messages_test.cpp runs_test.cpp
-  surface_test.cpp batches_test.cpp services_test.cpp)
+  surface_test.cpp batches_test.cpp services_test.cpp capture_test.cpp)
 target_link_libraries(xatm_release_tests PRIVATE
   xatm::flex xatm::lock xatm_internal xatm_test_support Boost::json GTest::gtest_main)
 target_compile_definitions(xatm_release_tests PRIVATE

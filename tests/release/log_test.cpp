@@ -1,6 +1,7 @@
 #include "release/sample.hpp"
 #include "release/sample_job.hpp"
 #include "support/changed_setting.hpp"
+#include "support/others.hpp"
 
 namespace xatm::test {
 namespace {
@@ -102,6 +103,19 @@ TEST(LaterFormat, OfAnXidIsRefused) {
   sample.ledger().sql().run("BEGIN; PREPARE TRANSACTION 'xatm3:sample:x'");
   EXPECT_NO_THROW(expect_refused_untouched(sample));
   sample.ledger().sql().run("ROLLBACK PREPARED 'xatm3:sample:x'");
+}
+
+TEST(SwitchSample, ItsBranchesFollowTheLog) {
+  Sample sample{"switch-1"};
+  const Queue queue{sample};
+  for (const Strings& xid : frozen_lines("samples/switch-1/switch.txt")) {
+    sample.write_file("queue/" + xid.at(0) + ".listed", "");
+  }
+  ASSERT_EQ(queue.listed().size(), 2U);
+  EXPECT_TRUE(exited(sample.xatm({"recover"}), 0));
+  EXPECT_EQ(queue.listed(), Strings{});
+  EXPECT_TRUE(queue.has_committed("xatm1:sample:xsgqkv6l:1:1"));
+  EXPECT_FALSE(queue.has_committed("xatm1:sample:xsgqkv6l:1:2"));
 }
 
 }  // namespace
