@@ -33,7 +33,8 @@ std::uint16_t port_of(Server server) {
 
 ServerControl::~ServerControl() {
   try {
-    if (state_ != State::normal) {
+    if (std::unique_lock lock{mutex_}; state_ != State::normal) {
+      lock.unlock();
       start();
     }
   } catch (const std::exception& error) {
