@@ -146,10 +146,16 @@ TEST_P(half_messages, AParkedOneKeepsItsVerdictWhenTheBrokerLosesItsData) {
   payer().proxy().reconnect();
   ASSERT_TRUE(broker.watch("op:trim").wait_for_hits(4));
   ASSERT_EQ(rows(payer(), "xatm_applied"), 1);
+  // A sweep has found it lost, and goes on only once the ruling has sent it after all.
+  Trap& sweep = payer().proxy().hold("UPDATE xatm_sent SET tries");
+  ASSERT_TRUE(sweep.wait_for_hits(1));
   rule(Parked::Ruling::retry);
   const flex::Consumer consumer = bank();
   EXPECT_TRUE(arrives(1));
+  EXPECT_TRUE(eventually([&] { return parked().empty(); }));
+  sweep.release();
   EXPECT_TRUE(eventually([&] { return rows(payer(), "xatm_applied") == 0; }));
+  EXPECT_TRUE(parked().empty());
 }
 
 TEST_P(half_messages, DoNoWorkWithoutTheBroker) {

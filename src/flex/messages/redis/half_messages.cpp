@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <xatm/flex/half_messages.hpp>
 
 #include "api/handles.hpp"
@@ -19,9 +17,7 @@ class HalfState : public MessageContext {
       : MessageContext{manager, resource, settings},
         checks_{"@half", origin()},
         mailbox_{*this, {checks_, Parked::Pattern::half_message, local().name()}},
-        sent_{
-            *this, mailbox_.streams(), checks_.topic + '/' + checks_.group,
-            [this](const std::string& id, const std::string& topic) { return report(id, topic); }},
+        sent_{*this, mailbox_.streams(), checks_.topic + '/' + checks_.group, &mailbox_.parked()},
         sweep_outage_{*this, "look after sent half messages"},
         outage_{*this, "tell the broker about a half message"},
         loop_{mailbox_, [this](const Delivery& delivery) { check_back(delivery.id); }} {
@@ -124,18 +120,6 @@ class HalfState : public MessageContext {
     } catch (const std::exception& error) {
       return sweep_outage_.note(error);
     }
-  }
-
-  /// Leaves one whose payload is in the log, from where a ruling can still send it.
-  [[nodiscard]] bool report(const std::string& id, const std::string& topic) const {
-    if (mailbox_.parked().has_copy(id)) {
-      return false;
-    }
-    mailbox_.parked().report(
-        id, fmt::format("its transaction committed, and the broker lost it. Send it anew for each "
-                        "group of topic '{}' that lacks its id in xatm_applied; then dismiss this",
-                        topic));
-    return true;
   }
 
   /// The producer's own check-back. Nothing if it could not find out.

@@ -17,12 +17,13 @@ constexpr std::string_view sent_by_key = "WHERE sender = ? AND seq = ? AND id = 
 
 }  // namespace
 
-Sent::Sent(const MessageContext& context, Streams& streams, std::string sender, OnLost on_lost)
+Sent::Sent(const MessageContext& context, Streams& streams, std::string sender,
+           const ParkedDeliveries* parked)
     : context_{context},
       streams_{streams},
       sender_{std::move(sender)},
       name_{context.options().space + '/' + sender_},
-      on_lost_{std::move(on_lost)} {
+      parked_{parked} {
   context.local().ensure(sent_tables(context.local().dialect()));
 }
 
@@ -191,20 +192,32 @@ bool Sent::resend(std::span<const RowKey> keys, const Reading& reading) const {
             messages.front().key.seq, messages.front().key.id);
       }
     });
-    if (on_lost_) {
-      std::vector<RowKey> reported;
-      for (const auto& [key, message] : messages) {
-        if (on_lost_(key.id, message.topic)) {
-          reported.push_back(key);
-        }
-      }
-      context_.errand([&](const Branch& branch) { erase(branch, reported); });
+    if (parked_ != nullptr) {
+      report_lost(messages, reading.era);
     } else if (streams_.publish(sender_, reading.era, 0, messages).era != reading.era) {
       return false;
     }
     keys = keys.subspan(seen);
   }
   return true;
+}
+
+// One whose payload is in the log is left, since a ruling can still send it. The broker is asked
+// again after the log, since a ruling takes the payload from the one to the other.
+void Sent::report_lost(std::span<const Relayed> messages, const std::string& era) const {
+  std::vector<RowKey> reported;
+  for (const auto& [key, message] : messages) {
+    if (!parked_->has_copy(key.id) &&
+        streams_.missing(sender_, era, {&key, 1}) == std::vector{key}) {
+      parked_->report(
+          key.id,
+          fmt::format("its transaction committed, and the broker lost it. Send it anew for each "
+                      "group of topic '{}' that lacks its id in xatm_applied; then dismiss this",
+                      message.topic));
+      reported.push_back(key);
+    }
+  }
+  context_.errand([&](const Branch& branch) { erase(branch, reported); });
 }
 
 void Sent::erase(const Branch& branch, std::span<const RowKey> keys) const {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <set>
 #include <string>
 
+#include "flex/messages/parked_deliveries.hpp"
 #include "flex/messages/redis/streams.hpp"
 
 namespace xatm::detail {
@@ -16,11 +16,9 @@ namespace xatm::detail {
 /// the receipts, which lets consumers prune. Any number may sweep at once, each from one thread.
 class Sent {
  public:
-  /// Told of a lost message whose payload was not kept. Returns whether to delete its row.
-  using OnLost = std::function<bool(const std::string& id, const std::string& topic)>;
-
-  /// Without `on_lost`, every row must have its payload.
-  Sent(const MessageContext& context, Streams& streams, std::string sender, OnLost on_lost = {});
+  /// With `parked`, the rows are half messages': they have no payload, so a loss is reported there.
+  Sent(const MessageContext& context, Streams& streams, std::string sender,
+       const ParkedDeliveries* parked = nullptr);
 
   /// What the broker calls it.
   [[nodiscard]] const std::string& sender() const { return sender_; }
@@ -50,13 +48,14 @@ class Sent {
   [[nodiscard]] bool resend_page(Cursor& cursor);
   /// Returns whether `era` lasted.
   [[nodiscard]] bool resend(std::span<const RowKey> keys, const Reading& reading) const;
+  void report_lost(std::span<const Relayed> messages, const std::string& era) const;
   void erase(const Branch& branch, std::span<const RowKey> keys) const;
 
   const MessageContext& context_;
   Streams& streams_;
   const std::string sender_;
   const std::string name_;
-  const OnLost on_lost_;
+  const ParkedDeliveries* parked_;
 
   Stage stage_ = Stage::restore;
   Reading began_;
