@@ -31,7 +31,7 @@ void replace_handler(void (*expected)(int), void (*wanted)(int)) {
 
 void put_off_sigterm(int /*signal*/) {
   Sigterm found = Sigterm::watched;
-  // Nobody is left to send it again if the last watch has just gone, or in a forked child.
+  // Nobody is left to send it again if the last watch has just gone.
   if (!sigterm.compare_exchange_strong(found, Sigterm::put_off) && found == Sigterm::unwatched) {
     static_cast<void>(std::signal(SIGTERM, SIG_DFL));
     ::kill(::getpid(), SIGTERM);
@@ -50,6 +50,7 @@ SigtermWatch::Watches*& SigtermWatch::of_this_process() {
   static Watches* current = [] {
     pthread_atfork(nullptr, nullptr, [] {
       sigterm = Sigterm::unwatched;
+      replace_handler(put_off_sigterm, SIG_DFL);
       abandon(std::exchange(of_this_process(), new Watches));
     });
     return new Watches;
