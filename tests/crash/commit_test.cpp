@@ -102,7 +102,7 @@ std::vector<CrashRow> crash_rows(Scene::Cast cast) {
 
 class CommitCrash : public testing::TestWithParam<CrashRow>, protected Scene {
  protected:
-  CommitCrash() : Scene{GetParam().cast} {}
+  CommitCrash() : Scene{GetParam().cast, GetParam().strike.mishap} {}
 
   void start_transfer(const CrashRow& row) {
     if (row.step.path == Path::vetoed) {

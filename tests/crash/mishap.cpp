@@ -8,9 +8,10 @@
 namespace xatm::test {
 namespace {
 
-std::filesystem::path impatient_config(Rig& rig) {
-  // How long a job keeps trying a server that the test has killed.
-  rig.config().finish_timeout = std::chrono::milliseconds{default_commit_point() ? 1000 : 200};
+std::filesystem::path config_for(Rig& rig, Mishap expected) {
+  if (expected == Mishap::server_killed) {
+    rig.config().finish_timeout = std::chrono::milliseconds{default_commit_point() ? 1000 : 200};
+  }
   return rig.config_file();
 }
 
@@ -34,10 +35,10 @@ std::vector<Strike> every_strike(const std::vector<Mishap>& mishaps) {
   return strikes;
 }
 
-Scene::Scene(Cast cast)
+Scene::Scene(Cast cast, Mishap expected)
     : out_{cast == Cast::databases ? std::nullopt : std::optional{Outbound{*this}}},
       queue_{cast == Cast::databases ? std::nullopt : std::optional{Queue{*this}}},
-      job_{impatient_config(*this)} {}
+      job_{config_for(*this, expected)} {}
 
 Trap& Scene::arm(const Strike& strike, const std::string& text, int nth) {
   Fault fault{.text = text, .moment = strike.moment, .effect = Effect::cut, .nth = nth};

@@ -33,7 +33,8 @@ struct Strike {
 class Scene : public Rig {
  public:
   enum class Cast : bool { databases, with_file_and_switch };
-  explicit Scene(Cast cast = Cast::databases);
+  /// The job soon gives up on a server, unless `expected` leaves that running.
+  explicit Scene(Cast cast = Cast::databases, Mishap expected = Mishap::server_killed);
 
   [[nodiscard]] Job& job() noexcept { return job_; }
 
