@@ -244,8 +244,6 @@ TEST_F(Concurrency, AForkedChildCannotUseOrHarmWhatItInherited) {
   EXPECT_EQ(fate(2), Fate::absent);
 }
 
-// ThreadSanitizer cannot start a thread in the child of a process that has threads.
-#ifndef __SANITIZE_THREAD__
 TEST_F(Concurrency, AForkedChildCanMakeItsOwnManager) {
   Transaction tx = begin_transfer(1);
   EXPECT_TRUE(succeeds_in_child([&] {
@@ -255,7 +253,6 @@ TEST_F(Concurrency, AForkedChildCanMakeItsOwnManager) {
   EXPECT_EQ(fate(1), Fate::committed);
   EXPECT_EQ(fate(2), Fate::committed);
 }
-#endif
 
 }  // namespace
 }  // namespace xatm::test
