@@ -43,7 +43,7 @@ class Tripwires {
   std::list<test::Proxy> proxies_;
 };
 
-/// Holds back PostgreSQL's commit until MySQL's, which was sent beside it, can be seen.
+/// Holds back a message, which may be ahead of MySQL's commit, until that can be seen.
 std::function<void()> awaiting_the_debit(const Bank& bank) {
   const auto books = std::make_shared<Books>(bank);
   return [books, before = books->debited_cents()] {
@@ -68,7 +68,8 @@ void lay_tripwires(const Crash& crash, const Bank& bank, Config& config, Tripwir
       break;
     case Moment::before_publishing:  // each of the library's scripts for Redis names itself
       wires.lay(Server::redis, config.broker,
-                crash.pattern == Pattern::half ? "op:commit_half" : "op:publish");
+                crash.pattern == Pattern::half ? "op:commit_half" : "op:publish",
+                awaiting_the_debit(bank));
       break;
   }
 }
