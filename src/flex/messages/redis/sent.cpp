@@ -192,9 +192,10 @@ bool Sent::resend(std::span<const RowKey> keys, const Reading& reading) const {
             messages.front().key.seq, messages.front().key.id);
       }
     });
-    if (parked_ != nullptr) {
-      report_lost(messages, reading.era);
-    } else if (streams_.publish(sender_, reading.era, 0, messages).era != reading.era) {
+    const bool lasted =
+        parked_ != nullptr ? report_lost(messages, reading.era)
+                           : streams_.publish(sender_, reading.era, 0, messages).era == reading.era;
+    if (!lasted) {
       return false;
     }
     keys = keys.subspan(seen);
@@ -204,20 +205,28 @@ bool Sent::resend(std::span<const RowKey> keys, const Reading& reading) const {
 
 // One whose payload is in the log is left, since a ruling can still send it. The broker is asked
 // again after the log, since a ruling takes the payload from the one to the other.
-void Sent::report_lost(std::span<const Relayed> messages, const std::string& era) const {
-  std::vector<RowKey> reported;
+bool Sent::report_lost(std::span<const Relayed> messages, const std::string& era) const {
+  std::vector<RowKey> without_copy;
   for (const auto& [key, message] : messages) {
-    if (!parked_->has_copy(key.id) &&
-        streams_.missing(sender_, era, {&key, 1}) == std::vector{key}) {
+    if (!parked_->has_copy(key.id)) {
+      without_copy.push_back(key);
+    }
+  }
+  const auto lost = streams_.missing(sender_, era, without_copy);
+  if (!lost) {
+    return false;
+  }
+  for (const auto& [key, message] : messages) {
+    if (std::ranges::find(*lost, key) != lost->end()) {
       parked_->report(
           key.id,
           fmt::format("its transaction committed, and the broker lost it. Send it anew for each "
                       "group of topic '{}' that lacks its id in xatm_applied; then dismiss this",
                       message.topic));
-      reported.push_back(key);
     }
   }
-  context_.errand([&](const Branch& branch) { erase(branch, reported); });
+  context_.errand([&](const Branch& branch) { erase(branch, *lost); });
+  return true;
 }
 
 void Sent::erase(const Branch& branch, std::span<const RowKey> keys) const {

@@ -46,9 +46,9 @@ class Sent {
   /// These two return whether another page follows.
   [[nodiscard]] bool release_page();
   [[nodiscard]] bool resend_page(Cursor& cursor);
-  /// Returns whether `era` lasted.
+  /// These two return whether the broker's era lasted.
   [[nodiscard]] bool resend(std::span<const RowKey> keys, const Reading& reading) const;
-  void report_lost(std::span<const Relayed> messages, const std::string& era) const;
+  [[nodiscard]] bool report_lost(std::span<const Relayed> messages, const std::string& era) const;
   void erase(const Branch& branch, std::span<const RowKey> keys) const;
 
   const MessageContext& context_;
