@@ -45,7 +45,7 @@ ServerControl::~ServerControl() {
 
 void ServerControl::sandbox(const char* verb, const Arguments& options) const {
   const Arguments command{XATM_SOURCE_DIR "/scripts/sandbox", verb, to_string(server_)};
-  run_checked(joined(command, options), 4 * patience);
+  run_checked(joined(command, options), 5 * patience);  // the script gives up first, saying why
 }
 
 void ServerControl::kill() {

@@ -3,10 +3,21 @@
 # listens on loopback and ends with it.
 
 stop_signal=TERM
-rabbitmq_programs=${XATM_RABBITMQ_PREFIX:-/usr/lib/rabbitmq}/bin
+rabbitmq_programs=/usr/lib/rabbitmq/bin
+
+# Erlang looks for each of 1,000 modules in 90 directories, and each look passes between two
+# threads, which takes minutes on a busy machine. So one directory holds them all, and RabbitMQ sees
+# no plugins, whose directories it would put first.
+gather_modules() {
+  local applications=(/usr/lib/rabbitmq/lib/*/plugins)
+  mkdir "$dir/modules" "$dir/applications"
+  ln -s -t "$dir/modules" {/usr/lib/erlang/lib,"${applications[0]}"}/*/ebin/*.beam
+  ln -s -t "$dir/applications" "${applications[0]}"/rabbit-*
+}
 
 server_create() {
   require_program "$rabbitmq_programs/rabbitmq-server"
+  gather_modules
   free_port >"$dir/node-port"
   free_port >"$dir/mapper-port"
   echo '[].' >"$dir/run/plugins"
@@ -32,6 +43,7 @@ rabbitmq_environment() {
     RABBITMQ_NODENAME=rabbit@localhost RABBITMQ_DIST_PORT="$(<"$dir/node-port")"
     RABBITMQ_CONF_ENV_FILE=/dev/null RABBITMQ_CONFIG_FILE="$dir/run/rabbitmq.conf"
     RABBITMQ_ENABLED_PLUGINS_FILE="$dir/run/plugins" RABBITMQ_MNESIA_BASE="$dir/run/data"
+    RABBITMQ_SERVER_CODE_PATH="$dir/modules" RABBITMQ_PLUGINS_DIR="$dir/applications"
     RABBITMQ_LOG_BASE="$dir/run/logs" RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS='-start_epmd false +S 2:2'
     RABBITMQ_CTL_ERL_ARGS='-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}')
 }
@@ -40,7 +52,7 @@ server_command() {
   local environment
   rabbitmq_environment
   # shellcheck disable=SC2016  # The inner shell expands it.
-  command=("${environment[@]}" sh -c 'setpriv --pdeathsig KILL epmd & exec "$0"'
+  command=("${environment[@]}" sh -c 'setpriv --pdeathsig KILL epmd & exec "$0" "$@"'
     "$rabbitmq_programs/rabbitmq-server")
 }
 
